@@ -1,0 +1,44 @@
+// A model made ready to run on chosen devices.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "treadle/model.h"
+#include "treadle/options.h"
+#include "treadle/plan.h"
+#include "treadle/tensor.h"
+
+namespace treadle {
+
+/// Runs one model. Any number of threads may call it at once. Copies share all that was compiled.
+class Session {
+ public:
+  /// If no input has a free axis, the model is compiled here; else once for each new set of shapes.
+  explicit Session(const Model& model, const Options& options = {});
+
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+
+  /// Computes the outputs, in the model's order. They share no memory with anything else.
+  NamedTensors run(const NamedTensors& inputs) const;
+
+  /// Compiles for these input shapes now, and not at their first run. An input without free axes
+  /// may be left out.
+  void prepare(const std::map<std::string, Shape>& shapes) const;
+
+  /// The plan of the last shapes that were run or prepared; before that, of the declared ones with
+  /// each free axis taken as 1.
+  Plan plan() const;
+
+  /// Runs once, and returns the time of each kernel in order.
+  std::vector<KernelTime> profile(const NamedTensors& inputs) const;
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace treadle

@@ -1,0 +1,43 @@
+#include "base/half.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace treadle {
+namespace {
+
+constexpr unsigned kSign = 0x8000;
+constexpr unsigned kInfinity = 0x7c00;
+constexpr unsigned kNotANumber = 0x7e00;
+constexpr int kFractionBits = 10;
+constexpr int kSmallestExponent = -14;
+
+/// Half way between the largest half, 65504, and the next power of two.
+constexpr double kOverflow = 65520;
+
+}  // namespace
+
+std::uint16_t Half::encode(double value) {
+  const unsigned sign = std::signbit(value) ? kSign : 0;
+  const double magnitude = std::abs(value);
+  if (std::isnan(value)) return sign | kNotANumber;
+  if (magnitude >= kOverflow) return sign | kInfinity;
+
+  // The significand's leading one is added into the exponent field. That also covers subnormals,
+  // which have none, and rounding up to the next power of two.
+  const int exponent = std::max(std::ilogb(magnitude), kSmallestExponent);
+  const double significand = std::nearbyint(std::ldexp(magnitude, kFractionBits - exponent));
+  return sign | (((exponent - kSmallestExponent) << kFractionBits) + static_cast<int>(significand));
+}
+
+float Half::decode(std::uint16_t bits) {
+  // Shifted into a float's fields, the bits are right but for the difference in exponent bias.
+  const unsigned shifted = (bits & ~kSign) << 13U;
+  const bool is_finite = (bits & kInfinity) != kInfinity;
+  const float magnitude = is_finite ? std::bit_cast<float>(shifted) * 0x1p112F
+                                    : std::bit_cast<float>(shifted | 0x7f800000U);
+  return (bits & kSign) != 0 ? -magnitude : magnitude;
+}
+
+}  // namespace treadle

@@ -1,0 +1,63 @@
+// Arithmetic on shapes and lists of axes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "treadle/tensor.h"
+
+namespace treadle {
+
+using std::int64_t;
+using std::size_t;
+
+using Integers = std::vector<int64_t>;
+using IntegerSpan = std::span<const int64_t>;
+
+/// No size, stride or padding may exceed this, so sums of a few of them cannot overflow.
+inline constexpr int64_t kLargestSize = int64_t{1} << 48;
+
+/// The product of `sizes`. Throws if one is negative or if it exceeds kLargestSize.
+int64_t element_count(IntegerSpan sizes);
+
+/// The distance, in elements, between neighbours along each axis of a dense row-major tensor.
+Integers dense_strides(IntegerSpan shape);
+
+/// The strides with which a dense tensor of `shape` is read when it is broadcast to `target`.
+Integers broadcast_strides(IntegerSpan shape, IntegerSpan target);
+
+/// The shape to which both broadcast, by NumPy's rule. Throws if there is none.
+Shape broadcast_shapes(IntegerSpan first, IntegerSpan second);
+
+/// Turns an axis that may count from the end into one that counts from the start, or throws.
+int64_t normalize_axis(int64_t axis, int64_t rank);
+
+/// first, first + 1, ..., end - 1.
+Integers integer_range(int64_t first, int64_t end);
+
+/// The list whose entry i is `values[permutation[i]]`.
+Integers permuted(IntegerSpan values, IntegerSpan permutation);
+Integers inverse_permutation(IntegerSpan permutation);
+
+/// A shape seen as three axes: all before some neighbouring axes, those axes, and all after.
+struct AxisSplit {
+  int64_t outer;
+  int64_t size;
+  int64_t inner;
+};
+AxisSplit split_at(IntegerSpan shape, int64_t axis, int64_t axis_count = 1);
+
+constexpr int64_t ceil_divide(int64_t value, int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+constexpr int64_t round_up(int64_t value, int64_t multiple) {
+  return ceil_divide(value, multiple) * multiple;
+}
+
+/// Such as "[1, 3, 224, 224]".
+std::string to_string(IntegerSpan values);
+
+}  // namespace treadle
