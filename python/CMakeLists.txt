@@ -1,0 +1,34 @@
+# The extension behind the Python package.
+
+# With Development.SABIModule, one binary serves Python 3.12 and all later ones.
+if(SKBUILD)
+  set(stable_abi ${SKBUILD_SABI_COMPONENT})
+elseif(CMAKE_VERSION VERSION_GREATER_EQUAL 3.26)
+  set(stable_abi Development.SABIModule)
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${stable_abi})
+
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(treadle_python STABLE_ABI NB_SUPPRESS_WARNINGS
+  native/arrays.cpp native/module.cpp)
+# nanobind's own sources are compiled here too, but their warnings are not ours to mend.
+get_directory_property(nanobind_targets BUILDSYSTEM_TARGETS)
+list(REMOVE_ITEM nanobind_targets treadle_python)
+set_property(TARGET ${nanobind_targets} APPEND PROPERTY COMPILE_OPTIONS -w)
+
+target_link_libraries(treadle_python PRIVATE treadle::treadle)
+set_target_properties(treadle_python PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY treadle)
+
+# Completes the package in the build folder, which can then go on PYTHONPATH.
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} treadle/*.py)
+foreach(module IN LISTS modules)
+  configure_file(${module} ${module} COPYONLY)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS treadle_python LIBRARY DESTINATION treadle)
+endif()

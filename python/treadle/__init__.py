@@ -1,0 +1,10 @@
+"""Run neural networks on OpenCL GPUs and on the CPU."""
+
+from treadle import _native
+from treadle._devices import Device, devices
+from treadle._native import Error
+from treadle._session import Session, TensorInfo
+
+__all__ = ["Device", "Error", "Session", "TensorInfo", "__version__", "devices"]
+
+__version__: str = _native.version()
