@@ -1,0 +1,119 @@
+"""treadle and its peers behind one interface, each from host memory to host memory."""
+
+import copy
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy.typing as npt
+import onnxruntime
+import torch
+from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
+
+import treadle
+from timing import median_milliseconds
+
+Array = npt.NDArray[Any]
+
+
+class Runner(Protocol):
+    """A model that is ready to run."""
+
+    name: str
+
+    def bind(self, inputs: Mapping[str, Tensor]) -> Callable[[], Array]:
+        """A function that computes the output for `inputs`. It is valid until the next bind."""
+
+
+class Treadle:
+    """A treadle session, used as any program would use it."""
+
+    name = "treadle"
+
+    def __init__(self, path: Path, backends: list[str], threads: int) -> None:
+        self._session = treadle.Session(path, backends=backends, threads=threads)
+
+    def devices(self) -> list[treadle.Device]:
+        """The devices that compute some of the model."""
+        used = {(step["backend"], step["device"]) for step in self._session.plan()["steps"]}
+        return [device for device in treadle.devices() if (device.backend, device.name) in used]
+
+    def bind(self, inputs: Mapping[str, Tensor]) -> Callable[[], Array]:
+        arrays = {name: tensor.numpy() for name, tensor in inputs.items()}
+        return lambda: self._session.run(arrays)["output"]
+
+
+class OnnxRuntime:
+    """ONNX Runtime's CPU provider, with all of its optimisations."""
+
+    name = f"ONNX Runtime {onnxruntime.__version__}"
+
+    def __init__(self, path: Path, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+        options.intra_op_num_threads = threads
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+    def bind(self, inputs: Mapping[str, Tensor]) -> Callable[[], Array]:
+        arrays = {name: tensor.numpy() for name, tensor in inputs.items()}
+        return lambda: self._session.run(None, arrays)[0]
+
+
+class CudaGraph:
+    """One PyTorch CUDA graph that uploads pinned inputs, computes and downloads the output."""
+
+    name = f"PyTorch {torch.__version__} CUDA graph"
+
+    def __init__(
+        self, network: nn.Module, inputs: Mapping[str, Tensor], layout: torch.memory_format
+    ) -> None:
+        # The graph holds addresses only, so the tensors behind them must be kept alive here.
+        self._network = copy.deepcopy(network).to("cuda", memory_format=layout)
+        self._inputs = {name: tensor.pin_memory() for name, tensor in inputs.items()}
+        self._layout = layout
+        self._stream = torch.cuda.Stream()
+        with torch.no_grad(), torch.cuda.stream(self._stream):
+            torch.cuda.synchronize()
+            for _ in range(3):  # cuDNN searches for its kernels here; it cannot while capturing.
+                output = self._compute()
+            self._output = torch.empty(output.shape, dtype=output.dtype, pin_memory=True)
+            self._graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                self._output.copy_(self._compute(), non_blocking=True)
+
+    def _compute(self) -> Tensor:
+        output: Tensor = self._network(*map(self._upload, self._inputs.values()))
+        return output
+
+    def _upload(self, tensor: Tensor) -> Tensor:
+        tensor = tensor.to("cuda", non_blocking=True)
+        return tensor.contiguous(memory_format=self._layout) if tensor.dim() == 4 else tensor
+
+    def bind(self, inputs: Mapping[str, Tensor]) -> Callable[[], Array]:
+        for name, tensor in inputs.items():
+            self._inputs[name].copy_(tensor)
+        stream = torch.cuda.current_stream()
+        output: Array = self._output.numpy()
+
+        def run() -> Array:
+            self._graph.replay()
+            stream.synchronize()
+            return output
+
+        return run
+
+
+def fastest_cuda_graph(network: nn.Module, inputs: Mapping[str, Tensor]) -> CudaGraph:
+    """PyTorch at its best in true float32: batch norms folded, and in the faster memory layout."""
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    if any(isinstance(module, nn.BatchNorm2d) for module in network.modules()):
+        network = fuse(network)
+    layouts = [torch.contiguous_format]
+    if any(tensor.dim() == 4 for tensor in inputs.values()):
+        layouts.append(torch.channels_last)
+    graphs = [CudaGraph(network, inputs, layout) for layout in layouts]
+    times = median_milliseconds([graph.bind(inputs) for graph in graphs], seconds=0.5)
+    return graphs[times.index(min(times))]
