@@ -3,13 +3,21 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(treadle STATIC ${sources})
 add_library(treadle::treadle ALIAS treadle)
 
-target_include_directories(treadle PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
+# What it takes to include the private headers. fmt's larger functions are compiled once, in
+# base/format.cpp, so that no libfmt is needed at run time and no other file pays for them.
+add_library(treadle_private INTERFACE)
+get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(treadle_private INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(treadle_private SYSTEM INTERFACE ${fmt_headers})
+
+target_include_directories(treadle PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(treadle PUBLIC cxx_std_20)
-target_link_libraries(treadle PRIVATE Threads::Threads nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(treadle PRIVATE
+  treadle_private Threads::Threads nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS TREADLE_VERSION="${PROJECT_VERSION}")
 
-# fmt's larger functions are compiled once, in base/format.cpp, so that no libfmt is needed at run
-# time and no other file pays for them.
-get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
-target_include_directories(treadle SYSTEM PRIVATE ${fmt_headers})
+# Parsing these is most of the time that a small file takes.
+target_precompile_headers(treadle PRIVATE
+  <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span>
+  <string> <variant> <vector> <fmt/core.h>)

@@ -1,0 +1,25 @@
+// Hashes wide enough to stand for what was hashed.
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace treadle {
+
+struct Hash {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+
+  friend std::strong_ordering operator<=>(const Hash&, const Hash&) = default;
+};
+
+/// The hash of `bytes` following whatever gave `previous`.
+Hash hash_of(std::string_view bytes, Hash previous = {});
+Hash hash_of(Hash next, Hash previous);
+
+/// A hash that no other call in this process returns.
+Hash unique_hash();
+
+}  // namespace treadle

@@ -1,0 +1,49 @@
+// Elementwise: each operand is broadcast, and the function applied block by block.
+#include <algorithm>
+#include <array>
+
+#include "eval/kernels.h"
+#include "eval/scalar_functions.h"
+#include "ir/numbers.h"
+
+namespace treadle::eval {
+namespace {
+
+/// Blocks keep the wide copies of large weights, when they are folded, in the cache.
+constexpr size_t kBlockSize = 512;
+
+template <typename T>
+void apply_to_block(ir::ScalarOp op, Inputs inputs, Tensor& output, size_t first, size_t count) {
+  std::array<std::array<T, kBlockSize>, 3> operands;  // NOLINT(*-member-init): filled below.
+  for (size_t index = 0; index < std::max<size_t>(inputs.size(), 2); ++index) {
+    const Tensor& input = inputs[std::min(index, inputs.size() - 1)];
+    ir::read_numbers<T>(input, std::span(operands[index]).first(count), first);
+  }
+  T* a = operands[0].data();
+  const T* b = operands[1].data();
+  if (op == ir::ScalarOp::select) {
+    for (size_t i = 0; i < count; ++i) a[i] = a[i] != 0 ? b[i] : operands[2][i];
+  } else {
+    with_function<T>(op, [&](auto function) { std::transform(a, a + count, b, a, function); });
+  }
+  ir::write_numbers<T>({a, count}, output, first);
+}
+
+}  // namespace
+
+void compute(const ir::Elementwise& op, Inputs inputs, Outputs outputs) {
+  Tensor& output = outputs[0];
+  std::vector<Tensor> operands;
+  for (const Tensor& input : inputs) {
+    const bool is_full = input.size() == output.size();
+    operands.push_back(is_full ? input : evaluate(ir::Broadcast{output.shape()}, {&input, 1})[0]);
+  }
+  ir::visit_wide_type(inputs.back().dtype(), [&]<typename T>(T) {
+    for (size_t first = 0; first < output.size(); first += kBlockSize) {
+      apply_to_block<T>(op.op, operands, output, first,
+                        std::min(kBlockSize, output.size() - first));
+    }
+  });
+}
+
+}  // namespace treadle::eval

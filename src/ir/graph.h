@@ -1,0 +1,82 @@
+// The graph: nodes in an order in which they can run, and values that are each assigned once.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/constant.h"
+#include "ir/primitives.h"
+#include "ir/tensor_type.h"
+#include "treadle/error.h"
+
+namespace treadle::ir {
+
+/// An index into a graph's values.
+using ValueId = size_t;
+using ValueIds = std::vector<ValueId>;
+
+/// An optional input or output that was left out; also the producer of an input or a constant.
+inline constexpr size_t kNone = std::numeric_limits<size_t>::max();
+
+/// The node in the user's file from which a node comes.
+struct Origin {
+  std::string name;
+  std::string op;
+
+  /// `error`, with this node named in front.
+  Error blame(const Error& error) const;
+};
+using OriginPointer = std::shared_ptr<const Origin>;
+
+struct ValueInfo {
+  TensorType type;
+  ConstantPointer constant;
+  size_t producer = kNone;  ///< An index into the graph's nodes.
+};
+
+template <typename Operator>
+struct BasicNode {
+  Operator op;
+  ValueIds inputs;
+  ValueIds outputs;
+  OriginPointer origin;
+};
+
+template <typename Operator>
+struct BasicGraph {
+  std::vector<ValueInfo> values;
+  std::vector<BasicNode<Operator>> nodes;
+  ValueIds inputs;
+  ValueIds outputs;
+
+  const TensorType& type(ValueId value) const { return values[value].type; }
+  const Shape& shape(ValueId value) const { return values[value].type.shape; }
+
+  ValueId add_value(ValueInfo info = {}) {
+    values.push_back(std::move(info));
+    return values.size() - 1;
+  }
+};
+
+/// A graph of primitives, in which every value has its type. Passes and backends see only these.
+using Node = BasicNode<Primitive>;
+using Graph = BasicGraph<Primitive>;
+
+/// The node's operator if it is an `Op`, else null.
+template <typename Op>
+const Op* as(const Node& node) {
+  return std::get_if<Op>(&node.op);
+}
+
+/// How often each value is read, by nodes and as an output of the graph.
+std::vector<int> count_uses(const Graph& graph);
+
+/// The graph that computes `outputs` from `inputs` with those of `graph`'s nodes that it needs.
+Graph extract(const Graph& graph, const ValueIds& inputs, const ValueIds& outputs);
+
+}  // namespace treadle::ir

@@ -1,0 +1,82 @@
+#include "ir/graph_builder.h"
+
+#include "base/error.h"
+#include "ir/numbers.h"
+#include "ir/shape_inference.h"
+
+namespace treadle::ir {
+
+GraphBuilder& Value::builder() const {
+  if (builder_ == nullptr) fail(ErrorCode::invalid_model, "an input that it needs is missing");
+  return *builder_;
+}
+
+const ValueInfo& Value::info() const { return builder().graph().values[id_]; }
+
+Integers Value::integers() const { return numbers_of<int64_t>(builder().contents(*this)); }
+
+std::vector<double> Value::reals() const { return numbers_of<double>(builder().contents(*this)); }
+
+int64_t Value::integer() const {
+  require(size() == 1, "it needs one number, not {}", size());
+  return integers()[0];
+}
+
+double Value::real() const {
+  require(size() == 1, "it needs one number, not {}", size());
+  return reals()[0];
+}
+
+Value GraphBuilder::input(const TensorType& type) {
+  graph_.inputs.push_back(graph_.add_value({type}));
+  return {*this, graph_.inputs.back()};
+}
+
+Value GraphBuilder::constant(ConstantPointer constant) {
+  TensorType type = constant->type;
+  return {*this, graph_.add_value({std::move(type), std::move(constant)})};
+}
+
+Values GraphBuilder::add(Primitive primitive, const Values& inputs) {
+  std::vector<TensorType> types = infer(primitive, inputs);
+  return append(std::move(primitive), inputs, std::move(types));
+}
+
+Tensor GraphBuilder::contents(const Value& value) {
+  const ConstantPointer constant = value.constant();
+  if (!constant) fail(ErrorCode::internal, "the contents of %{} are not known", value.id());
+  return constant->load();
+}
+
+Graph GraphBuilder::finish(const Values& outputs) const {
+  ValueIds ids;
+  for (const Value& output : outputs) ids.push_back(output.id());
+  return extract(graph_, graph_.inputs, ids);
+}
+
+std::vector<TensorType> GraphBuilder::infer(const Primitive& primitive, const Values& inputs) {
+  std::vector<TensorType> types;
+  types.reserve(inputs.size());
+  for (const Value& input : inputs) types.push_back(input.type());
+  return infer_types(primitive, types);
+}
+
+Values GraphBuilder::append(Primitive primitive, const Values& inputs,
+                            std::vector<TensorType> output_types) {
+  Node node{.op = std::move(primitive), .origin = origin_};
+  for (const Value& input : inputs) node.inputs.push_back(input.id());
+  Values outputs;
+  for (TensorType& type : output_types) {
+    node.outputs.push_back(graph_.add_value({std::move(type), nullptr, graph_.nodes.size()}));
+    outputs.emplace_back(*this, node.outputs.back());
+  }
+  graph_.nodes.push_back(std::move(node));
+  return outputs;
+}
+
+Value emit(Primitive primitive, const Values& inputs) {
+  require(!inputs.empty(), "it has no inputs");
+  return inputs[0].builder().add(std::move(primitive), inputs)[0];
+}
+
+}  // namespace treadle::ir

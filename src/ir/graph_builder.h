@@ -1,0 +1,95 @@
+// Adding primitives to a graph, through handles that know their types.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace treadle::ir {
+
+class GraphBuilder;
+
+/// A value of a graph that is being built. One made by default stands for an omitted input.
+class Value {
+ public:
+  Value() = default;
+  Value(GraphBuilder& builder, ValueId id) : builder_(&builder), id_(id) {}
+
+  explicit operator bool() const { return builder_ != nullptr; }
+
+  /// Throws if the value was omitted, and so do all that follow.
+  GraphBuilder& builder() const;
+  ValueId id() const { return id_; }
+
+  // These return copies, because the graph's storage moves as it grows.
+  TensorType type() const { return info().type; }
+  Shape shape() const { return info().type.shape; }
+  DataType dtype() const { return info().type.dtype; }
+  int64_t rank() const { return info().type.rank(); }
+  int64_t size() const { return info().type.size(); }
+
+  /// The size of an axis, which may count from the end.
+  int64_t size(int64_t axis) const { return info().type.shape[normalize_axis(axis, rank())]; }
+
+  /// Null unless the value is constant.
+  ConstantPointer constant() const { return info().constant; }
+
+  /// The elements, for operators whose result's shape depends on them. See GraphBuilder::contents.
+  Integers integers() const;
+  std::vector<double> reals() const;
+
+  /// The same, of a value that has one element.
+  int64_t integer() const;
+  double real() const;
+
+ private:
+  const ValueInfo& info() const;
+
+  GraphBuilder* builder_ = nullptr;
+  ValueId id_ = kNone;
+};
+
+using Values = std::vector<Value>;
+
+/// Appends exactly what it is given. passes::FoldingBuilder simplifies as it goes.
+class GraphBuilder {
+ public:
+  GraphBuilder() = default;
+  GraphBuilder(const GraphBuilder&) = delete;
+  GraphBuilder& operator=(const GraphBuilder&) = delete;
+  virtual ~GraphBuilder() = default;
+
+  Value input(const TensorType& type);
+  Value constant(ConstantPointer constant);
+  Value constant(const Tensor& tensor) { return constant(make_constant(tensor)); }
+
+  /// Throws if the inputs do not suit the primitive.
+  virtual Values add(Primitive primitive, const Values& inputs);
+
+  /// A value's elements. This builder knows those of constants only; the one that specialises a
+  /// model runs the graph so far to learn the others.
+  virtual Tensor contents(const Value& value);
+
+  /// The origin of the nodes that are added from now on.
+  void set_origin(OriginPointer origin) { origin_ = std::move(origin); }
+  const OriginPointer& origin() const { return origin_; }
+
+  const Graph& graph() const { return graph_; }
+
+  /// The graph of all inputs and these outputs, without the nodes that they do not need.
+  Graph finish(const Values& outputs) const;
+
+ protected:
+  static std::vector<TensorType> infer(const Primitive& primitive, const Values& inputs);
+  Values append(Primitive primitive, const Values& inputs, std::vector<TensorType> output_types);
+
+ private:
+  Graph graph_;
+  OriginPointer origin_ = std::make_shared<Origin>();
+};
+
+/// Adds a primitive that has one output to the graph of its inputs.
+Value emit(Primitive primitive, const Values& inputs);
+
+}  // namespace treadle::ir

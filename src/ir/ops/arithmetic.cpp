@@ -1,0 +1,73 @@
+#include "ir/ops/arithmetic.h"
+
+#include <algorithm>
+
+#include "ir/numbers.h"
+#include "ir/ops/movement.h"
+
+namespace treadle::ir {
+namespace {
+
+/// Where rounding towards zero, as `/` and `%` do, differs from rounding down.
+Value rounds_up(const Value& remainder, const Value& divisor) {
+  return not_equal(remainder, 0) & (less(remainder, 0) ^ less(divisor, 0));
+}
+
+}  // namespace
+
+Value elementwise(ScalarOp op, Values operands) {
+  int64_t rank = 0;
+  for (const Value& operand : operands) rank = std::max(rank, operand.rank());
+  for (Value& operand : operands) operand = with_rank(operand, rank);
+  const DataType dtype = info_of(op).is_comparison ? DataType::boolean : operands.back().dtype();
+  return emit(Elementwise{op, dtype}, operands);
+}
+
+Value cast(const Value& x, DataType dtype) {
+  return x.dtype() == dtype ? x : emit(Elementwise{ScalarOp::cast, dtype}, {x});
+}
+
+Value scalar_like(const Value& like, double number) {
+  return like.builder().constant(tensor_of<double>({number}, like.dtype(), {}));
+}
+
+Value integer_list(GraphBuilder& builder, const Integers& numbers) {
+  return builder.constant(tensor_of(numbers, DataType::int64, {std::ssize(numbers)}));
+}
+
+Value binary(ScalarOp op, const Operand& a, const Operand& b) {
+  return elementwise(op, {a.beside(b), b.beside(a)});
+}
+
+Value select(const Value& condition, const Operand& if_true, const Operand& if_false) {
+  return elementwise(ScalarOp::select,
+                     {condition, if_true.beside(if_false), if_false.beside(if_true)});
+}
+
+Value power(const Value& base, const Value& exponent) {
+  if (exponent.constant() && exponent.size() == 1 && exponent.rank() <= base.rank()) {
+    const double number = exponent.real();
+    if (number == 1) return base;
+    if (number == 2) return base * base;
+    if (number == 3) return base * base * base;
+    if (number == 0.5 && is_float(base.dtype())) return sqrt(base);
+  }
+  if (is_float(exponent.dtype()) && !is_float(base.dtype())) {
+    return cast(binary(ScalarOp::power, cast(base, exponent.dtype()), exponent), base.dtype());
+  }
+  return binary(ScalarOp::power, base, cast(exponent, base.dtype()));
+}
+
+Value sign(const Value& x) { return select(greater(x, 0), 1, select(less(x, 0), -1, x)); }
+
+Value floor_divide(const Value& a, const Value& b) {
+  if (is_float(a.dtype())) return floor(a / b);
+  return a / b - cast(rounds_up(a % b, b), a.dtype());
+}
+
+Value floor_modulo(const Value& a, const Value& b) {
+  const Value remainder = a % b;
+  return select(rounds_up(remainder, b), remainder + b, remainder);
+}
+
+}  // namespace treadle::ir

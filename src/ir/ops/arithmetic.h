@@ -1,0 +1,88 @@
+// Elementwise arithmetic on Values, with NumPy's broadcasting.
+#pragma once
+
+#include <concepts>
+
+#include "ir/graph_builder.h"
+
+namespace treadle::ir {
+
+/// Applies a function to operands of any ranks.
+Value elementwise(ScalarOp op, Values operands);
+
+Value cast(const Value& x, DataType dtype);
+
+/// A constant of rank 0 with the element type of `like`.
+Value scalar_like(const Value& like, double number);
+
+/// A constant list of int64.
+Value integer_list(GraphBuilder& builder, const Integers& numbers);
+
+/// An operand of a function of two: a Value, or a number that takes the other operand's type.
+class Operand {
+ public:
+  Operand(const Value& value) : value_(value) {}  // NOLINT(google-explicit-constructor)
+
+  template <typename Number>
+  requires std::is_arithmetic_v<Number> Operand(
+      Number number)  // NOLINT(google-explicit-constructor)
+      : number_(static_cast<double>(number)), is_number_(true) {}
+
+  Value beside(const Operand& other) const {
+    return is_number_ ? scalar_like(other.value_, number_) : value_;
+  }
+
+ private:
+  Value value_;
+  double number_ = 0;
+  bool is_number_ = false;
+};
+
+Value binary(ScalarOp op, const Operand& a, const Operand& b);
+Value select(const Value& condition, const Operand& if_true, const Operand& if_false);
+
+// clang-format off
+inline Value operator+(Operand a, Operand b) { return binary(ScalarOp::add, a, b); }
+inline Value operator-(Operand a, Operand b) { return binary(ScalarOp::subtract, a, b); }
+inline Value operator*(Operand a, Operand b) { return binary(ScalarOp::multiply, a, b); }
+inline Value operator/(Operand a, Operand b) { return binary(ScalarOp::divide, a, b); }
+inline Value operator%(Operand a, Operand b) { return binary(ScalarOp::remainder, a, b); }
+inline Value operator&(Operand a, Operand b) { return binary(ScalarOp::bit_and, a, b); }
+inline Value operator|(Operand a, Operand b) { return binary(ScalarOp::bit_or, a, b); }
+inline Value operator^(Operand a, Operand b) { return binary(ScalarOp::bit_xor, a, b); }
+inline Value minimum(Operand a, Operand b) { return binary(ScalarOp::minimum, a, b); }
+inline Value maximum(Operand a, Operand b) { return binary(ScalarOp::maximum, a, b); }
+inline Value equal(Operand a, Operand b) { return binary(ScalarOp::equal, a, b); }
+inline Value less(Operand a, Operand b) { return binary(ScalarOp::less, a, b); }
+inline Value less_equal(Operand a, Operand b) { return binary(ScalarOp::less_equal, a, b); }
+inline Value greater(Operand a, Operand b) { return less(b, a); }
+inline Value greater_equal(Operand a, Operand b) { return less_equal(b, a); }
+inline Value logical_not(const Value& x) { return equal(x, 0); }
+inline Value not_equal(Operand a, Operand b) { return logical_not(equal(a, b)); }
+
+inline Value operator-(const Value& x) { return elementwise(ScalarOp::negate, {x}); }
+inline Value abs(const Value& x) { return elementwise(ScalarOp::abs, {x}); }
+inline Value floor(const Value& x) { return elementwise(ScalarOp::floor, {x}); }
+inline Value round(const Value& x) { return elementwise(ScalarOp::round, {x}); }
+inline Value sqrt(const Value& x) { return elementwise(ScalarOp::sqrt, {x}); }
+inline Value exp(const Value& x) { return elementwise(ScalarOp::exp, {x}); }
+inline Value log(const Value& x) { return elementwise(ScalarOp::log, {x}); }
+inline Value tanh(const Value& x) { return elementwise(ScalarOp::tanh, {x}); }
+inline Value sigmoid(const Value& x) { return elementwise(ScalarOp::sigmoid, {x}); }
+// clang-format on
+
+inline Value clamp(const Value& x, Operand low, Operand high) {
+  return minimum(maximum(x, low), high);
+}
+
+/// Common constant exponents become products and roots. The exponent may be of another type.
+Value power(const Value& base, const Value& exponent);
+
+/// -1, 0 or 1; NaN stays NaN.
+Value sign(const Value& x);
+
+/// The quotient rounded down, and the remainder that goes with it, which has the sign of `b`.
+Value floor_divide(const Value& a, const Value& b);
+Value floor_modulo(const Value& a, const Value& b);
+
+}  // namespace treadle::ir

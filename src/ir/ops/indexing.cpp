@@ -1,0 +1,142 @@
+#include "ir/ops/indexing.h"
+
+#include "base/error.h"
+#include "ir/ops/arithmetic.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/reduction.h"
+
+namespace treadle::ir {
+namespace {
+
+/// Turns one coordinate for each leading axis of `shape` into a flat list of row numbers. A
+/// coordinate out of range gives a row out of range, which Gather and Scatter then refuse.
+Value row_numbers(const Values& coordinates, const Shape& shape) {
+  Value rows;
+  Value valid;
+  for (size_t axis = 0; axis < coordinates.size(); ++axis) {
+    require(is_integer(coordinates[axis].dtype()), "indices must be integers");
+    const Value given = cast(coordinates[axis], DataType::int64);
+    const Value position = select(less(given, 0), given + shape[axis], given);
+    const Value inside = greater_equal(position, 0) & less(position, shape[axis]);
+    rows = rows ? rows * shape[axis] + position : position;
+    valid = valid ? valid & inside : inside;
+  }
+  const int64_t row_count = element_count(IntegerSpan(shape).first(coordinates.size()));
+  return reshape(select(valid, rows, row_count), {rows.size()});
+}
+
+Value as_rows(const Value& x, int64_t leading_axes) {
+  const AxisSplit split = split_at(x.shape(), 0, leading_axes);
+  return reshape(x, {split.size, split.inner});
+}
+
+/// The coordinate along `axis` of each position of `like`.
+Value own_coordinate(const Value& like, int64_t axis) {
+  return along_axis(iota(like.builder(), like.size(axis)), axis, like.rank());
+}
+
+Value element_rows(const Value& x, const Value& indices, int64_t axis) {
+  require(indices.rank() == x.rank(), "the indices must have the rank of the data");
+  axis = normalize_axis(axis, x.rank());
+  Values coordinates;
+  for (int64_t other = 0; other < x.rank(); ++other) {
+    coordinates.push_back(other == axis ? indices : own_coordinate(indices, other));
+  }
+  return row_numbers(coordinates, x.shape());
+}
+
+/// For the N-dimensional forms: the rows that are named, and the shape of what they hold.
+struct Selection {
+  Value rows;
+  int64_t leading_axes;
+  Shape shape;
+};
+
+Selection select_rows(const Value& x, const Value& indices, int64_t batch_rank) {
+  require(batch_rank >= 0 && batch_rank < indices.rank() && indices.size(-1) >= 1 &&
+              batch_rank + indices.size(-1) <= x.rank(),
+          "the indices do not suit data of rank {}", x.rank());
+  Values coordinates;
+  for (int64_t axis = 0; axis < batch_rank; ++axis) {
+    coordinates.push_back(own_coordinate(entry(indices, -1, 0), axis));
+  }
+  for (int64_t axis = 0; axis < indices.size(-1); ++axis) {
+    coordinates.push_back(entry(indices, -1, axis));
+  }
+  Selection selection{row_numbers(coordinates, x.shape()), std::ssize(coordinates),
+                      coordinates.back().shape()};
+  for (int64_t axis = selection.leading_axes; axis < x.rank(); ++axis) {
+    selection.shape.push_back(x.size(axis));
+  }
+  return selection;
+}
+
+Value scatter_rows(const Value& x, const Selection& selection, const Value& updates,
+                   std::optional<Reduction> reduction) {
+  require(updates.shape() == selection.shape, "the updates do not match the indices");
+  const Value table = as_rows(x, selection.leading_axes);
+  const Value update_rows = reshape(updates, {selection.rows.size(), table.size(1)});
+  const Scatter op{.replaces = !reduction, .reduction = reduction.value_or(Reduction::sum)};
+  return reshape(emit(op, {table, selection.rows, update_rows}), x.shape());
+}
+
+}  // namespace
+
+Value gather(const Value& x, const Value& indices, int64_t axis) {
+  axis = normalize_axis(axis, x.rank());
+  Shape shape = x.shape();
+  const Shape index_shape = indices.shape();
+  shape.insert(shape.erase(shape.begin() + axis), index_shape.begin(), index_shape.end());
+  if (indices.constant() && indices.size() == 1 && is_integer(indices.dtype())) {
+    return reshape(entry(x, axis, indices.integer()), shape);
+  }
+  return reshape(emit(Gather{axis}, {x, reshape(indices, {indices.size()})}), shape);
+}
+
+Value gather_elements(const Value& x, const Value& indices, int64_t axis) {
+  const Value rows = element_rows(x, indices, axis);
+  return reshape(gather(as_rows(x, x.rank()), rows, 0), indices.shape());
+}
+
+Value gather_nd(const Value& x, const Value& indices, int64_t batch_rank) {
+  const Selection selection = select_rows(x, indices, batch_rank);
+  return reshape(gather(as_rows(x, selection.leading_axes), selection.rows, 0), selection.shape);
+}
+
+Value scatter_elements(const Value& x, const Value& indices, const Value& updates, int64_t axis,
+                       std::optional<Reduction> reduction) {
+  const Selection selection{element_rows(x, indices, axis), x.rank(), indices.shape()};
+  return scatter_rows(x, selection, updates, reduction);
+}
+
+Value scatter_nd(const Value& x, const Value& indices, const Value& updates,
+                 std::optional<Reduction> reduction) {
+  return scatter_rows(x, select_rows(x, indices, 0), updates, reduction);
+}
+
+Value nonzero_positions(const Value& x) {
+  const Value chosen = reshape(not_equal(x, 0), {x.size()});
+  const Value ones = cast(chosen, DataType::int32);
+  const int64_t count = sum(ones, {0}).integer();
+
+  // Each chosen position goes to its rank among the chosen, and all others to a spare last slot.
+  const Value slots = select(chosen, accumulate(ones, Reduction::sum, 0, true, false), count);
+  const Value list = full(x.builder(), {DataType::int64, {count + 1}}, 0);
+  return slice(scatter_elements(list, slots, iota(x.builder(), x.size()), 0), 0, 0, count);
+}
+
+Value nonzero(const Value& x) {
+  const Value positions = unsqueeze(nonzero_positions(x), {0});
+  const Value strides = unsqueeze(integer_list(x.builder(), dense_strides(x.shape())), {1});
+  return positions / strides % unsqueeze(integer_list(x.builder(), x.shape()), {1});
+}
+
+Value reverse_sequences(const Value& x, const Value& lengths, int64_t time_axis,
+                        int64_t batch_axis) {
+  const Value length = along_axis(cast(lengths, DataType::int64), batch_axis, x.rank());
+  const Value step = own_coordinate(x, time_axis);
+  const Value source = select(less(step, length), length - 1 - step, step);
+  return gather_elements(x, broadcast_to(source, x.shape()), time_axis);
+}
+
+}  // namespace treadle::ir

@@ -1,0 +1,37 @@
+// Reading and updating a Value at indices that come from data.
+//
+// A negative index counts from the end. One that is out of range fails the run.
+#pragma once
+
+#include <optional>
+
+#include "ir/graph_builder.h"
+
+namespace treadle::ir {
+
+/// NumPy's take: the axis is replaced by the axes of `indices`.
+Value gather(const Value& x, const Value& indices, int64_t axis);
+
+/// NumPy's take_along_axis: each index replaces its own position's coordinate along the axis.
+Value gather_elements(const Value& x, const Value& indices, int64_t axis);
+
+/// The last axis of `indices` holds coordinates along those axes of x that follow the batch axes.
+Value gather_nd(const Value& x, const Value& indices, int64_t batch_rank = 0);
+
+/// The inverses of the last two. Without a reduction, updates replace.
+Value scatter_elements(const Value& x, const Value& indices, const Value& updates, int64_t axis,
+                       std::optional<Reduction> reduction = {});
+Value scatter_nd(const Value& x, const Value& indices, const Value& updates,
+                 std::optional<Reduction> reduction = {});
+
+/// The flat positions of the entries that are not zero. Their count decides the result's shape.
+Value nonzero_positions(const Value& x);
+
+/// The coordinates [rank, count] of those entries.
+Value nonzero(const Value& x);
+
+/// Reverses, for each entry of the batch, as many of the first steps as `lengths` says.
+Value reverse_sequences(const Value& x, const Value& lengths, int64_t time_axis,
+                        int64_t batch_axis);
+
+}  // namespace treadle::ir

@@ -1,0 +1,26 @@
+// Borders around a Value.
+#pragma once
+
+#include <cstdint>
+
+#include "ir/graph_builder.h"
+
+namespace treadle::ir {
+
+/// What comes before `a b c`, with two entries of border.
+enum class Border : std::uint8_t {
+  constant,   ///< k k
+  edge,       ///< a a
+  reflect,    ///< c b
+  symmetric,  ///< b a
+  wrap,       ///< b c
+};
+
+/// A negative amount cuts off. `fill` is the constant, or omitted for zero.
+Value pad(const Value& x, const Integers& before, const Integers& after,
+          Border border = Border::constant, const Value& fill = {});
+
+/// Adds `before` and `after` zeros along one axis.
+Value pad_axis(const Value& x, int64_t axis, int64_t before, int64_t after);
+
+}  // namespace treadle::ir

@@ -1,0 +1,14 @@
+// Matrix products.
+#pragma once
+
+#include "ir/graph_builder.h"
+
+namespace treadle::ir {
+
+/// NumPy's matmul: the ranks may differ, and either operand may be a vector.
+Value matmul(const Value& a, const Value& b);
+
+/// x [..., inputs] times weights [outputs, inputs], plus a bias that may be omitted.
+Value linear(const Value& x, const Value& weights, const Value& bias = {});
+
+}  // namespace treadle::ir

@@ -1,0 +1,73 @@
+#include "ir/ops/reduction.h"
+
+#include <algorithm>
+
+#include "ir/ops/arithmetic.h"
+#include "ir/ops/movement.h"
+
+namespace treadle::ir {
+
+Value reduce(const Value& x, Reduction reduction, const Integers& axes) {
+  Integers remaining = normalize_axes(axes, x.rank());
+  Value result = x;
+  while (!remaining.empty()) {
+    AxisRange range{remaining.back(), 0};
+    while (!remaining.empty() && remaining.back() >= range.first - 1) {
+      range = {remaining.back(), range.count + 1};
+      remaining.pop_back();
+    }
+    result = emit(Reduce{reduction, range}, {result});
+  }
+  return result;
+}
+
+Value mean(const Value& x, const Integers& axes) {
+  const int64_t count = element_count(permuted(x.shape(), normalize_axes(axes, x.rank())));
+  // The sum of halves could overflow where their mean does not.
+  const Value wide = x.dtype() == DataType::float16 ? cast(x, DataType::float32) : x;
+  return cast(sum(wide, axes) / count, x.dtype());
+}
+
+Value accumulate(const Value& x, Reduction reduction, int64_t axis, bool exclusive,
+                 bool backwards) {
+  axis = normalize_axis(axis, x.rank());
+  Value ordered = backwards ? reverse(x, axis) : x;
+  if (exclusive && x.size(axis) > 0) {
+    const Value identity = reduce(slice(ordered, axis, 0, 0), reduction, {axis});
+    ordered = concat({identity, slice(ordered, axis, 0, -1)}, axis);
+  }
+  const Value result = emit(Accumulate{reduction, axis}, {ordered});
+  return backwards ? reverse(result, axis) : result;
+}
+
+Value softmax(const Value& x, int64_t axis, bool logarithm) {
+  return emit(Softmax{{normalize_axis(axis, x.rank())}, logarithm}, {x});
+}
+
+Value normalize(const Value& x, int64_t first_axis, double epsilon, bool centered) {
+  first_axis = normalize_axis(first_axis, x.rank());
+  return emit(Norm{{first_axis, x.rank() - first_axis}, epsilon, centered}, {x});
+}
+
+Value affine(const Value& x, const Value& scale, const Value& bias) {
+  const Value scaled = scale ? x * scale : x;
+  return bias ? scaled + bias : scaled;
+}
+
+Values top_k(const Value& x, int64_t axis, int64_t count, bool largest) {
+  return x.builder().add(TopK{normalize_axis(axis, x.rank()), count, largest}, {x});
+}
+
+Value arg_extreme(const Value& x, int64_t axis, bool largest, bool last) {
+  if (last) return (x.size(axis) - 1) - arg_extreme(reverse(x, axis), axis, largest);
+  return top_k(x, axis, 1, largest)[1];
+}
+
+std::optional<AxisRange> as_range(const Integers& axes, const Shape& shape) {
+  for (int64_t axis = axes.front(); axis < axes.back(); ++axis) {
+    if (shape[axis] != 1 && !std::ranges::binary_search(axes, axis)) return std::nullopt;
+  }
+  return AxisRange{axes.front(), axes.back() - axes.front() + 1};
+}
+
+}  // namespace treadle::ir

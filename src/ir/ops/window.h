@@ -1,0 +1,44 @@
+// Convolution and pooling, channels-last, with the ways in which formats describe padding.
+#pragma once
+
+#include <cstdint>
+
+#include "ir/graph_builder.h"
+
+namespace treadle::ir {
+
+enum class Padding : std::uint8_t {
+  given,       ///< The window's own pads.
+  same_upper,  ///< For ceil(size / stride) outputs; an odd one goes at the end.
+  same_lower,  ///< The same, but an odd one goes at the start.
+};
+
+/// Fills in the lists that were left empty, and the pads that `padding` asks for over `x`.
+Window complete_window(Window window, const Value& x, Padding padding = Padding::given);
+
+/// The sizes between the first axis and the last.
+Shape spatial_shape(const Value& x);
+
+/// `weights` are [filters, window..., channels / groups], and `bias` may be omitted.
+Value convolve(const Value& x, const Value& weights, const Value& bias, const Window& window,
+               int64_t groups);
+
+/// The transpose of a convolution: each input adds a copy of the window to the output. `weights`
+/// are as above. The window's pads are cut off the full result; negative ones extend it.
+Value convolve_transposed(const Value& x, const Value& weights, const Value& bias,
+                          const Window& window, int64_t groups);
+
+/// With `ceil_mode`, a last window that only partly fits counts too.
+Value pool(const Value& x, Reduction reduction, const Window& window, bool ceil_mode = false);
+
+/// Divides by the number of taps inside x, or with `count_padding` inside x and its pads.
+Value average_pool(const Value& x, const Window& window, bool ceil_mode, bool count_padding);
+
+/// For each window, the label of its first tap at which x equals the window's entry in `pooled`.
+Value label_of_first_match(const Value& x, const Value& labels, const Value& pooled,
+                           const Window& window);
+
+/// Sums each channel with `before` channels below it and `after` above it.
+Value sum_across_channels(const Value& x, int64_t before, int64_t after);
+
+}  // namespace treadle::ir

@@ -1,0 +1,196 @@
+// The primitives: the few operators that backends implement. src/eval defines what each computes.
+//
+// Their attributes are in a normal form (no negative axes, no defaults, no "same" padding), and
+// spatial operators are channels-last. Each lists its attributes for printing and hashing.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <tuple>
+#include <variant>
+
+#include "base/shape.h"
+#include "ir/scalar_op.h"
+
+namespace treadle::ir {
+
+/// How several numbers become one.
+enum class Reduction : std::uint8_t { sum, product, minimum, maximum };
+
+/// Neighbouring axes that an operator treats as one.
+struct AxisRange {
+  int64_t first = 0;
+  int64_t count = 1;
+
+  AxisSplit split(IntegerSpan shape) const { return split_at(shape, first, count); }
+  auto attributes() const { return std::tie(first, count); }
+};
+
+/// A window that slides over the spatial axes, with one entry for each of them in each list.
+struct Window {
+  Integers size;
+  Integers strides;
+  Integers dilations;
+  Integers pads_before;
+  Integers pads_after;
+
+  /// The distance from the first tap to just after the last.
+  int64_t extent(size_t axis) const { return (size[axis] - 1) * dilations[axis] + 1; }
+  auto attributes() const { return std::tie(size, strides, dilations, pads_before, pads_after); }
+};
+
+/// (operands...), of one rank, broadcast against each other. `dtype` is the result's.
+struct Elementwise {
+  static constexpr std::string_view kName = "Elementwise";
+  ScalarOp op;
+  DataType dtype;
+  auto attributes() const { return std::tie(op, dtype); }
+};
+
+/// (x): the same elements in the same order.
+struct Reshape {
+  static constexpr std::string_view kName = "Reshape";
+  Shape shape;
+  auto attributes() const { return std::tie(shape); }
+};
+
+/// (x): axis i of the result is axis `permutation[i]` of x.
+struct Transpose {
+  static constexpr std::string_view kName = "Transpose";
+  Integers permutation;
+  auto attributes() const { return std::tie(permutation); }
+};
+
+/// (x): element i of the result is x[starts + i * steps]. Steps may be negative.
+struct Slice {
+  static constexpr std::string_view kName = "Slice";
+  Integers starts;
+  Integers steps;
+  Shape shape;
+  auto attributes() const { return std::tie(starts, steps, shape); }
+};
+
+/// (x): repeated along its axes of size 1, to a shape of the same rank.
+struct Broadcast {
+  static constexpr std::string_view kName = "Broadcast";
+  Shape shape;
+  auto attributes() const { return std::tie(shape); }
+};
+
+/// (parts...): joined along an axis.
+struct Concat {
+  static constexpr std::string_view kName = "Concat";
+  int64_t axis;
+  auto attributes() const { return std::tie(axis); }
+};
+
+/// (x, scalar): x with a border of the scalar.
+struct Pad {
+  static constexpr std::string_view kName = "Pad";
+  Integers before;
+  Integers after;
+  auto attributes() const { return std::tie(before, after); }
+};
+
+/// (x, indices [n]): the chosen entries along an axis. Indices are int32 or int64; a negative one
+/// counts from the end, and one that is out of range fails the run.
+struct Gather {
+  static constexpr std::string_view kName = "Gather";
+  int64_t axis;
+  auto attributes() const { return std::tie(axis); }
+};
+
+/// (x [rows, columns], indices [n], updates [n, columns]): x, with the updates applied in order to
+/// the chosen rows. Indices are as in Gather.
+struct Scatter {
+  static constexpr std::string_view kName = "Scatter";
+  bool replaces;        ///< Whether an update takes the place of the row...
+  Reduction reduction;  ///< ...or is combined with it.
+  auto attributes() const { return std::tie(replaces, reduction); }
+};
+
+/// (x, int32 indices [n, taps], weights [n, taps]): entry i along the axis is the weighted sum of
+/// the entries of x that row i names. The indices must be in range: they come from no model.
+struct Resample {
+  static constexpr std::string_view kName = "Resample";
+  int64_t axis;
+  auto attributes() const { return std::tie(axis); }
+};
+
+/// (x [batch, spatial..., channels], weights [filters, window..., channels / groups]), padded with
+/// zeros. A bias is a separate Elementwise node, which backends fuse like any other.
+struct Conv {
+  static constexpr std::string_view kName = "Conv";
+  Window window;
+  int64_t groups;
+  auto attributes() const { return std::tie(window, groups); }
+};
+
+/// (a [batch..., m, k], b [batch..., k, n]), of one rank. The batch axes broadcast.
+struct MatMul {
+  static constexpr std::string_view kName = "MatMul";
+  static std::tuple<> attributes() { return {}; }
+};
+
+/// (x [batch, spatial..., channels]): reduced over each window's taps that lie inside x.
+struct Pool {
+  static constexpr std::string_view kName = "Pool";
+  Reduction reduction;
+  Window window;
+  auto attributes() const { return std::tie(reduction, window); }
+};
+
+/// (x): reduced along axes, which keep size 1. A minimum or maximum may pass over NaN.
+struct Reduce {
+  static constexpr std::string_view kName = "Reduce";
+  Reduction reduction;
+  AxisRange axes;
+  auto attributes() const { return std::tie(reduction, axes); }
+};
+
+/// (x): the running reduction along an axis, each entry included.
+struct Accumulate {
+  static constexpr std::string_view kName = "Accumulate";
+  Reduction reduction;
+  int64_t axis;
+  auto attributes() const { return std::tie(reduction, axis); }
+};
+
+/// (x): exp(x) / sum(exp(x)) along axes, or its logarithm.
+struct Softmax {
+  static constexpr std::string_view kName = "Softmax";
+  AxisRange axes;
+  bool logarithm;
+  auto attributes() const { return std::tie(axes, logarithm); }
+};
+
+/// (x): d / sqrt(mean(d * d) + epsilon) along axes, where d is x - mean(x) if `centered`, else x.
+struct Norm {
+  static constexpr std::string_view kName = "Norm";
+  AxisRange axes;
+  double epsilon;
+  bool centered;
+  auto attributes() const { return std::tie(axes, epsilon, centered); }
+};
+
+/// (x) -> (values, int64 indices): the first `count` entries along an axis, once it is sorted.
+/// Equal entries keep their order, and NaN counts as larger than any number.
+struct TopK {
+  static constexpr std::string_view kName = "TopK";
+  int64_t axis;
+  int64_t count;
+  bool largest;
+  auto attributes() const { return std::tie(axis, count, largest); }
+};
+
+using Primitive =
+    std::variant<Elementwise, Reshape, Transpose, Slice, Broadcast, Concat, Pad, Gather, Scatter,
+                 Resample, Conv, MatMul, Pool, Reduce, Accumulate, Softmax, Norm, TopK>;
+
+inline std::string_view name_of(const Primitive& primitive) {
+  return std::visit([](const auto& op) { return op.kName; }, primitive);
+}
+
+using treadle::name_of;
+
+}  // namespace treadle::ir

@@ -1,0 +1,281 @@
+#include "ir/shape_inference.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace treadle::ir {
+namespace {
+
+using Inputs = std::span<const TensorType>;
+
+/// Small enough that a window's size times its dilation stays within kLargestSize.
+constexpr int64_t kLargestWindow = int64_t{1} << 24;
+
+void require_count(Inputs inputs, size_t count) {
+  require(inputs.size() == count, "it needs {} inputs, not {}", count, inputs.size());
+}
+
+const TensorType& only(Inputs inputs) {
+  require_count(inputs, 1);
+  return inputs[0];
+}
+
+void require_same_dtype(const TensorType& first, const TensorType& second) {
+  require(first.dtype == second.dtype, "it cannot combine {} with {}", name_of(first.dtype),
+          name_of(second.dtype));
+}
+
+void require_rank(const TensorType& type, int64_t rank) {
+  if (type.rank() == rank) return;
+  fail(ErrorCode::invalid_model, "it needs rank {}, but got {}", rank, describe(type));
+}
+
+void require_axes(const TensorType& type, AxisRange axes) {
+  require(axes.first >= 0 && axes.count >= 1 && axes.first + axes.count <= type.rank(),
+          "a tensor of rank {} has no axis {}", type.rank(), axes.first + axes.count - 1);
+}
+
+void require_float(const TensorType& type) {
+  require(is_float(type.dtype), "it needs floats, not {}", name_of(type.dtype));
+}
+
+void require_indices(const TensorType& indices, int64_t axis_size) {
+  require(indices.dtype == DataType::int32 || indices.dtype == DataType::int64,
+          "indices must be int32 or int64, not {}", name_of(indices.dtype));
+  require_rank(indices, 1);
+  require(axis_size > 0 || indices.size() == 0, "an empty axis cannot be indexed");
+}
+
+void require_list(const Integers& list, int64_t count, int64_t least, int64_t most,
+                  std::string_view what) {
+  const auto in_range = [&](int64_t value) { return value >= least && value <= most; };
+  if (std::ssize(list) == count && std::ranges::all_of(list, in_range)) return;
+  fail(ErrorCode::invalid_model, "the {} {} should be {} numbers from {} to {}", what,
+       to_string(list), count, least, most);
+}
+
+TensorType with_size(TensorType type, int64_t axis, int64_t size) {
+  type.shape[axis] = size;
+  return type;
+}
+
+TensorType slide(const Window& window, const TensorType& x) {
+  require(x.rank() >= 3, "it needs a batch, a channel and a spatial axis, not rank {}", x.rank());
+  verify(window, x.rank() - 2);
+  TensorType result = x;
+  for (size_t axis = 0; axis < window.size.size(); ++axis) {
+    const int64_t size = x.shape[axis + 1];
+    const int64_t padded = size + window.pads_before[axis] + window.pads_after[axis];
+    require(size > 0 && padded >= window.extent(axis),
+            "a window of {} does not fit an axis of size {}", window.extent(axis), size);
+    result.shape[axis + 1] = (padded - window.extent(axis)) / window.strides[axis] + 1;
+  }
+  return result;
+}
+
+TensorType infer(const Elementwise& op, Inputs inputs) {
+  const ScalarOpInfo& info = info_of(op.op);
+  require_count(inputs, info.arity);
+  const TensorType& last = inputs.back();
+  require(info.accepts(last.dtype), "{} is not defined for {}", info.name, name_of(last.dtype));
+  TensorType result{info.is_comparison ? DataType::boolean : last.dtype, last.shape};
+  for (const TensorType& input : inputs.first(inputs.size() - 1)) {
+    if (op.op == ScalarOp::select && &input == inputs.data()) {
+      require(input.dtype == DataType::boolean, "a condition must be bool, not {}",
+              name_of(input.dtype));
+    } else {
+      require_same_dtype(input, last);
+    }
+    require_rank(input, last.rank());
+    result.shape = broadcast_shapes(input.shape, result.shape);
+  }
+  require(op.op == ScalarOp::cast || op.dtype == result.dtype, "{} does not give {}", info.name,
+          name_of(op.dtype));
+  return {op.dtype, result.shape};
+}
+
+TensorType infer(const Reshape& op, Inputs inputs) {
+  const TensorType& x = only(inputs);
+  if (element_count(op.shape) != x.size()) {
+    fail(ErrorCode::invalid_model, "cannot reshape {} to {}", to_string(x.shape),
+         to_string(op.shape));
+  }
+  return {x.dtype, op.shape};
+}
+
+TensorType infer(const Transpose& op, Inputs inputs) {
+  const TensorType& x = only(inputs);
+  if (!std::ranges::is_permutation(op.permutation, integer_range(0, x.rank()))) {
+    fail(ErrorCode::invalid_model, "{} is no permutation of {} axes", to_string(op.permutation),
+         x.rank());
+  }
+  return {x.dtype, permuted(x.shape, op.permutation)};
+}
+
+TensorType infer(const Slice& op, Inputs inputs) {
+  const TensorType& x = only(inputs);
+  require_list(op.starts, x.rank(), -1, kLargestSize, "starts");
+  require_list(op.steps, x.rank(), -kLargestSize, kLargestSize, "steps");
+  require_list(op.shape, x.rank(), 0, kLargestSize, "sizes");
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const int64_t start = op.starts[axis];
+    const int64_t step = op.steps[axis];
+    const int64_t room = step > 0 ? x.shape[axis] - 1 - start : start;
+    const bool fits = step != 0 && start >= 0 && start < x.shape[axis] &&
+                      op.shape[axis] - 1 <= room / std::abs(step);
+    require(op.shape[axis] == 0 || fits, "the slice leaves axis {}, of size {}", axis,
+            x.shape[axis]);
+  }
+  return {x.dtype, op.shape};
+}
+
+TensorType infer(const Broadcast& op, Inputs inputs) {
+  const TensorType& x = only(inputs);
+  require_rank(x, std::ssize(op.shape));
+  if (broadcast_shapes(x.shape, op.shape) != op.shape) {
+    fail(ErrorCode::invalid_model, "cannot broadcast {} to {}", to_string(x.shape),
+         to_string(op.shape));
+  }
+  return {x.dtype, op.shape};
+}
+
+TensorType infer(const Concat& op, Inputs inputs) {
+  require(!inputs.empty(), "there is nothing to join");
+  require_axes(inputs[0], {op.axis});
+  const TensorType others = with_size(inputs[0], op.axis, 0);
+  int64_t total = 0;
+  for (const TensorType& input : inputs) {
+    if (input.rank() != others.rank() || with_size(input, op.axis, 0) != others) {
+      fail(ErrorCode::invalid_model, "cannot join {} and {} along axis {}", describe(inputs[0]),
+           describe(input), op.axis);
+    }
+    total = std::min(total + input.shape[op.axis], kLargestSize + 1);
+  }
+  return with_size(others, op.axis, total);
+}
+
+TensorType infer(const Pad& op, Inputs inputs) {
+  require_count(inputs, 2);
+  TensorType result = inputs[0];
+  require_same_dtype(result, inputs[1]);
+  require_rank(inputs[1], 0);
+  require_list(op.before, result.rank(), 0, kLargestSize, "pads");
+  require_list(op.after, result.rank(), 0, kLargestSize, "pads");
+  for (int64_t axis = 0; axis < result.rank(); ++axis) {
+    result.shape[axis] += op.before[axis] + op.after[axis];
+  }
+  return result;
+}
+
+TensorType infer(const Gather& op, Inputs inputs) {
+  require_count(inputs, 2);
+  require_axes(inputs[0], {op.axis});
+  require_indices(inputs[1], inputs[0].shape[op.axis]);
+  return with_size(inputs[0], op.axis, inputs[1].size());
+}
+
+TensorType infer(const Scatter& /*op*/, Inputs inputs) {
+  require_count(inputs, 3);
+  require_rank(inputs[0], 2);
+  require_indices(inputs[1], inputs[0].shape[0]);
+  require(inputs[2] == with_size(inputs[0], 0, inputs[1].size()),
+          "the updates do not match the data and the indices");
+  return inputs[0];
+}
+
+TensorType infer(const Resample& op, Inputs inputs) {
+  require_count(inputs, 3);
+  require_float(inputs[0]);
+  require_axes(inputs[0], {op.axis});
+  require_rank(inputs[2], 2);
+  require_same_dtype(inputs[0], inputs[2]);
+  require(inputs[1] == TensorType{DataType::int32, inputs[2].shape},
+          "the indices do not match the weights");
+  return with_size(inputs[0], op.axis, inputs[1].shape[0]);
+}
+
+TensorType infer(const Conv& op, Inputs inputs) {
+  require_count(inputs, 2);
+  const TensorType& x = inputs[0];
+  const TensorType& weights = inputs[1];
+  const TensorType result = slide(op.window, x);
+  require_same_dtype(x, weights);
+  require_rank(weights, x.rank());
+  require(std::ranges::equal(op.window.size, IntegerSpan(weights.shape).subspan(1, x.rank() - 2)),
+          "the window's size is not that of the weights");
+  const int64_t filters = weights.shape.front();
+  const int64_t channels = x.shape.back();
+  require(op.groups >= 1 && filters % op.groups == 0, "{} filters do not split into {} groups",
+          filters, op.groups);
+  require(channels > 0 && channels % op.groups == 0 && channels / op.groups == weights.shape.back(),
+          "the input has {} channels, but the weights are for {} groups of {}", channels, op.groups,
+          weights.shape.back());
+  return with_size(result, x.rank() - 1, filters);
+}
+
+TensorType infer(const MatMul& /*op*/, Inputs inputs) {
+  require_count(inputs, 2);
+  const TensorType& a = inputs[0];
+  const TensorType& b = inputs[1];
+  require_same_dtype(a, b);
+  const int64_t batch_rank = a.rank() - 2;
+  if (batch_rank < 0 || b.rank() != a.rank() || a.shape.back() != b.shape[batch_rank]) {
+    fail(ErrorCode::invalid_model, "cannot multiply the matrices {} and {}", to_string(a.shape),
+         to_string(b.shape));
+  }
+  Shape shape = broadcast_shapes(IntegerSpan(a.shape).first(batch_rank),
+                                 IntegerSpan(b.shape).first(batch_rank));
+  shape.insert(shape.end(), {a.shape[batch_rank], b.shape.back()});
+  return {a.dtype, shape};
+}
+
+TensorType infer(const Pool& op, Inputs inputs) { return slide(op.window, only(inputs)); }
+
+TensorType infer(const Reduce& op, Inputs inputs) {
+  TensorType result = only(inputs);
+  require_axes(result, op.axes);
+  std::fill_n(result.shape.begin() + op.axes.first, op.axes.count, 1);
+  return result;
+}
+
+TensorType infer(const Accumulate& op, Inputs inputs) {
+  require_axes(only(inputs), {op.axis});
+  return inputs[0];
+}
+
+template <typename Op>
+requires std::is_same_v<Op, Softmax> || std::is_same_v<Op, Norm> TensorType infer(const Op& op,
+                                                                                  Inputs inputs) {
+  require_float(only(inputs));
+  require_axes(inputs[0], op.axes);
+  return inputs[0];
+}
+
+std::vector<TensorType> infer(const TopK& op, Inputs inputs) {
+  const TensorType& x = only(inputs);
+  require_axes(x, {op.axis});
+  require(op.count >= 0 && op.count <= x.shape[op.axis], "cannot take {} of {} entries", op.count,
+          x.shape[op.axis]);
+  const TensorType values = with_size(x, op.axis, op.count);
+  return {values, {DataType::int64, values.shape}};
+}
+
+}  // namespace
+
+void verify(const Window& window, int64_t rank) {
+  require_list(window.size, rank, 1, kLargestWindow, "window's sizes");
+  require_list(window.strides, rank, 1, kLargestWindow, "strides");
+  require_list(window.dilations, rank, 1, kLargestWindow, "dilations");
+  require_list(window.pads_before, rank, 0, kLargestWindow, "pads");
+  require_list(window.pads_after, rank, 0, kLargestWindow, "pads");
+}
+
+std::vector<TensorType> infer_types(const Primitive& primitive, Inputs inputs) {
+  auto types = std::visit(
+      [&](const auto& op) { return std::vector<TensorType>{infer(op, inputs)}; }, primitive);
+  for (const TensorType& type : types) element_count(type.shape);  // Throws if it is too large.
+  return types;
+}
+
+}  // namespace treadle::ir

@@ -1,0 +1,19 @@
+// The types that a primitive gives for the types that it is given.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/primitives.h"
+#include "ir/tensor_type.h"
+
+namespace treadle::ir {
+
+/// Also the verifier: it throws unless the inputs and attributes fit together. Every node passes
+/// through here when it is built, so kernels check nothing but indices that come from data.
+std::vector<TensorType> infer_types(const Primitive& primitive, std::span<const TensorType> inputs);
+
+/// Throws unless the window's lists have `rank` entries, each in range.
+void verify(const Window& window, int64_t rank);
+
+}  // namespace treadle::ir

@@ -1,0 +1,77 @@
+// The graph as an importer leaves it, before any shape is known.
+//
+// Its operators are composites: each carries the function that writes it in primitives once the
+// types of its inputs are known. Only constants have types here.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ir/graph_builder.h"
+#include "treadle/model.h"
+
+namespace treadle::ir {
+
+/// The inputs of a composite. Those that were left out, or lie past the end, are empty Values.
+class Arguments {
+ public:
+  Arguments(GraphBuilder& builder, Values values) : builder_(builder), values_(std::move(values)) {}
+
+  Value operator[](size_t index) const { return index < size() ? values_[index] : Value(); }
+  size_t size() const { return values_.size(); }
+  const Values& all() const { return values_; }
+  GraphBuilder& builder() const { return builder_; }
+
+ private:
+  GraphBuilder& builder_;
+  Values values_;
+};
+
+/// The outputs of a composite: one Value, or several.
+struct Results {
+  Results(const Value& value) : values{value} {}     // NOLINT(google-explicit-constructor)
+  Results(Values list) : values(std::move(list)) {}  // NOLINT(google-explicit-constructor)
+
+  Values values;
+};
+
+/// Must add the same nodes whenever it gets the same types and contents.
+using Composite = std::function<Results(const Arguments&)>;
+
+using SourceNode = BasicNode<Composite>;
+using SourceGraph = BasicGraph<Composite>;
+
+/// What an importer returns.
+struct SourceModel {
+  SourceGraph graph;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::string format;
+  std::map<std::string, size_t> operator_counts;
+  size_t weight_bytes = 0;
+};
+
+/// The Values that stand for those of a SourceGraph, while it is written out in primitives.
+class Expansion {
+ public:
+  Expansion(const SourceGraph& graph, GraphBuilder& builder)
+      : graph_(graph), builder_(builder), values_(graph.values.size()) {}
+
+  Value get(ValueId id);
+  void set(ValueId id, const Value& value) { values_[id] = value; }
+
+  /// Expands one node. An Error that this causes names the node.
+  void expand(const SourceNode& node);
+
+ private:
+  const SourceGraph& graph_;
+  GraphBuilder& builder_;
+  Values values_;
+};
+
+/// Writes out a whole graph, such as the chosen branch of an If, and returns its outputs.
+Values expand(const SourceGraph& graph, GraphBuilder& builder, const Values& inputs);
+
+}  // namespace treadle::ir

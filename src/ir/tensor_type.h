@@ -1,0 +1,29 @@
+// The element type and shape of a value.
+#pragma once
+
+#include <string>
+
+#include "base/data_type.h"
+#include "base/shape.h"
+
+namespace treadle::ir {
+
+struct TensorType {
+  DataType dtype = DataType::float32;
+  Shape shape;
+
+  int64_t rank() const { return std::ssize(shape); }
+  int64_t size() const { return element_count(shape); }
+  size_t byte_size() const { return size() * size_of(dtype); }
+
+  friend bool operator==(const TensorType&, const TensorType&) = default;
+};
+
+inline TensorType type_of(const Tensor& tensor) { return {tensor.dtype(), tensor.shape()}; }
+
+/// Such as "float32[1, 3]".
+inline std::string describe(const TensorType& type) {
+  return std::string(name_of(type.dtype)) + to_string(type.shape);
+}
+
+}  // namespace treadle::ir
