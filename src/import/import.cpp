@@ -1,0 +1,61 @@
+#include "import/import.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "import/onnx/importer.h"
+
+namespace treadle {
+namespace {
+
+/// A kind of file that people take for a model.
+struct Lookalike {
+  size_t offset;
+  std::string_view signature;
+  std::string_view verdict;
+};
+
+constexpr std::string_view kWebPage = "it is a web page; download the raw file instead";
+constexpr std::string_view kPicture = "it is a picture, not a model";
+
+constexpr auto kLookalikes = std::to_array<Lookalike>({
+    {0, "version https://git-lfs", "it is a Git LFS pointer; fetch the model with 'git lfs pull'"},
+    {0, "<!DOCTYPE", kWebPage},
+    {0, "<!doctype", kWebPage},
+    {0, "<html", kWebPage},
+    {0, "PK\3\4", "it is a zip archive or a PyTorch checkpoint; unpack it or export it to ONNX"},
+    {0, "\x80\2", "it is a PyTorch checkpoint; export it to ONNX"},
+    {0, "\x1f\x8b", "it is compressed with gzip; unpack it"},
+    {0, "\x89HDF", "it is a Keras or HDF5 file; export it to ONNX"},
+    {8, "{\"",
+     "it is a safetensors file, which has weights but no graph; export the model to ONNX"},
+    {0, "\x89PNG", kPicture},
+    {0, "\xff\xd8\xff", kPicture},
+    {4, "TFL3", "it is a TFLite model, which treadle does not read"},
+});
+
+ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::path& path) {
+  const std::string_view content = bytes.view();
+  require(!content.empty(), "it is empty");
+  if (!onnx::starts_like_model(content)) {
+    for (const auto& [offset, signature, verdict] : kLookalikes) {
+      require(!content.substr(std::min(offset, content.size())).starts_with(signature), "{}",
+              verdict);
+    }
+  }
+  return onnx::import_model(bytes, path);
+}
+
+}  // namespace
+
+ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path) {
+  try {
+    return import_by_content(bytes, path);
+  } catch (const Error& error) {
+    const bool blames_caller = error.code() == ErrorCode::invalid_argument;
+    fail(blames_caller ? ErrorCode::invalid_model : error.code(), "cannot load {}: {}",
+         path.empty() ? "the model" : "'" + path.string() + "'", error.what());
+  }
+}
+
+}  // namespace treadle

@@ -1,0 +1,14 @@
+// Reading a model of any format.
+#pragma once
+
+#include <filesystem>
+
+#include "base/bytes.h"
+#include "ir/source_graph.h"
+
+namespace treadle {
+
+/// `path` is where the bytes come from, or empty. Every Error names it.
+ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path);
+
+}  // namespace treadle

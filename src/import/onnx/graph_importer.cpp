@@ -1,0 +1,197 @@
+#include "import/onnx/graph_importer.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "import/onnx/node_order.h"
+#include "import/onnx/operators.h"
+
+namespace treadle::onnx {
+namespace {
+
+/// These end functions that call themselves, or that multiply into more nodes than any real model.
+constexpr int kDeepestNesting = 64;
+constexpr size_t kMostNodes = 4'000'000;
+
+using Attributes = std::vector<AttributeProto>;
+
+const AttributeProto* find_attribute(const Attributes& attributes, std::string_view name) {
+  const auto found = std::ranges::find(attributes, name, &AttributeProto::name);
+  return found == attributes.end() ? nullptr : &*found;
+}
+
+std::string qualified_name(const NodeProto& node) {
+  return node.domain.empty() ? std::string(node.op_type)
+                             : fmt::format("{}.{}", node.domain, node.op_type);
+}
+
+/// Many exporters name no nodes; the first output's name then serves.
+ir::OriginPointer origin_of(const NodeProto& node) {
+  const std::string_view name =
+      node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
+  return std::make_shared<ir::Origin>(ir::Origin{std::string(name), qualified_name(node)});
+}
+
+class GraphImporter {
+ public:
+  /// What a graph inherits from the one around it, or from the call of its function.
+  struct Scope {
+    const Opsets& opsets;
+    const Attributes& function_attributes;
+    GraphImporter* parent = nullptr;
+    int depth = 0;
+  };
+
+  GraphImporter(ImportContext& context, const Scope& scope) : context_(context), scope_(scope) {
+    require(scope.depth <= kDeepestNesting, "functions or graphs are nested more than {} deep",
+            kDeepestNesting);
+  }
+
+  ir::SourceGraph import(const GraphProto& proto) {
+    for (const TensorProto& initializer : proto.initializers) {
+      const ir::ConstantPointer constant = context_.tensors.read(initializer);
+      define(initializer.name, {constant->type, constant});
+    }
+    for (const ValueInfoProto* input : declared_inputs(proto)) {
+      graph_.inputs.push_back(define(input->name));
+    }
+    for (const NodeProto* node : execution_order(proto)) add_node(*node);
+    for (const ValueInfoProto& output : proto.outputs) graph_.outputs.push_back(read(output.name));
+    return std::move(graph_);
+  }
+
+ private:
+  ir::ValueId define(std::string_view name, ir::ValueInfo info = {}) {
+    const ir::ValueId value = graph_.add_value(std::move(info));
+    require(names_.emplace(name, value).second, "two values are named '{}'", name);
+    return value;
+  }
+
+  ir::ValueId read(std::string_view name) {
+    if (const auto known = names_.find(name); known != names_.end()) return known->second;
+    require(scope_.parent != nullptr, "nothing is named '{}'", name);
+    captures_.push_back(scope_.parent->read(name));
+    graph_.inputs.push_back(define(name));
+    return graph_.inputs.back();
+  }
+
+  void add_node(const NodeProto& proto) {
+    require(++context_.node_count <= kMostNodes, "it has more than {} nodes", kMostNodes);
+    ir::SourceNode node{.origin = origin_of(proto)};
+    ++context_.operator_counts[node.origin->op];
+    try {
+      for (const std::string_view input : proto.inputs) {
+        node.inputs.push_back(input.empty() ? ir::kNone : read(input));
+      }
+      node.op = import_operator(with_references_resolved(proto), node);
+      for (const std::string_view output : proto.outputs) {
+        node.outputs.push_back(output.empty() ? ir::kNone : define(output));
+      }
+    } catch (const Error& error) {
+      throw node.origin->blame(error);
+    }
+    graph_.nodes.push_back(std::move(node));
+  }
+
+  NodeProto with_references_resolved(NodeProto node) const {
+    for (AttributeProto& attribute : node.attributes) {
+      if (attribute.reference.empty()) continue;
+      if (const auto* given = find_attribute(scope_.function_attributes, attribute.reference)) {
+        const std::string_view name = attribute.name;
+        attribute = *given;
+        attribute.name = name;
+      }
+    }
+    std::erase_if(node.attributes, [](const auto& left) { return !left.reference.empty(); });
+    return node;
+  }
+
+  Composite import_operator(NodeProto proto, ir::SourceNode& node) {
+    const std::string& name = node.origin->op;
+    const auto entry = operator_table().find(name);
+    if (entry == operator_table().end()) {
+      if (const FunctionProto* function = find_function(proto)) return call(*function, proto);
+      context_.unsupported.try_emplace(name);
+      return {};
+    }
+    const auto opset = scope_.opsets.find(proto.domain);
+    require(opset != scope_.opsets.end(), "the model names no opset for its domain");
+    NodeReader reader(std::move(proto), opset->second, context_.tensors,
+                      [&](const GraphProto& graph) { return import_subgraph(graph, node); });
+    try {
+      Composite composite = entry->second(reader);
+      reader.check_all_read();
+      return composite;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unsupported) throw;
+      context_.unsupported.try_emplace(
+          name, fmt::format(" (node '{}': {})", node.origin->name, error.what()));
+      return {};
+    }
+  }
+
+  Subgraph import_subgraph(const GraphProto& proto, ir::SourceNode& node) {
+    GraphImporter child(context_,
+                        {scope_.opsets, scope_.function_attributes, this, scope_.depth + 1});
+    auto graph = std::make_shared<const ir::SourceGraph>(child.import(proto));
+    Subgraph subgraph{std::move(graph), node.inputs.size(), child.captures_.size()};
+    node.inputs.insert(node.inputs.end(), child.captures_.begin(), child.captures_.end());
+    return subgraph;
+  }
+
+  const FunctionProto* find_function(const NodeProto& node) const {
+    const auto found = std::ranges::find_if(context_.functions, [&](const FunctionProto& function) {
+      return function.name == node.op_type && function.domain == node.domain &&
+             function.overload == node.overload;
+    });
+    return found == context_.functions.end() ? nullptr : &*found;
+  }
+
+  Composite call(const FunctionProto& function, const NodeProto& node) {
+    for (const AttributeProto& attribute : node.attributes) {
+      require(std::ranges::count(function.parameters, attribute.name) > 0 ||
+                  find_attribute(function.defaults, attribute.name) != nullptr,
+              "its function has no attribute '{}'", attribute.name);
+    }
+    Attributes attributes = node.attributes;
+    attributes.insert(attributes.end(), function.defaults.begin(), function.defaults.end());
+    Opsets opsets = function.opsets;
+    opsets.insert(scope_.opsets.begin(), scope_.opsets.end());
+    const auto body = std::make_shared<const ir::SourceGraph>(
+        GraphImporter(context_, {opsets, attributes, nullptr, scope_.depth + 1})
+            .import(function.body));
+    return [body](const Arguments& in) {
+      Values inputs = in.all();
+      inputs.resize(std::max(inputs.size(), body->inputs.size()));  // The last may be left out.
+      return expand(*body, in.builder(), inputs);
+    };
+  }
+
+  ImportContext& context_;
+  Scope scope_;
+  ir::SourceGraph graph_;
+  std::unordered_map<std::string_view, ir::ValueId> names_;
+  ir::ValueIds captures_;  ///< Values of the parent, in the order in which they became inputs.
+};
+
+}  // namespace
+
+ir::SourceGraph import_graph(const GraphProto& graph, const Opsets& opsets,
+                             ImportContext& context) {
+  const Attributes none;
+  return GraphImporter(context, {opsets, none}).import(graph);
+}
+
+std::vector<const ValueInfoProto*> declared_inputs(const GraphProto& graph) {
+  std::unordered_set<std::string_view> initialized;
+  for (const TensorProto& initializer : graph.initializers) initialized.insert(initializer.name);
+  std::vector<const ValueInfoProto*> inputs;
+  for (const ValueInfoProto& input : graph.inputs) {
+    if (!initialized.contains(input.name)) inputs.push_back(&input);
+  }
+  return inputs;
+}
+
+}  // namespace treadle::onnx

@@ -1,0 +1,30 @@
+// Turning a GraphProto into a source graph: names become values, and nodes composites.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "import/onnx/tensors.h"
+#include "ir/source_graph.h"
+
+namespace treadle::onnx {
+
+/// What all graphs of one model share.
+struct ImportContext {
+  const std::vector<FunctionProto>& functions;
+  TensorReader tensors;
+  std::map<std::string, size_t> operator_counts = {};
+  size_t node_count = 0;
+
+  /// The operators that cannot be imported, each with a remark that may be empty. They are
+  /// collected so that the user hears of all at once.
+  std::map<std::string, std::string> unsupported = {};
+};
+
+/// The graph is not fit for use if `context.unsupported` has entries afterwards.
+ir::SourceGraph import_graph(const GraphProto& graph, const Opsets& opsets, ImportContext& context);
+
+/// The inputs that the caller gives. Older files list their initializers as inputs too.
+std::vector<const ValueInfoProto*> declared_inputs(const GraphProto& graph);
+
+}  // namespace treadle::onnx

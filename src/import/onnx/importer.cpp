@@ -1,0 +1,67 @@
+#include "import/onnx/importer.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "import/onnx/graph_importer.h"
+
+namespace treadle::onnx {
+namespace {
+
+constexpr int64_t kOldestOpset = 6;
+
+TensorInfo info_of(const ValueInfoProto& value) {
+  try {
+    return {std::string(value.name), data_type_of(value.element_type), value.shape};
+  } catch (const Error& error) {
+    fail(error.code(), "'{}': {}", value.name, error.what());
+  }
+}
+
+void check_is_whole(const ModelProto& proto, std::string_view bytes) {
+  if (!proto.graph || proto.opsets.empty()) {
+    fail(ErrorCode::invalid_model, "{}",
+         starts_like_model(bytes) ? "it begins as an ONNX model, but is cut short or damaged"
+                                  : "it is not a model in a format that treadle reads");
+  }
+  const auto standard = proto.opsets.find("");
+  if (standard != proto.opsets.end() && standard->second < kOldestOpset) {
+    fail(ErrorCode::unsupported, "it has ONNX opset {}, and the oldest that is supported is {}",
+         standard->second, kOldestOpset);
+  }
+}
+
+}  // namespace
+
+bool starts_like_model(std::string_view bytes) {
+  constexpr char kVersionField = 8;
+  return bytes.size() > 1 && bytes[0] == kVersionField && bytes[1] > 0 && bytes[1] < 32;
+}
+
+ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path) {
+  const ModelProto proto = parse_model(bytes.view());
+  check_is_whole(proto, bytes.view());
+
+  ImportContext context{.functions = proto.functions, .tensors = TensorReader(bytes, path)};
+  ir::SourceModel model{.graph = import_graph(*proto.graph, proto.opsets, context)};
+  if (!context.unsupported.empty()) {
+    std::vector<std::string> list;
+    for (const auto& entry : context.unsupported) list.push_back(entry.first + entry.second);
+    fail(ErrorCode::unsupported, "it has operators that are not supported: {}", join(list));
+  }
+
+  for (const ValueInfoProto* input : declared_inputs(*proto.graph)) {
+    model.inputs.push_back(info_of(*input));
+  }
+  std::ranges::transform(proto.graph->outputs, std::back_inserter(model.outputs), info_of);
+  const auto standard = proto.opsets.find("");
+  model.format =
+      standard == proto.opsets.end() ? "ONNX" : fmt::format("ONNX opset {}", standard->second);
+  model.operator_counts = std::move(context.operator_counts);
+  model.weight_bytes = context.tensors.total_bytes();
+  return model;
+}
+
+}  // namespace treadle::onnx

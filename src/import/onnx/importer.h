@@ -1,0 +1,17 @@
+// Reading an ONNX model.
+#pragma once
+
+#include <filesystem>
+
+#include "base/bytes.h"
+#include "ir/source_graph.h"
+
+namespace treadle::onnx {
+
+/// ONNX has no signature, but writers put a small `ir_version` first.
+bool starts_like_model(std::string_view bytes);
+
+/// `path` is where the bytes come from, or empty. External data is looked for beside it.
+ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path);
+
+}  // namespace treadle::onnx

@@ -1,0 +1,42 @@
+// The table of ONNX operators. To add one, add an entry in the fitting file of operators/.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string_view>
+
+#include "import/onnx/node_reader.h"
+
+namespace treadle::onnx {
+
+using ir::Arguments;
+using ir::Composite;
+using ir::Value;
+using ir::Values;
+
+/// Reads a node's attributes, at load, and returns what expands it once shapes are known.
+using OperatorImporter = std::function<Composite(NodeReader&)>;
+
+/// By name; outside the standard domain, by "domain.Name".
+using OperatorTable = std::map<std::string_view, OperatorImporter>;
+
+const OperatorTable& operator_table();
+
+/// The importer of an operator that has no attributes.
+inline OperatorImporter plain(Composite composite) {
+  return [composite = std::move(composite)](NodeReader&) { return composite; };
+}
+
+OperatorTable activation_operators();
+OperatorTable arithmetic_operators();
+OperatorTable constant_operators();
+OperatorTable control_flow_operators();
+OperatorTable indexing_operators();
+OperatorTable movement_operators();
+OperatorTable normalization_operators();
+OperatorTable product_operators();
+OperatorTable reduction_operators();
+OperatorTable resize_operators();
+OperatorTable window_operators();
+
+}  // namespace treadle::onnx

@@ -1,0 +1,194 @@
+// Operators that reshape, reorder, cut, join and pad.
+#include "ir/ops/movement.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "import/onnx/operators.h"
+#include "ir/ops/blocks.h"
+#include "ir/ops/padding.h"
+
+namespace treadle::onnx {
+namespace {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+Composite import_concat(NodeReader& node) {
+  const int64_t axis = node.integer("axis");
+  return [=](const Arguments& in) { return concat(in.all(), axis); };
+}
+
+OperatorImporter rearranging_blocks(Value (*function)(const Value&, int64_t, ChannelOrder)) {
+  return [=](NodeReader& node) -> Composite {
+    const int64_t block = node.integer("blocksize");
+    const auto order = node.choice<ChannelOrder>(
+        "mode", {{"DCR", ChannelOrder::block_first}, {"CRD", ChannelOrder::channel_first}});
+    return [=](const Arguments& in) {
+      return to_channels_first(function(to_channels_last(in[0]), block, order));
+    };
+  };
+}
+
+Composite import_dropout(NodeReader& node) {
+  node.ignore({"ratio", "seed", "is_test"});
+  return [](const Arguments& in) {
+    if (in[2] && in[2].integer() != 0 && (!in[1] || in[1].real() != 0)) {
+      fail(ErrorCode::unsupported, "training mode is not supported");
+    }
+    return Values{in[0], full(in.builder(), {DataType::boolean, in[0].shape()}, 1)};
+  };
+}
+
+Value expand_to(const Arguments& in) {
+  return broadcast_to(in[0], broadcast_shapes(in[0].shape(), in[1].integers()));
+}
+
+Composite import_flatten(NodeReader& node) {
+  const int64_t axis = node.integer("axis", 1);
+  return [=](const Arguments& in) {
+    const int64_t leading = axis == in[0].rank() ? axis : normalize_axis(axis, in[0].rank());
+    const AxisSplit split = split_at(in[0].shape(), 0, leading);
+    return reshape(in[0], {split.size, split.inner});
+  };
+}
+
+Composite import_pad(NodeReader& node) {
+  const IntegerList pads = node.integers_or_input("pads", 1);
+  const double fill = node.real("value", 0);
+  const auto border = node.choice<Border>("mode", {{"constant", Border::constant},
+                                                   {"reflect", Border::reflect},
+                                                   {"edge", Border::edge},
+                                                   {"wrap", Border::wrap}});
+  return [=](const Arguments& in) {
+    const int64_t rank = in[0].rank();
+    const Integers amounts = pads.get(in);
+    const Integers axes = in[3] ? in[3].integers() : integer_range(0, rank);
+    require(amounts.size() == 2 * axes.size(), "{} pads do not suit {} axes", amounts.size(),
+            axes.size());
+    Integers before(rank);
+    Integers after(rank);
+    for (size_t index = 0; index < axes.size(); ++index) {
+      before[normalize_axis(axes[index], rank)] = amounts[index];
+      after[normalize_axis(axes[index], rank)] = amounts[index + axes.size()];
+    }
+    const bool has_fill = in[2] && in[2].size() > 0;
+    return pad(in[0], before, after, border,
+               has_fill ? in[2] : full(in.builder(), {in[0].dtype(), {}}, fill));
+  };
+}
+
+Composite import_center_crop_pad(NodeReader& node) {
+  const Integers given_axes = node.integers("axes");
+  return [=](const Arguments& in) {
+    const Integers axes = given_axes.empty() ? integer_range(0, in[0].rank()) : given_axes;
+    const Integers sizes = in[1].integers();
+    require(sizes.size() == axes.size(), "it needs one size for each axis");
+    element_count(sizes);  // Throws if one is negative or too large.
+    Value x = in[0];
+    for (size_t index = 0; index < axes.size(); ++index) {
+      const int64_t change = sizes[index] - x.size(axes[index]);
+      x = pad_axis(x, axes[index], change / 2, change - change / 2);
+    }
+    return x;
+  };
+}
+
+Composite import_reshape(NodeReader& node) {
+  const bool zero_copies = !node.flag("allowzero");
+  return [=](const Arguments& in) {
+    Shape shape = in[1].integers();
+    for (int64_t axis = 0; zero_copies && axis < std::ssize(shape); ++axis) {
+      if (shape[axis] == 0) shape[axis] = in[0].size(axis);
+    }
+    return reshape(in[0], shape);
+  };
+}
+
+Composite import_slice(NodeReader& node) {
+  const IntegerList given_starts = node.integers_or_input("starts", 1);
+  const IntegerList given_ends = node.integers_or_input("ends", 2);
+  const IntegerList given_axes = node.integers_or_input("axes", 3);
+  return [=](const Arguments& in) {
+    const Integers starts = given_starts.get(in);
+    const Integers ends = given_ends.get(in);
+    const Integers axes = given_axes.find(in).value_or(integer_range(0, std::ssize(starts)));
+    const Integers steps = in[4] ? in[4].integers() : Integers(starts.size(), 1);
+    require(ends.size() == starts.size() && axes.size() == starts.size() &&
+                steps.size() == starts.size(),
+            "its starts, ends, axes and steps differ in number");
+    Value x = in[0];
+    for (size_t index = 0; index < axes.size(); ++index) {
+      // Unlike Python, ONNX starts a backward slice at the first entry if it would start before it.
+      const int64_t start = std::max(starts[index], -x.size(axes[index]));
+      x = slice(x, axes[index], start, ends[index], steps[index]);
+    }
+    return x;
+  };
+}
+
+Composite import_split(NodeReader& node) {
+  const int64_t axis = node.integer("axis", 0);
+  const IntegerList given_sizes = node.integers_or_input("split", 1);
+  const auto count = static_cast<int64_t>(node.output_count());
+  require(count > 0 && node.integer("num_outputs", count) == count, "its outputs are miscounted");
+  return [=](const Arguments& in) {
+    Integers sizes = given_sizes.find(in).value_or(Integers());
+    if (sizes.empty()) {
+      const int64_t part = ceil_divide(in[0].size(axis), count);
+      for (int64_t index = 0; index < count; ++index) {
+        sizes.push_back(std::clamp<int64_t>(in[0].size(axis) - index * part, 0, part));
+      }
+    }
+    return split(in[0], axis, sizes);
+  };
+}
+
+Composite import_squeeze(NodeReader& node) {
+  const IntegerList given_axes = node.integers_or_input("axes", 1);
+  return [=](const Arguments& in) {
+    const Integers axes = given_axes.find(in).value_or(Integers());
+    if (!axes.empty()) return squeeze(in[0], axes);
+    Shape shape = in[0].shape();
+    std::erase(shape, 1);
+    return reshape(in[0], shape);
+  };
+}
+
+Composite import_transpose(NodeReader& node) {
+  const Integers given = node.integers("perm");
+  return [=](const Arguments& in) {
+    Integers reversed = integer_range(0, in[0].rank());
+    std::ranges::reverse(reversed);
+    return transpose(in[0], given.empty() ? reversed : given);
+  };
+}
+
+Composite import_unsqueeze(NodeReader& node) {
+  const IntegerList axes = node.integers_or_input("axes", 1);
+  return [=](const Arguments& in) { return unsqueeze(in[0], axes.get(in)); };
+}
+
+}  // namespace
+
+OperatorTable movement_operators() {
+  return {
+      {"CenterCropPad", import_center_crop_pad},
+      {"Concat", import_concat},
+      {"DepthToSpace", rearranging_blocks(depth_to_space)},
+      {"Dropout", import_dropout},
+      {"Expand", plain(expand_to)},
+      {"Flatten", import_flatten},
+      {"Identity", plain([](const Arguments& in) { return in[0]; })},
+      {"Pad", import_pad},
+      {"Reshape", import_reshape},
+      {"Slice", import_slice},
+      {"SpaceToDepth", rearranging_blocks(space_to_depth)},
+      {"Split", import_split},
+      {"Squeeze", import_squeeze},
+      {"Tile", plain([](const Arguments& in) { return tile(in[0], in[1].integers()); })},
+      {"Transpose", import_transpose},
+      {"Unsqueeze", import_unsqueeze},
+  };
+}
+
+}  // namespace treadle::onnx

@@ -1,0 +1,119 @@
+#include "import/onnx/tensors.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.h"
+#include "ir/numbers.h"
+
+namespace treadle::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<size_t> external_number(const TensorProto& tensor, std::string_view key) {
+  const auto entry = tensor.external.find(key);
+  if (entry == tensor.external.end()) return std::nullopt;
+  const std::string_view text = entry->second;
+  size_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  require(error == std::errc() && end == text.end(), "its {} '{}' is no number", key, text);
+  return number;
+}
+
+bool is_inside(const fs::path& file, const fs::path& folder) {
+  return std::ranges::mismatch(folder, file).in1 == folder.end();
+}
+
+std::string_view unsupported_type_name(int64_t code) {
+  switch (code) {
+    case 0: return "sequences, maps, optionals and values without a type";
+    case 8: return "strings";
+    case 14:
+    case 15: return "complex numbers";
+    case 16: return "bfloat16 numbers";
+    default: return "8-bit floats and types of fewer than 8 bits";
+  }
+}
+
+}  // namespace
+
+DataType data_type_of(int64_t code) {
+  switch (code) {
+    case 1: return DataType::float32;
+    case 2: return DataType::uint8;
+    case 3: return DataType::int8;
+    case 4: return DataType::uint16;
+    case 5: return DataType::int16;
+    case 6: return DataType::int32;
+    case 7: return DataType::int64;
+    case 9: return DataType::boolean;
+    case 10: return DataType::float16;
+    case 11: return DataType::float64;
+    case 12: return DataType::uint32;
+    case 13: return DataType::uint64;
+    default:
+      fail(ErrorCode::unsupported, "{} (element type {}) are not supported",
+           unsupported_type_name(code), code);
+  }
+}
+
+ir::ConstantPointer TensorReader::read(const TensorProto& tensor) {
+  try {
+    const ir::TensorType type{data_type_of(tensor.data_type), tensor.dims};
+    total_bytes_ += type.byte_size();
+    return read_elements(tensor, type);
+  } catch (const Error& error) {
+    fail(error.code(), "tensor '{}': {}", tensor.name, error.what());
+  }
+}
+
+ir::ConstantPointer TensorReader::read_elements(const TensorProto& tensor,
+                                                const ir::TensorType& type) {
+  if (tensor.external.contains("location")) {
+    return make_constant(type, external_bytes(tensor, type.byte_size()));
+  }
+  if (tensor.reals.empty() && tensor.integers.empty()) {
+    return make_constant(type, model_.part(tensor.bytes));
+  }
+  const size_t count = tensor.reals.empty() ? tensor.integers.size() : tensor.reals.size();
+  require(count == static_cast<size_t>(type.size()), "it has {} elements, but its type is {}",
+          count, describe(type));
+  if (!tensor.reals.empty()) {
+    return ir::make_constant(ir::tensor_of(tensor.reals, type.dtype, type.shape));
+  }
+  if (type.dtype != DataType::float16) {
+    return ir::make_constant(ir::tensor_of(tensor.integers, type.dtype, type.shape));
+  }
+  const Tensor bits = ir::tensor_of(tensor.integers, DataType::uint16, type.shape);
+  return ir::make_constant(copy_to_tensor(type.dtype, type.shape, bits.data()));
+}
+
+Bytes TensorReader::external_bytes(const TensorProto& tensor, size_t size) {
+  const std::string_view location = tensor.external.at("location");
+  if (!external_files_.contains(location)) {
+    external_files_.emplace(location, Bytes::of_file(resolve(location)));
+  }
+  const Bytes& file = external_files_.at(location);
+  const size_t offset = external_number(tensor, "offset").value_or(0);
+  const size_t length = external_number(tensor, "length").value_or(size);
+  require(offset <= file.view().size() && length <= file.view().size() - offset,
+          "its data file '{}' is cut short", location);
+  return file.part(file.view().substr(offset, length));
+}
+
+// A model must not read the user's other files. Hugging Face's cache links a model and its data
+// into one folder of blobs, so the folder of the model's own resolved path is allowed too.
+fs::path TensorReader::resolve(std::string_view location) const {
+  if (path_.empty()) {
+    fail(ErrorCode::file, "its data is in the file '{}', so load the model by its path", location);
+  }
+  std::error_code ignored;  // What cannot be resolved is reported when it is opened.
+  const fs::path folder = fs::weakly_canonical(fs::absolute(path_).parent_path(), ignored);
+  fs::path file = fs::weakly_canonical(folder / location, ignored);
+  require(is_inside(file, folder) || is_inside(file, fs::canonical(path_).parent_path()),
+          "its data file '{}' lies outside the model's folder", location);
+  return file;
+}
+
+}  // namespace treadle::onnx

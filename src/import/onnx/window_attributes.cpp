@@ -1,0 +1,34 @@
+#include "import/onnx/window_attributes.h"
+
+#include "base/error.h"
+
+namespace treadle::onnx {
+
+WindowAttributes WindowAttributes::read(NodeReader& node) {
+  const Integers pads = node.integers("pads");
+  require(pads.size() % 2 == 0, "its pads are odd in number");
+  const auto middle = pads.begin() + std::ssize(pads) / 2;
+  return {
+      .window = {.size = node.integers("kernel_shape"),
+                 .strides = node.integers("strides"),
+                 .dilations = node.integers("dilations"),
+                 .pads_before = {pads.begin(), middle},
+                 .pads_after = {middle, pads.end()}},
+      .padding = node.choice<ir::Padding>("auto_pad", {{"NOTSET", ir::Padding::given},
+                                                       {"", ir::Padding::given},
+                                                       {"VALID", ir::Padding::given},
+                                                       {"SAME_UPPER", ir::Padding::same_upper},
+                                                       {"SAME_LOWER", ir::Padding::same_lower}})};
+}
+
+ir::Window WindowAttributes::over(const ir::Value& x, const ir::Value& weights) const {
+  ir::Window sized = window;
+  if (weights) {
+    sized.size = spatial_shape(weights);
+    require(window.size.empty() || window.size == sized.size,
+            "its kernel_shape is not that of its weights");
+  }
+  return complete_window(std::move(sized), x, padding);
+}
+
+}  // namespace treadle::onnx

@@ -1,0 +1,19 @@
+// The attributes that convolutions and pools share.
+#pragma once
+
+#include "import/onnx/node_reader.h"
+#include "ir/ops/window.h"
+
+namespace treadle::onnx {
+
+struct WindowAttributes {
+  ir::Window window;  ///< Its lists may be empty.
+  ir::Padding padding = ir::Padding::given;
+
+  static WindowAttributes read(NodeReader& node);
+
+  /// The whole window over a channels-last x. It takes its size from the weights, if there are any.
+  ir::Window over(const ir::Value& x, const ir::Value& weights = {}) const;
+};
+
+}  // namespace treadle::onnx

@@ -1,0 +1,117 @@
+// (conv(x, w) + b) * s + t becomes conv(x, w * s) + (b * s + t), and likewise for a matrix product.
+#include <algorithm>
+#include <optional>
+
+#include "ir/ops/arithmetic.h"
+#include "ir/ops/movement.h"
+#include "passes/passes.h"
+#include "passes/rewriter.h"
+
+namespace treadle::passes {
+namespace {
+
+using ir::ScalarOp;
+using ir::Value;
+
+/// An Elementwise node that applies one constant per channel to the value before it.
+struct Link {
+  size_t node;
+  ScalarOp op;
+  ir::ValueId constant;
+};
+
+class ScaleFolder {
+ public:
+  explicit ScaleFolder(const ir::Graph& graph)
+      : graph_(graph),
+        rewriter_(graph),
+        uses_(count_uses(graph)),
+        reader_(uses_.size(), ir::kNone) {
+    for (size_t index = 0; index < graph.nodes.size(); ++index) {
+      for (const ir::ValueId input : graph.nodes[index].inputs) reader_[input] = index;
+    }
+  }
+
+  ir::Graph run() {
+    std::vector<bool> folded(graph_.nodes.size());
+    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
+      if (folded[index]) continue;
+      const ir::Node& node = graph_.nodes[index];
+      const std::vector<Link> chain = chain_after(node);
+      for (const Link& link : chain) folded[link.node] = true;
+      if (chain.empty()) {
+        rewriter_.copy(node);
+      } else {
+        fold(node, chain);
+      }
+    }
+    return rewriter_.finish();
+  }
+
+ private:
+  bool is_constant(ir::ValueId value) const { return graph_.values[value].constant != nullptr; }
+
+  std::optional<Link> link_after(ir::ValueId value) const {
+    if (uses_[value] != 1 || reader_[value] == ir::kNone) return std::nullopt;
+    const ir::Node& node = graph_.nodes[reader_[value]];
+    const auto* op = ir::as<ir::Elementwise>(node);
+    if (op == nullptr) return std::nullopt;
+    const bool comes_first = node.inputs[0] == value;
+    const bool commutes = op->op == ScalarOp::add || op->op == ScalarOp::multiply;
+    const bool is_inverse = op->op == ScalarOp::subtract || op->op == ScalarOp::divide;
+    if (!commutes && !(is_inverse && comes_first)) return std::nullopt;
+
+    const ir::ValueId other = node.inputs[comes_first ? 1 : 0];
+    const bool per_channel = graph_.type(other).size() == graph_.shape(other).back() &&
+                             graph_.shape(node.outputs[0]) == graph_.shape(value);
+    if (!is_constant(other) || !per_channel) return std::nullopt;
+    return Link{reader_[value], op->op, other};
+  }
+
+  /// Empty unless there is something to gain: a lone bias is as simple as it gets.
+  std::vector<Link> chain_after(const ir::Node& node) const {
+    const bool is_product =
+        ir::as<ir::Conv>(node) != nullptr || ir::as<ir::MatMul>(node) != nullptr;
+    ir::ValueId value = node.outputs[0];
+    if (!is_product || !is_constant(node.inputs[1]) || !is_float(graph_.type(value).dtype))
+      return {};
+    std::vector<Link> chain;
+    while (const std::optional<Link> link = link_after(value)) {
+      chain.push_back(*link);
+      value = graph_.nodes[link->node].outputs[0];
+    }
+    if (chain.size() == 1 && chain[0].op == ScalarOp::add) return {};
+    return chain;
+  }
+
+  void fold(const ir::Node& node, const std::vector<Link>& chain) {
+    rewriter_.begin(node);
+    Value weights = rewriter_.get(node.inputs[1]);
+    Value scale = scalar_like(weights, 1);
+    Value bias;
+    for (const Link& link : chain) {
+      const Value constant = rewriter_.get(link.constant);
+      if (link.op == ScalarOp::multiply || link.op == ScalarOp::divide) {
+        scale = binary(link.op, scale, constant);
+        if (bias) bias = binary(link.op, bias, constant);
+      } else {
+        bias = binary(link.op, bias ? bias : scalar_like(weights, 0), constant);
+      }
+    }
+    const int64_t channel_axis = ir::as<ir::Conv>(node) != nullptr ? 0 : -1;
+    weights = weights * along_axis(scale, channel_axis, weights.rank());
+    const Value product = ir::emit(node.op, {rewriter_.get(node.inputs[0]), weights});
+    rewriter_.set(graph_.nodes[chain.back().node].outputs[0], bias ? product + bias : product);
+  }
+
+  const ir::Graph& graph_;
+  Rewriter rewriter_;
+  std::vector<int> uses_;
+  std::vector<size_t> reader_;
+};
+
+}  // namespace
+
+ir::Graph fold_scales(const ir::Graph& graph) { return ScaleFolder(graph).run(); }
+
+}  // namespace treadle::passes

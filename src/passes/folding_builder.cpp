@@ -1,0 +1,69 @@
+#include "passes/folding_builder.h"
+
+#include <algorithm>
+
+#include "eval/evaluate.h"
+#include "ir/printer.h"
+#include "passes/peephole.h"
+
+namespace treadle::passes {
+namespace {
+
+using ir::Constant;
+using ir::ConstantPointer;
+
+/// Results up to this many elements are computed at once: they are shapes and scalars, which the
+/// next node is likely to ask for.
+constexpr int64_t kLargestEagerResult = 16;
+
+/// A recipe is evaluated by recursion, and shared parts more than once, so its length is bounded.
+constexpr int64_t kLongestRecipe = 64;
+
+std::vector<Tensor> evaluate(const ir::Primitive& primitive,
+                             const std::vector<ConstantPointer>& constants) {
+  std::vector<Tensor> inputs;
+  inputs.reserve(constants.size());
+  for (const ConstantPointer& constant : constants) inputs.push_back(constant->load());
+  return eval::evaluate(primitive, inputs);
+}
+
+bool is_empty(const ir::TensorType& type) { return type.size() == 0; }
+
+}  // namespace
+
+ir::Values FoldingBuilder::add(ir::Primitive primitive, const ir::Values& inputs) {
+  std::vector<ir::TensorType> types = infer(primitive, inputs);
+  const auto is_known = [](const ir::Value& x) { return x.constant() || x.size() == 0; };
+  if (std::ranges::all_of(types, is_empty)) {
+    ir::Values empties;
+    for (const auto& [dtype, shape] : types) empties.push_back(constant(Tensor(dtype, shape)));
+    return empties;
+  }
+  if (const ir::Value simpler = simplify(primitive, inputs, types[0])) return {simpler};
+  if (std::ranges::all_of(inputs, is_known)) return fold(primitive, inputs, types);
+  return append(std::move(primitive), inputs, std::move(types));
+}
+
+ir::Values FoldingBuilder::fold(const ir::Primitive& primitive, const ir::Values& inputs,
+                                const std::vector<ir::TensorType>& types) {
+  std::vector<ConstantPointer> constants;
+  int64_t recipe_length = 1;
+  for (const ir::Value& input : inputs) {
+    constants.push_back(input.constant() ? input.constant()
+                                         : ir::make_constant(Tensor(input.dtype(), input.shape())));
+    recipe_length += constants.back()->recipe_length;
+  }
+
+  ir::Values outputs;
+  if (types.size() > 1 || types[0].size() <= kLargestEagerResult ||
+      recipe_length > kLongestRecipe) {
+    for (const Tensor& result : evaluate(primitive, constants)) outputs.push_back(constant(result));
+    return outputs;
+  }
+  Hash key = hash_of(ir::describe(primitive));
+  for (const ConstantPointer& input : constants) key = hash_of(input->key, key);
+  const auto load = [primitive, constants] { return evaluate(primitive, constants)[0]; };
+  return {constant(std::make_shared<Constant>(Constant{types[0], key, load, recipe_length}))};
+}
+
+}  // namespace treadle::passes

@@ -1,0 +1,19 @@
+// A GraphBuilder that folds constants and leaves out what does nothing.
+#pragma once
+
+#include "ir/graph_builder.h"
+
+namespace treadle::passes {
+
+/// In the graphs that it builds, no node has only constant inputs or only empty outputs, and none
+/// reads an empty value. Backends rely on that.
+class FoldingBuilder : public ir::GraphBuilder {
+ public:
+  ir::Values add(ir::Primitive primitive, const ir::Values& inputs) override;
+
+ private:
+  ir::Values fold(const ir::Primitive& primitive, const ir::Values& inputs,
+                  const std::vector<ir::TensorType>& types);
+};
+
+}  // namespace treadle::passes

@@ -1,0 +1,22 @@
+// The passes over a graph of primitives. Each keeps the types of its inputs and outputs.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace treadle::passes {
+
+/// Computes in float32 whatever the graph has in float16. Explicit casts still round.
+ir::Graph widen_half(const ir::Graph& graph);
+
+/// Delays each Transpose past the nodes that can work in any order of axes, until it cancels.
+ir::Graph sink_transposes(const ir::Graph& graph);
+
+/// Moves scaling by constants, as in batch normalisation, into the weights that come before it.
+ir::Graph fold_scales(const ir::Graph& graph);
+
+/// All of the above, in order.
+inline ir::Graph optimize(const ir::Graph& graph) {
+  return fold_scales(sink_transposes(widen_half(graph)));
+}
+
+}  // namespace treadle::passes

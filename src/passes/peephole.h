@@ -1,0 +1,12 @@
+// Local rules that replace one node, as it is added, by something simpler.
+#pragma once
+
+#include "ir/graph_builder.h"
+
+namespace treadle::passes {
+
+/// A Value that equals the node's result, which has `type`; an empty Value if no rule applies.
+ir::Value simplify(const ir::Primitive& primitive, const ir::Values& inputs,
+                   const ir::TensorType& type);
+
+}  // namespace treadle::passes
