@@ -1,0 +1,69 @@
+#include "backend/arena.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace treadle::backend {
+namespace {
+
+/// The bytes [first, second).
+using Extent = std::pair<size_t, size_t>;
+
+size_t lowest_gap(std::vector<Extent> taken, size_t bytes) {
+  std::ranges::sort(taken);
+  size_t offset = 0;
+  for (const auto& [begin, end] : taken) {
+    if (offset + bytes <= begin) break;
+    offset = std::max(offset, end);
+  }
+  return offset;
+}
+
+}  // namespace
+
+// The largest go first, each as low as it can. That is seldom more than a few percent from the
+// best.
+Arena plan_arena(std::span<const Lifetime> lifetimes, size_t alignment) {
+  std::vector<size_t> order(lifetimes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return lifetimes[i].bytes; });
+
+  Arena arena{std::vector<size_t>(lifetimes.size())};
+  std::vector<std::vector<Extent>> taken_at;
+  for (const size_t index : order) {
+    const auto [bytes, first, last] = lifetimes[index];
+    if (bytes == 0) break;
+    taken_at.resize(std::max(taken_at.size(), last + 1));
+    std::vector<Extent> taken;
+    for (size_t step = first; step <= last; ++step) {
+      taken.insert(taken.end(), taken_at[step].begin(), taken_at[step].end());
+    }
+    const size_t rounded = (bytes + alignment - 1) / alignment * alignment;
+    const size_t offset = lowest_gap(std::move(taken), rounded);
+    for (size_t step = first; step <= last; ++step) {
+      taken_at[step].emplace_back(offset, offset + rounded);
+    }
+    arena.offsets[index] = offset;
+    arena.size = std::max(arena.size, offset + rounded);
+  }
+  return arena;
+}
+
+std::vector<Lifetime> value_lifetimes(const ir::Graph& graph, const Schedule& schedule) {
+  std::vector<Lifetime> lifetimes(graph.values.size());
+  for (const ir::ValueId input : graph.inputs) lifetimes[input] = {graph.type(input).byte_size()};
+  for (size_t step = 0; step < schedule.groups.size(); ++step) {
+    const Group& group = schedule.groups[step];
+    for (const Access& input : group.inputs) lifetimes[input.value].last = step;
+    for (const Access& operand : group.operands) lifetimes[operand.value].last = step;
+    for (const ir::ValueId output : group.outputs) {
+      lifetimes[output] = {graph.type(output).byte_size(), step, step};
+    }
+  }
+  for (const Access& output : schedule.outputs) {
+    lifetimes[output.value].last = schedule.groups.size();
+  }
+  return lifetimes;
+}
+
+}  // namespace treadle::backend

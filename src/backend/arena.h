@@ -1,0 +1,29 @@
+// Placing a Program's values in one block of memory, so that those alive together do not overlap.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "backend/fusion.h"
+
+namespace treadle::backend {
+
+/// Memory that is in use from step `first` to step `last`, both included.
+struct Lifetime {
+  size_t bytes = 0;
+  size_t first = 0;
+  size_t last = 0;
+};
+
+struct Arena {
+  std::vector<size_t> offsets;  ///< One for each Lifetime.
+  size_t size = 0;
+};
+
+Arena plan_arena(std::span<const Lifetime> lifetimes, size_t alignment);
+
+/// The lifetime of each of the graph's values, a step being a group. Constants and values that were
+/// fused away take no bytes. A backend may clear others, and append its kernels' own scratch.
+std::vector<Lifetime> value_lifetimes(const ir::Graph& graph, const Schedule& schedule);
+
+}  // namespace treadle::backend

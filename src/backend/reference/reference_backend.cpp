@@ -1,0 +1,106 @@
+#include "backend/reference/reference_backend.h"
+
+#include "backend/shared_cache.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/stopwatch.h"
+#include "eval/evaluate.h"
+
+namespace treadle::reference {
+namespace {
+
+class ReferenceProgram final : public backend::Program {
+ public:
+  ReferenceProgram(ir::Graph graph, backend::SharedCache<Tensor>& weights)
+      : graph_(std::move(graph)), uses_(count_uses(graph_)) {
+    for (const ir::ValueInfo& value : graph_.values) {
+      const ir::ConstantPointer& constant = value.constant;
+      constants_.push_back(constant ? weights.get(constant->key, constant->load) : nullptr);
+    }
+    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
+      kernels_.push_back({"reference", {index}});
+    }
+  }
+
+  void run(backend::Workspace& /*workspace*/, std::span<const Tensor> inputs,
+           std::span<Tensor> outputs, std::span<double> milliseconds) const override {
+    std::vector<Tensor> values(graph_.values.size());
+    std::vector<int> uses_left = uses_;
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      values[graph_.inputs[index]] = inputs[index];
+    }
+    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
+      const Stopwatch stopwatch;
+      run_node(graph_.nodes[index], values, uses_left);
+      if (!milliseconds.empty()) milliseconds[index] = stopwatch.milliseconds();
+    }
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      const Tensor& result = values[graph_.outputs[index]];
+      copy_bytes(outputs[index].data(), result.data(), result.byte_size());
+    }
+  }
+
+  const std::vector<backend::KernelInfo>& kernels() const override { return kernels_; }
+
+  /// It plans no memory: each value is allocated when it is computed.
+  size_t scratch_bytes() const override { return 0; }
+
+ private:
+  void run_node(const ir::Node& node, std::vector<Tensor>& values,
+                std::vector<int>& uses_left) const {
+    std::vector<Tensor> arguments;
+    for (const ir::ValueId input : node.inputs) {
+      arguments.push_back(constants_[input] ? *constants_[input] : values[input]);
+      if (--uses_left[input] == 0) values[input] = {};
+    }
+    try {
+      const std::vector<Tensor> results = eval::evaluate(node.op, arguments);
+      for (size_t index = 0; index < results.size(); ++index) {
+        values[node.outputs[index]] = results[index];
+      }
+    } catch (const Error& error) {
+      throw node.origin->blame(error);
+    }
+  }
+
+  ir::Graph graph_;
+  std::vector<int> uses_;
+  std::vector<std::shared_ptr<const Tensor>> constants_;
+  std::vector<backend::KernelInfo> kernels_;
+};
+
+class ReferenceBackend final : public backend::Backend {
+ public:
+  const Device& device() const override { return device_; }
+
+  std::optional<std::string> refusal(const ir::Graph& /*graph*/,
+                                     const ir::Node& /*node*/) const override {
+    return std::nullopt;
+  }
+
+  std::unique_ptr<backend::Program> compile(const ir::Graph& graph) override {
+    return std::make_unique<ReferenceProgram>(graph, weights_);
+  }
+
+  std::unique_ptr<backend::Workspace> make_workspace() const override {
+    return std::make_unique<backend::Workspace>();
+  }
+
+ private:
+  Device device_ = describe_device();
+  backend::SharedCache<Tensor> weights_;
+};
+
+}  // namespace
+
+Device describe_device() {
+  return {.id = "reference",
+          .backend = "reference",
+          .name = "Reference kernels",
+          .kind = "cpu",
+          .details = "slow and plain, for checking the others"};
+}
+
+std::unique_ptr<backend::Backend> create_backend() { return std::make_unique<ReferenceBackend>(); }
+
+}  // namespace treadle::reference

@@ -1,0 +1,17 @@
+// The work that nodes are by their definition, whatever method computes them.
+#pragma once
+
+#include <span>
+
+#include "ir/graph.h"
+
+namespace treadle::plan {
+
+struct Work {
+  double operations = 0;  ///< A multiply-add is two.
+  double bytes = 0;       ///< Read from outside the nodes, or left for others to read.
+};
+
+Work work_of(const ir::Graph& graph, std::span<const size_t> nodes);
+
+}  // namespace treadle::plan

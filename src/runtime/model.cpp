@@ -1,0 +1,36 @@
+#include "treadle/model.h"
+
+#include "base/guard.h"
+#include "import/import.h"
+#include "runtime/model_contents.h"
+
+namespace treadle {
+
+Model::Model(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
+
+Model Model::load(const std::filesystem::path& path) {
+  return guarded([&] {
+    return Model(std::make_shared<Contents>(Contents{import_model(Bytes::of_file(path), path)}));
+  });
+}
+
+Model Model::load(std::span<const std::byte> bytes) {
+  return guarded([&] {
+    const Bytes copy = Bytes::copy_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    return Model(std::make_shared<Contents>(Contents{import_model(copy, {})}));
+  });
+}
+
+const std::vector<TensorInfo>& Model::inputs() const { return contents_->inputs; }
+
+const std::vector<TensorInfo>& Model::outputs() const { return contents_->outputs; }
+
+const std::string& Model::format() const { return contents_->format; }
+
+const std::map<std::string, std::size_t>& Model::operator_counts() const {
+  return contents_->operator_counts;
+}
+
+std::size_t Model::weight_bytes() const { return contents_->weight_bytes; }
+
+}  // namespace treadle

@@ -1,0 +1,128 @@
+#include "treadle/session.h"
+
+#include <mutex>
+
+#include "backend/registry.h"
+#include "base/guard.h"
+#include "base/text.h"
+#include "runtime/engine.h"
+#include "runtime/model_contents.h"
+#include "runtime/signature.h"
+
+namespace treadle {
+
+class Session::State {
+ public:
+  State(std::shared_ptr<const ir::SourceModel> model, const Options& options)
+      : model_(std::move(model)), engine_(backend::create_backends(options)) {
+    if (!runtime::has_free_axes(model_->inputs)) prepare({});
+  }
+
+  const ir::SourceModel& model() const { return *model_; }
+
+  NamedTensors run(const NamedTensors& given, std::vector<KernelTime>* profile) {
+    const std::vector<Tensor> inputs = runtime::ordered_inputs(model_->inputs, given);
+    runtime::Execution execution = take_execution();
+    execution.profile = profile;
+    std::vector<Tensor> results;
+    try {
+      results = engine_.run(model_->graph, inputs, execution);
+    } catch (const Error& error) {
+      std::vector<ir::TensorType> types;
+      std::ranges::transform(inputs, std::back_inserter(types), ir::type_of);
+      throw with_input_shapes(error, types);
+    }
+    put_back(std::move(execution));
+
+    NamedTensors outputs;
+    for (size_t index = 0; index < results.size(); ++index) {
+      outputs.set(model_->outputs[index].name, std::move(results[index]));
+    }
+    return outputs;
+  }
+
+  void prepare(const std::map<std::string, Shape>& shapes) {
+    const std::vector<ir::TensorType> types = runtime::input_types(model_->inputs, shapes);
+    try {
+      runtime::StagePointer stage = engine_.prepare(model_->graph, types);
+      const std::scoped_lock lock(mutex_);
+      last_stages_ = {std::move(stage)};
+    } catch (const Error& error) {
+      throw with_input_shapes(error, types);
+    }
+  }
+
+  Plan plan() {
+    if (last_stages().empty()) prepare(runtime::smallest_shapes(model_->inputs));
+    return engine_.describe(last_stages());
+  }
+
+ private:
+  /// Where the caller chooses the shapes, nodes that do not fit together are likely that choice's
+  /// fault, not the model's.
+  Error with_input_shapes(const Error& error, const std::vector<ir::TensorType>& types) const {
+    if (error.code() != ErrorCode::invalid_model || !runtime::has_free_axes(model_->inputs)) {
+      return error;
+    }
+    std::vector<std::string> inputs;
+    for (size_t index = 0; index < types.size(); ++index) {
+      inputs.push_back(fmt::format("'{}' of shape {}", model_->inputs[index].name,
+                                   to_string(types[index].shape)));
+    }
+    return {ErrorCode::invalid_argument,
+            fmt::format("the model cannot run on {}: {}", join(inputs), error.what())};
+  }
+
+  runtime::Execution take_execution() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) return {};
+    runtime::Execution execution = std::move(idle_.back());
+    idle_.pop_back();
+    return execution;
+  }
+
+  void put_back(runtime::Execution execution) {
+    const std::scoped_lock lock(mutex_);
+    last_stages_.swap(execution.stages);
+    execution.stages.clear();
+    idle_.push_back(std::move(execution));
+  }
+
+  std::vector<runtime::StagePointer> last_stages() {
+    const std::scoped_lock lock(mutex_);
+    return last_stages_;
+  }
+
+  std::shared_ptr<const ir::SourceModel> model_;
+  runtime::Engine engine_;
+  std::mutex mutex_;
+  std::vector<runtime::Execution> idle_;
+  std::vector<runtime::StagePointer> last_stages_;
+};
+
+Session::Session(const Model& model, const Options& options)
+    : state_(guarded([&] { return std::make_shared<State>(model.contents_, options); })) {}
+
+const std::vector<TensorInfo>& Session::inputs() const { return state_->model().inputs; }
+
+const std::vector<TensorInfo>& Session::outputs() const { return state_->model().outputs; }
+
+NamedTensors Session::run(const NamedTensors& inputs) const {
+  return guarded([&] { return state_->run(inputs, nullptr); });
+}
+
+void Session::prepare(const std::map<std::string, Shape>& shapes) const {
+  guarded([&] { state_->prepare(shapes); });
+}
+
+Plan Session::plan() const {
+  return guarded([&] { return state_->plan(); });
+}
+
+std::vector<KernelTime> Session::profile(const NamedTensors& inputs) const {
+  std::vector<KernelTime> times;
+  guarded([&] { state_->run(inputs, &times); });
+  return times;
+}
+
+}  // namespace treadle

@@ -1,0 +1,92 @@
+#include "runtime/signature.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace treadle::runtime {
+namespace {
+
+/// Such as "float32[batch, 3, ?, ?]".
+std::string describe(const TensorInfo& info) {
+  if (!info.shape) return std::string(name_of(info.dtype));
+  std::vector<std::string> axes;
+  for (const auto& [size, name] : *info.shape) {
+    axes.push_back(size ? std::to_string(*size) : name.empty() ? "?" : name);
+  }
+  return fmt::format("{}[{}]", name_of(info.dtype), join(axes));
+}
+
+bool is_fixed(const TensorInfo& info) {
+  const auto has_size = [](const Dimension& axis) { return axis.size.has_value(); };
+  return info.shape && std::ranges::all_of(*info.shape, has_size);
+}
+
+Shape smallest_shape(const TensorInfo& info) {
+  Shape shape;
+  for (const Dimension& axis : info.shape.value_or(std::vector<Dimension>())) {
+    shape.push_back(axis.size.value_or(1));
+  }
+  return shape;
+}
+
+void check_known(const Signature& signature, const std::string& name) {
+  if (std::ranges::find(signature, name, &TensorInfo::name) != signature.end()) return;
+  std::vector<std::string> names;
+  for (const TensorInfo& info : signature) names.push_back("'" + info.name + "'");
+  fail(ErrorCode::invalid_argument, "the model has no input '{}'; it has {}", name,
+       names.empty() ? "none" : join(names));
+}
+
+void check_type(const TensorInfo& info, DataType dtype, const Shape& shape) {
+  const auto fits = [](const Dimension& axis, int64_t size) {
+    return size >= 0 && axis.size.value_or(size) == size;
+  };
+  if (dtype == info.dtype && (!info.shape || std::ranges::equal(*info.shape, shape, fits))) return;
+  fail(ErrorCode::invalid_argument, "input '{}' should be {}, not {}", info.name, describe(info),
+       ir::describe({dtype, shape}));
+}
+
+}  // namespace
+
+bool has_free_axes(const Signature& signature) { return !std::ranges::all_of(signature, is_fixed); }
+
+std::vector<Tensor> ordered_inputs(const Signature& signature, const NamedTensors& given) {
+  for (const auto& [name, tensor] : given) check_known(signature, name);
+  std::vector<Tensor> inputs;
+  for (const TensorInfo& info : signature) {
+    const Tensor* tensor = given.find(info.name);
+    if (tensor == nullptr) {
+      fail(ErrorCode::invalid_argument, "input '{}' is missing; it should be {}", info.name,
+           describe(info));
+    }
+    check_type(info, tensor->dtype(), tensor->shape());
+    inputs.push_back(*tensor);
+  }
+  return inputs;
+}
+
+std::vector<ir::TensorType> input_types(const Signature& signature,
+                                        const std::map<std::string, Shape>& shapes) {
+  for (const auto& [name, shape] : shapes) check_known(signature, name);
+  std::vector<ir::TensorType> types;
+  for (const TensorInfo& info : signature) {
+    const auto given = shapes.find(info.name);
+    if (given == shapes.end() && !is_fixed(info)) {
+      fail(ErrorCode::invalid_argument, "input '{}' needs a shape, since the model has it as {}",
+           info.name, describe(info));
+    }
+    types.push_back({info.dtype, given == shapes.end() ? smallest_shape(info) : given->second});
+    check_type(info, info.dtype, types.back().shape);
+  }
+  return types;
+}
+
+std::map<std::string, Shape> smallest_shapes(const Signature& signature) {
+  std::map<std::string, Shape> shapes;
+  for (const TensorInfo& info : signature) shapes[info.name] = smallest_shape(info);
+  return shapes;
+}
+
+}  // namespace treadle::runtime

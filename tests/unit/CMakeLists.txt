@@ -1,0 +1,15 @@
+# The C++ tests. They may include the library's private headers.
+find_package(GTest REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE treadle treadle_private GTest::gmock GTest::gtest_main)
+target_include_directories(unit_tests PRIVATE .)
+# Their time goes into the library, so optimising them would only slow the build.
+target_compile_options(unit_tests PRIVATE -O0)
+target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+
+# A few processes, not one for each test: starting an OpenCL driver takes longer than most tests.
+add_test(NAME core COMMAND unit_tests --gtest_filter=-*Differential*)
+add_test(NAME differential_cpu COMMAND unit_tests --gtest_filter=*Differential*cpu*)
+add_test(NAME differential_opencl COMMAND unit_tests --gtest_filter=*Differential*opencl*)

@@ -1,0 +1,22 @@
+// Running graphs and comparing tensors in tests.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "backend/backend.h"
+
+namespace treadle::test {
+
+/// Runs a Program into outputs whose every byte starts as 0xff: NaN, for a float.
+std::vector<Tensor> run(const backend::Program& program, backend::Workspace& workspace,
+                        const ir::Graph& graph, const std::vector<Tensor>& inputs);
+
+/// Evaluates the nodes one by one.
+std::vector<Tensor> run_reference(const ir::Graph& graph, const std::vector<Tensor>& inputs);
+
+/// Integers must be equal, and floats near, for their type and the size of those expected.
+testing::AssertionResult agree(const Tensor& actual, const Tensor& expected);
+
+}  // namespace treadle::test
