@@ -1,0 +1,21 @@
+# The command-line tool.
+find_package(CLI11 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(treadle_tool ${sources})
+set_target_properties(treadle_tool PROPERTIES
+  OUTPUT_NAME treadle RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+target_include_directories(treadle_tool PRIVATE .)
+target_include_directories(treadle_tool SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+target_link_libraries(treadle_tool PRIVATE
+  treadle::treadle CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB)
+
+# A wheel carries the tool among its scripts, so that it lands on the environment's PATH.
+if(SKBUILD)
+  install(TARGETS treadle_tool RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  install(TARGETS treadle_tool)
+endif()

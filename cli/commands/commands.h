@@ -1,0 +1,47 @@
+// The tool's commands: what each is told, and the function that carries it out.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tensors/picture_input.h"
+#include "treadle/options.h"
+
+namespace treadle::cli {
+
+struct RunCommand {
+  std::string model;
+  Options options;
+  std::vector<std::string> inputs;  ///< Each is "[NAME=]FILE".
+  PixelOptions pixels;
+  std::optional<std::string> output;
+  std::optional<int> top;
+  std::optional<std::string> labels;
+};
+
+struct BenchCommand {
+  std::string model;
+  Options options;
+  std::vector<std::string> inputs;  ///< Each is "[NAME=]FILE".
+  PixelOptions pixels;
+  std::vector<std::string> shapes;  ///< Each is "[NAME=]SIZE,SIZE,...".
+  std::optional<int> runs;
+  bool profile = false;
+  bool json = false;
+};
+
+struct InfoCommand {
+  std::string model;
+};
+
+struct DevicesCommand {
+  bool json = false;
+};
+
+void execute(const RunCommand& command);
+void execute(const BenchCommand& command);
+void execute(const InfoCommand& command);
+void execute(const DevicesCommand& command);
+
+}  // namespace treadle::cli

@@ -1,0 +1,52 @@
+// `treadle devices`: lists what `--backends` can name on this machine.
+#include "treadle/devices.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "commands/commands.h"
+#include "support/json.h"
+#include "support/table.h"
+
+namespace treadle::cli {
+namespace {
+
+constexpr std::string_view kNoGpuHint =
+    "No OpenCL GPU was found. If there is one, install its OpenCL driver. Mesa's driver, rusticl,\n"
+    "shows a GPU only if RUSTICL_ENABLE names it: panfrost (Mali), iris (Intel) or radeonsi (AMD).";
+
+Json to_json(const std::vector<Device>& found) {
+  Json list = Json::array();
+  for (const Device& device : found) {
+    list.push_back({{"id", device.id},
+                    {"backend", device.backend},
+                    {"name", device.name},
+                    {"kind", device.kind},
+                    {"details", device.details}});
+  }
+  return list;
+}
+
+void print_table(const std::vector<Device>& found) {
+  Table table("llll");
+  table.add({"id", "kind", "name", "details"});
+  for (const Device& device : found)
+    table.add({device.id, device.kind, device.name, device.details});
+  table.print();
+}
+
+}  // namespace
+
+void execute(const DevicesCommand& command) {
+  const std::vector<Device> found = devices();
+  if (command.json) {
+    print_json(to_json(found));
+  } else {
+    print_table(found);
+  }
+  if (std::ranges::count(found, "gpu", &Device::kind) == 0) fmt::print(stderr, "{}\n", kNoGpuHint);
+}
+
+}  // namespace treadle::cli

@@ -1,0 +1,122 @@
+#include "commands/measure.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <fstream>
+
+#include "tensors/input_files.h"
+#include "tensors/random_inputs.h"
+#include "treadle/session.h"
+
+namespace treadle::cli {
+namespace {
+
+// Clocks, caches and thread pools take some time to settle.
+constexpr double kWarmUpMs = 100;
+
+// Without --runs, timing goes on until both of these are reached.
+constexpr double kDefaultDurationMs = 2000;
+constexpr std::size_t kLeastDefaultRuns = 5;
+
+constexpr std::size_t kMostProfiledRuns = 15;
+
+class Stopwatch {
+ public:
+  double milliseconds() const {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+// Interpolates between the two nearest values, as NumPy does.
+double quantile(std::vector<double> values, double fraction) {
+  std::ranges::sort(values);
+  const double position = fraction * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  const std::size_t above = std::min(below + 1, values.size() - 1);
+  return std::lerp(values[below], values[above], position - std::floor(position));
+}
+
+std::vector<double> time_runs(const Session& session, const NamedTensors& inputs,
+                              std::optional<int> runs) {
+  for (const Stopwatch warm_up; warm_up.milliseconds() < kWarmUpMs;) session.run(inputs);
+
+  std::vector<double> times;
+  const auto enough = [&, total = Stopwatch()] {
+    if (runs) return std::ssize(times) >= *runs;
+    return times.size() >= kLeastDefaultRuns && total.milliseconds() >= kDefaultDurationMs;
+  };
+  while (!enough()) {
+    const Stopwatch one_run;
+    session.run(inputs);
+    times.push_back(one_run.milliseconds());
+  }
+  return times;
+}
+
+std::vector<KernelTime> median_profile(const Session& session, const NamedTensors& inputs,
+                                       std::size_t runs) {
+  std::vector<std::vector<KernelTime>> profiles(runs);
+  for (auto& profile : profiles) profile = session.profile(inputs);
+
+  std::vector<KernelTime> kernels = profiles.front();
+  for (std::size_t kernel = 0; kernel < kernels.size(); ++kernel) {
+    std::vector<double> times(runs);
+    for (std::size_t run = 0; run < runs; ++run) times[run] = profiles[run].at(kernel).milliseconds;
+    kernels[kernel].milliseconds = quantile(times, 0.5);
+  }
+  return kernels;
+}
+
+std::vector<std::string> device_names(const Plan& plan) {
+  std::vector<std::string> names;
+  for (const Plan::Step& step : plan.steps) {
+    if (std::ranges::count(names, step.device) == 0) names.push_back(step.device);
+  }
+  return names;
+}
+
+// getrusage would not do: its figure survives exec, so it can be that of the parent process.
+double peak_memory_mb() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  double kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes * 1024 / 1e6;
+}
+
+}  // namespace
+
+Measurements measure(const BenchCommand& command) {
+  const Stopwatch reading;
+  const Model model = Model::load(command.model);
+  const double reading_ms = reading.milliseconds();
+
+  NamedTensors inputs = read_inputs(command.inputs, model.inputs(), command.pixels);
+  add_random_inputs(inputs, model.inputs(), command.shapes);
+
+  const Stopwatch starting;
+  const Session session(model, command.options);
+  session.run(inputs);
+  const double load_ms = reading_ms + starting.milliseconds();
+
+  const std::vector<double> times = time_runs(session, inputs, command.runs);
+  Measurements measurements = {.devices = device_names(session.plan()),
+                               .load_ms = load_ms,
+                               .runs = times.size(),
+                               .median_ms = quantile(times, 0.5),
+                               .p90_ms = quantile(times, 0.9),
+                               .peak_memory_mb = peak_memory_mb()};
+  if (command.profile) {
+    measurements.kernels =
+        median_profile(session, inputs, std::min(times.size(), kMostProfiledRuns));
+  }
+  return measurements;
+}
+
+}  // namespace treadle::cli

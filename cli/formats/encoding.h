@@ -1,0 +1,13 @@
+// Reading text files in the encodings that editors save them in.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace treadle::cli {
+
+/// Converts UTF-8 or UTF-16, with or without a byte-order mark, or else Windows-1252. The result is
+/// UTF-8 without a mark, with "\n" between its lines.
+std::string decode_text(std::string_view bytes);
+
+}  // namespace treadle::cli

@@ -1,0 +1,33 @@
+#include "formats/npz.h"
+
+#include "formats/npy.h"
+#include "formats/zip.h"
+#include "support/failure.h"
+
+namespace treadle::cli {
+namespace {
+
+constexpr std::string_view kSuffix = ".npy";
+
+}  // namespace
+
+std::vector<NpzArray> parse_npz(std::string_view bytes) {
+  std::vector<NpzArray> arrays;
+  for (const ZipEntry& entry : list_zip(bytes)) {
+    if (!entry.name.ends_with(kSuffix)) continue;
+    const std::string name(entry.name.substr(0, entry.name.size() - kSuffix.size()));
+    arrays.push_back({name, [entry] { return parse_npy(extract(entry)); }});
+  }
+  if (arrays.empty()) fail("it is a zip archive without NumPy arrays; write it with numpy.savez");
+  return arrays;
+}
+
+std::string serialize_npz(const NamedTensors& tensors) {
+  ZipWriter zip;
+  for (const auto& [name, tensor] : tensors) {
+    zip.add(name + std::string(kSuffix), serialize_npy(tensor));
+  }
+  return std::move(zip).finish();
+}
+
+}  // namespace treadle::cli

@@ -1,0 +1,24 @@
+// NumPy's .npz format: a zip archive of .npy files.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "treadle/tensor.h"
+
+namespace treadle::cli {
+
+/// An array that is read on demand, since an archive may also hold some that nobody wants.
+struct NpzArray {
+  std::string name;
+  std::function<Tensor()> read;
+};
+
+/// The archive's arrays, of which there is at least one. They refer to `bytes`.
+std::vector<NpzArray> parse_npz(std::string_view bytes);
+
+std::string serialize_npz(const NamedTensors& tensors);
+
+}  // namespace treadle::cli

@@ -1,0 +1,65 @@
+#include "support/files.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <system_error>
+
+namespace treadle::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+std::error_code last_error() { return {errno, std::generic_category()}; }
+
+std::error_code write_in_place(const fs::path& path, std::string_view contents) {
+  File file(std::fopen(path.c_str(), "wb"));
+  const bool written =
+      file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+      std::fclose(file.release()) == 0;
+  return written ? std::error_code() : last_error();
+}
+
+std::error_code write_and_rename(const fs::path& path, std::string_view contents) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path, error);  // A link stays a link.
+  if (error) return error;
+
+  const fs::path partial = target.parent_path() / fmt::format(".treadle-{}.partial", getpid());
+  error = write_in_place(partial, contents);
+  if (!error) fs::rename(partial, target, error);
+  if (error) std::remove(partial.c_str());
+  return error;
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path) {
+  const File file(std::fopen(path.c_str(), "rb"));
+  std::string contents;
+  std::array<char, 1 << 16> block;
+  while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
+    contents.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+  }
+  if (!file || std::ferror(file.get())) fail("cannot read {}: {}", path, last_error().message());
+  return contents;
+}
+
+void write_file(const std::string& path, std::string_view contents) {
+  // A device or a pipe must be written to, not replaced.
+  std::error_code ignored;
+  const std::error_code error = fs::is_other(path, ignored) ? write_in_place(path, contents)
+                                                            : write_and_rename(path, contents);
+  if (error) fail("cannot write {}: {}", path, error.message());
+}
+
+}  // namespace treadle::cli

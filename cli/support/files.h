@@ -1,0 +1,30 @@
+// Reading and writing whole files.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "support/failure.h"
+
+namespace treadle::cli {
+
+/// The file's contents. A pipe will do.
+std::string read_file(const std::string& path);
+
+/// Replaces the file in one step, so that a failure leaves the old one and no part of the new.
+void write_file(const std::string& path, std::string_view contents);
+
+/// Returns `parse(contents)`, and puts the path before the message of any failure in it.
+template <typename Parse>
+auto parse_file(const std::string& path, Parse parse) {
+  const std::string contents = read_file(path);
+  try {
+    if (contents.empty()) fail("the file is empty");
+    return parse(std::string_view(contents));
+  } catch (const std::runtime_error& error) {
+    fail("{}: {}", path, error.what());
+  }
+}
+
+}  // namespace treadle::cli

@@ -1,0 +1,25 @@
+#include "support/table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstddef>
+
+namespace treadle::cli {
+
+void Table::print() const {
+  std::vector<std::size_t> widths(alignments_.size());
+  for (const auto& row : rows_) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : rows_) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line += alignments_[i] == 'l' ? fmt::format("{:<{}}  ", row[i], widths[i])
+                                    : fmt::format("{:>{}}  ", row[i], widths[i]);
+    }
+    fmt::print("{}\n", line.erase(line.find_last_not_of(' ') + 1));
+  }
+}
+
+}  // namespace treadle::cli

@@ -1,0 +1,106 @@
+#include "tensors/input_files.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "formats/npy.h"
+#include "formats/npz.h"
+#include "formats/zip.h"
+#include "support/failure.h"
+#include "support/files.h"
+#include "tensors/describe.h"
+#include "tensors/elements.h"
+#include "tensors/input_names.h"
+
+namespace treadle::cli {
+namespace {
+
+// NumPy makes float64 and int64 unless told otherwise, so the width is adapted. Integers for floats
+// or the reverse are more likely a mistake, such as pixels that have not been scaled.
+Tensor adapt_type(Tensor tensor, const TensorInfo& input) {
+  if (tensor.dtype() == input.dtype) return tensor;
+  if (is_float(tensor.dtype()) != is_float(input.dtype)) {
+    fail("it holds {}, which does not suit {}", name_of(tensor.dtype()), describe(input));
+  }
+  return make_tensor(input.dtype, tensor.shape(), elements(tensor));
+}
+
+[[noreturn]] void fail_foreign_file(std::string_view bytes) {
+  if (bytes.starts_with("version https://git-lfs")) {
+    fail("it is a Git LFS pointer; fetch the file itself with 'git lfs pull'");
+  }
+  if (bytes.starts_with('<')) fail("it is a web page or other markup; download the file itself");
+  fail("it is not a .npy, .npz, PNG or JPEG file");
+}
+
+class InputReader {
+ public:
+  InputReader(const std::vector<TensorInfo>& inputs, const PixelOptions& pixels)
+      : inputs_(inputs), pixels_(pixels) {}
+
+  const NamedTensors& tensors() const { return tensors_; }
+
+  /// `named` is null if the command line does not say which input the file is for.
+  void read(std::string_view bytes, const TensorInfo* named) {
+    if (is_zip(bytes)) {
+      const std::vector<NpzArray> arrays = parse_npz(bytes);
+      if (!add_by_name(arrays, named)) add_in_order(arrays, named);
+    } else if (is_npy(bytes)) {
+      add(target(named), parse_npy(bytes));
+    } else if (is_picture(bytes)) {
+      add(target(named), picture_to_tensor(parse_picture(bytes), target(named), pixels_));
+    } else {
+      fail_foreign_file(bytes);
+    }
+  }
+
+ private:
+  const TensorInfo& target(const TensorInfo* named) const {
+    return named != nullptr ? *named : next_input(tensors_, inputs_);
+  }
+
+  void add(const TensorInfo& input, Tensor tensor) {
+    add_input(tensors_, input, adapt_type(std::move(tensor), input));
+  }
+
+  // Returns whether any array has the name of an input that the archive may be for.
+  bool add_by_name(const std::vector<NpzArray>& arrays, const TensorInfo* named) {
+    bool found = false;
+    for (const TensorInfo& input : inputs_) {
+      const auto array = std::ranges::find(arrays, input.name, &NpzArray::name);
+      if (array == arrays.end() || (named != nullptr && named != &input)) continue;
+      found = true;
+      // A file with a name takes precedence, so that it can replace one array of an archive.
+      if (named != nullptr || tensors_.find(input.name) == nullptr) add(input, array->read());
+    }
+    return found;
+  }
+
+  void add_in_order(const std::vector<NpzArray>& arrays, const TensorInfo* named) {
+    // numpy.savez calls the arrays that it gets without keywords arr_0, arr_1 and so on.
+    const auto nameless = [](const NpzArray& array) { return array.name.starts_with("arr_"); };
+    if (arrays.size() > 1 && (named != nullptr || !std::ranges::all_of(arrays, nameless))) {
+      fail("it holds {}, but nothing for input '{}'", list_names(arrays), target(named).name);
+    }
+    for (const NpzArray& array : arrays) add(target(named), array.read());
+  }
+
+  const std::vector<TensorInfo>& inputs_;
+  const PixelOptions& pixels_;
+  NamedTensors tensors_;
+};
+
+}  // namespace
+
+NamedTensors read_inputs(const std::vector<std::string>& words,
+                         const std::vector<TensorInfo>& inputs, const PixelOptions& pixels) {
+  InputReader reader(inputs, pixels);
+  for (const Assignment& file : match_inputs(words, inputs)) {
+    const bool misnamed = file.input == nullptr && file.value.find('=') != std::string::npos;
+    if (misnamed && !std::filesystem::exists(file.value)) fail_unknown_input(file.value, inputs);
+    parse_file(file.value, [&](std::string_view bytes) { reader.read(bytes, file.input); });
+  }
+  return reader.tensors();
+}
+
+}  // namespace treadle::cli

@@ -1,0 +1,17 @@
+// Reading a model's inputs from the files that the command line names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tensors/picture_input.h"
+#include "treadle/model.h"
+#include "treadle/tensor.h"
+
+namespace treadle::cli {
+
+/// Reads each "[NAME=]FILE". Files without a name go, in order, to the inputs that are left.
+NamedTensors read_inputs(const std::vector<std::string>& words,
+                         const std::vector<TensorInfo>& inputs, const PixelOptions& pixels);
+
+}  // namespace treadle::cli

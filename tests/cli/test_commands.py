@@ -1,0 +1,112 @@
+"""`info`, `devices`, and what all commands share: usage errors and bad model files."""
+
+import dataclasses
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import treadle
+
+
+def test_version(tool):
+    assert tool.output("--version") == f"treadle {treadle.__version__}\n"
+
+
+@pytest.mark.parametrize("command", ["run", "bench", "info", "devices"])
+def test_the_manual_has_every_flag(tool, command):
+    manual = (Path(__file__).parents[2] / "docs" / "tool.md").read_text(encoding="utf-8")
+    flags = set(re.findall(r"--[a-z-]+", tool.output(command, "--help")))
+    assert flags
+    assert flags <= set(re.findall(r"--[a-z-]+", manual))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "a command is needed"),
+        ("walk", "'walk' is not a command"),
+        ("run", "MODEL is required"),
+        ("run m --fast", "--fast"),
+        ("run m --top 0", "--top: '0' is not a positive number"),
+        ("run m --top 1.5", "--top"),
+        ("run m --labels l", "--labels requires --top"),
+        ("run m --threads -1", "--threads"),
+        ("run m --std 1,0,1", "--std: '0' is not a positive number"),
+        ("run m --scale 1/255", "--scale"),
+        ("run m --scale 0,5", "--scale"),
+        ("run m --mean nan", "--mean"),
+        ("bench m --runs 0", "--runs"),
+        ("info m n", "n"),
+    ],
+)
+def test_usage_errors(tool, arguments, message):
+    assert message in tool.error(*arguments.split(), status=2)
+
+
+@pytest.mark.parametrize("command", ["run", "bench", "info"])
+@pytest.mark.parametrize("damage", ["missing", "folder", "empty", "cut short", "text", "array"])
+def test_a_bad_model_file_is_named(tool, identity, save, tmp_path, command, damage):
+    contents = {
+        "empty": b"",
+        "cut short": identity("float[1]").read_bytes()[:-12],
+        "text": b"Not Found\n",
+        "array": save(np.ones(9)).read_bytes(),
+    }
+    if damage in contents:
+        (tmp_path / "bad.onnx").write_bytes(contents[damage])
+    elif damage == "folder":
+        (tmp_path / "bad.onnx").mkdir()
+    assert "bad.onnx" in tool.error(command, "bad.onnx")
+
+
+def test_unsupported_operators_are_listed_together(tool, write_model):
+    model = write_model("(float[1] x) => (float[1] z) {y = Frobnicate(x) z = Twiddle(y)}")
+    message = tool.error("bench", model)
+    assert "Frobnicate" in message
+    assert "Twiddle" in message
+
+
+def test_info(tool, write_model):
+    model = write_model("""(float[batch,?,2] x) => (int64[batch,?,2] z) <float[2] w = {1, 2}>
+                           {a = Add(x, w) b = Add(a, w) z = Cast<to = 7>(b)}""")
+    assert tool.output("info", model).split("\n\n") == [
+        "ONNX opset 17, 0.00 MB of weights",
+        "inputs\n  x  float32  [batch, ?, 2]",
+        "outputs\n  z  int64  [batch, ?, 2]",
+        "operators\n  Add   2\n  Cast  1\n",
+    ]
+
+
+def test_devices_are_those_of_the_library(tool):
+    devices = treadle.devices()
+    listed = json.loads(tool.output("devices", "--json"))
+    assert [list(entry) for entry in listed] == [list(dataclasses.asdict(d)) for d in devices]
+    assert [(entry["id"], entry["name"]) for entry in listed] == [(d.id, d.name) for d in devices]
+    rows = tool.output("devices").splitlines()[1:]
+    assert [row.split()[:2] for row in rows] == [[device.id, device.kind] for device in devices]
+
+
+def test_without_a_driver_the_cpu_is_listed_with_a_hint(tool, tmp_path):
+    no_drivers = {**os.environ, "OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
+    result = tool.run("devices", "--json", env=no_drivers)
+    assert [device["id"] for device in json.loads(result.stdout)] == ["cpu", "reference"]
+    assert result.returncode == 0
+    assert "RUSTICL_ENABLE" in result.stderr
+
+
+def test_a_full_disk_is_a_failure(tool, identity):
+    with Path("/dev/full").open("w") as full:
+        result = tool.run("info", identity("float[1]"), stdout=full)
+    assert (result.returncode, result.stderr) == (1, "treadle: cannot write to standard output\n")
+
+
+def test_the_tool_needs_only_system_libraries():
+    dynamic = subprocess.check_output(["readelf", "--dynamic", shutil.which("treadle")], text=True)
+    needed = set(re.findall(r"NEEDED.*\[(lib[^.]+)", dynamic))
+    assert {"libc"} <= needed <= {"libc", "libm", "libgcc_s", "libstdc++", "libz"}

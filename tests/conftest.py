@@ -1,0 +1,60 @@
+"""Fixtures for all of the Python tests."""
+
+import subprocess
+from pathlib import Path
+
+import onnx
+import pytest
+from onnx import parser
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real models and inputs beside the checkout. Without it, a test is skipped."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "models").is_dir():
+        pytest.skip("needs the real models and inputs in ../shared")
+    return folder
+
+
+@pytest.fixture
+def write_model(tmp_path):
+    """Saves a graph in ONNX's text form, such as "(float[2] x) => (float[2] y) {y = Neg(x)}"."""
+
+    def write(graph):
+        path = tmp_path / "model.onnx"
+        onnx.save(parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {graph}'), path)
+        return path
+
+    return write
+
+
+class Tool:
+    """Runs the `treadle` on PATH in a folder, and holds it to its rules for status and streams."""
+
+    def __init__(self, folder):
+        self._folder = folder
+
+    def run(self, *arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 300, **options}
+        command = ["treadle", *map(str, arguments)]
+        return subprocess.run(command, cwd=self._folder, encoding="utf-8", check=False, **options)
+
+    def output(self, *arguments):
+        """What a command that must succeed prints."""
+        result = self.run(*arguments)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def error(self, *arguments, status=1):
+        """The one line that a command that must fail prints."""
+        result = self.run(*arguments)
+        assert (result.returncode, result.stdout) == (status, ""), result.stderr
+        [line] = result.stderr.splitlines()
+        assert line.startswith("treadle: ")
+        return line
+
+
+@pytest.fixture
+def tool(tmp_path):
+    return Tool(tmp_path)
