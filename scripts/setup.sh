@@ -1,0 +1,52 @@
+# The set-up steps that the scripts share. Each step skips what is there already.
+# shellcheck shell=bash
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+step() {
+  printf '\n== %s\n' "$*" >&2
+}
+
+# install_debian_packages PACKAGE...
+install_debian_packages() {
+  if ! command -v apt-get >/dev/null; then
+    step "This system has no apt; it needs its own equivalents of: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *'ok installed'* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  step "Installing ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+# install_python_packages GROUP: installs scripts/requirements/GROUP.txt into .venv, and enters it.
+install_python_packages() {
+  install_debian_packages ca-certificates python3-venv
+  [[ -x .venv/bin/pip ]] || "${PYTHON:-/usr/bin/python3}" -m venv .venv
+  # shellcheck source=/dev/null
+  source .venv/bin/activate
+  step "Checking the Python packages in .venv"
+  pip install --quiet --disable-pip-version-check --requirement "scripts/requirements/$1.txt"
+}
+
+# install_treadle PRESET: builds in build/PRESET, and installs the package and the tool into .venv.
+# pip drives that one build, so the library is compiled once, and again only where it has changed.
+install_treadle() {
+  install_debian_packages g++ cmake ninja-build python3-dev libcli11-dev libfmt-dev libhwy-dev \
+    libprotozero-dev libstb-dev libxxhash-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev
+  if command -v ccache >/dev/null; then
+    export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
+  fi
+  step "Building treadle in build/$1; the first time takes some minutes"
+  SKBUILD_BUILD_DIR="build/$1" SKBUILD_CMAKE_ARGS="--preset=$1" \
+    pip install --verbose --disable-pip-version-check --no-build-isolation --no-deps . >&2
+}
