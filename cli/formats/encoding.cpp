@@ -12,6 +12,7 @@ namespace treadle::cli {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 
 std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
   iconv_t opened = iconv_open("UTF-8", encoding);
@@ -39,14 +40,13 @@ std::optional<std::string> convert(const std::string& bytes) {
   return to_utf8(bytes, "WINDOWS-1252");
 }
 
-std::string with_unix_line_ends(std::string_view text) {
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
-  char previous = 0;
-  for (const char character : text) {
-    if (character != '\n' || previous != '\r') result += character == '\r' ? '\n' : character;
-    previous = character;
+  for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
   }
-  return result;
+  return result.append(text);
 }
 
 }  // namespace
@@ -55,7 +55,8 @@ std::string decode_text(std::string_view bytes) {
   std::optional<std::string> text = convert(std::string(bytes));
   if (!text || text->find('\0') != std::string::npos) fail("it is not a text file");
   if (text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
-  return with_unix_line_ends(*text);
+  const std::string unix_lines = replace_all(replace_all(*text, "\r\n", "\n"), "\r", "\n");
+  return replace_all(unix_lines, kNoBreakSpace, " ");
 }
 
 }  // namespace treadle::cli

@@ -15,23 +15,31 @@ using Lines = std::vector<std::string_view>;
 using Labels = std::vector<std::string>;
 using NumberedLabels = std::map<std::size_t, std::string_view>;
 
-constexpr std::string_view kAfterIndex = " \t:,;.)=";
+constexpr std::string_view kAfterIndex = " \t:,;)=";
 
 bool is_blank(std::string_view line) { return trim(line).empty(); }
+
+// The name in what follows an index. A spreadsheet may have quoted it, or added empty cells.
+std::string_view name_in(std::string_view rest) {
+  const char separator = rest.front();
+  if (kAfterIndex.find(separator) == std::string_view::npos) return rest;
+  const std::string_view name = trim(rest.substr(1));
+  if (name.empty()) return rest;  // The name is itself a punctuation mark.
+  const bool is_cell = (separator == ',' || separator == ';') && name.size() > 1;
+  return is_cell ? trim(trim(name, {&separator, 1}), "\"") : name;
+}
 
 // Succeeds if every line is like "7 horse", "7: horse" or "7,horse", each with another number.
 std::optional<NumberedLabels> split_numbers(const Lines& lines) {
   NumberedLabels labels;
   for (std::string_view line : lines) {
+    if (trim(line, kAfterIndex).empty()) continue;
     line = trim(line);
-    if (line.empty()) continue;
-    const std::string_view digits = line.substr(0, line.find_first_of(kAfterIndex));
-    const std::optional<std::int64_t> number = parse_natural(digits);
-    const std::string_view rest = trim(line.substr(digits.size()));
-    if (!number || rest.empty()) return std::nullopt;
-
-    const bool punctuated = kAfterIndex.find(rest.front()) != std::string_view::npos;
-    if (!labels.emplace(*number, trim(rest.substr(punctuated ? 1 : 0))).second) return std::nullopt;
+    // A point ends the index in "7. horse", but not in "7.5 tonnes".
+    const std::string_view first_word = line.substr(0, line.find_first_of(kAfterIndex));
+    const std::optional<std::int64_t> number = parse_natural(trim(first_word, "\"."));
+    const std::string_view rest = trim(line.substr(first_word.size()));
+    if (!number || rest.empty() || !labels.emplace(*number, name_in(rest)).second) return {};
   }
   return labels;
 }

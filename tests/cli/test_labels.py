@@ -44,6 +44,9 @@ def labels_in(output):
         ),
         ("\ufeff" + CLEAN.replace("\n", "\r\n")).encode("utf-16-be"),
         *map(numbered, ["{} {}\n", "{:3}  {}\r\n", "{}:{}\n", "{} : {}\n", "{}\t{}\n", "{},{}\n"]),
+        numbered("{}\u00a0{}\n"),
+        numbered('"{}","{}"\r\n'),
+        numbered("{};{};;\n") + ";;;\n",
         numbered("{}. {}\n", start=1),
         "\n".join(reversed(numbered("{} {}\n").splitlines())),
     ],
@@ -59,6 +62,8 @@ def test_every_form_gives_the_same_names(tool, command, contents):
         ("a\n\nc\nd\n", ["a", "", "c", "d"]),
         ("a\nb\nc\n \n", ["a", "b", "c", ""]),
         ("0\n1\n2\n3\n", ["0", "1", "2", "3"]),
+        ("0.5 t\n1.5 t\n2.5 t\n3.5 t\n", ["0.5 t", "1.5 t", "2.5 t", "3.5 t"]),
+        ("0 ,\n1 ;\n2,,\n3 :\n", [",", ";", ",", ":"]),
         ("1 cent\n2 cent\n5 cent\n10 cent\n", ["1 cent", "2 cent", "5 cent", "10 cent"]),
     ],
 )
