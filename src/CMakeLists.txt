@@ -17,6 +17,17 @@ target_link_libraries(treadle PRIVATE
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS TREADLE_VERSION="${PROJECT_VERSION}")
 
+# The OpenCL templates become string literals.
+set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/backend/opencl/kernels)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_templates.inc)
+set(embed ${PROJECT_SOURCE_DIR}/cmake/embed_kernels.cmake)
+file(GLOB templates CONFIGURE_DEPENDS ${kernels}/*.cl)
+add_custom_command(OUTPUT ${embedded} DEPENDS ${templates} ${embed}
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${kernels} -DOUTPUT=${embedded} -P ${embed})
+target_sources(treadle PRIVATE ${embedded})
+set_source_files_properties(backend/opencl/source.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
 # Parsing these is most of the time that a small file takes.
 target_precompile_headers(treadle PRIVATE
   <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span>

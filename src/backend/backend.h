@@ -28,6 +28,7 @@ class Workspace {
 struct KernelInfo {
   std::string method;
   std::vector<size_t> nodes;  ///< The nodes that it computes, the main one first.
+  bool continues = false;     ///< Whether it only finishes what the kernel before it began.
 };
 
 class Program {

@@ -15,6 +15,7 @@ namespace {
 std::vector<Plan::Node> describe_nodes(const plan::Step& step, const backend::Program& program) {
   std::vector<std::string> methods(step.graph.nodes.size(), "read in place");
   for (const backend::KernelInfo& kernel : program.kernels()) {
+    if (kernel.continues) continue;
     const std::string& main = step.graph.nodes[kernel.nodes[0]].origin->name;
     for (const size_t node : kernel.nodes) methods[node] = "fused into " + main;
     methods[kernel.nodes[0]] = kernel.method;
@@ -92,7 +93,7 @@ void Stage::run_step(const CompiledStep& compiled, std::span<const Tensor> input
   const ir::Graph& graph = compiled.step.graph;
   for (size_t index = 0; index < milliseconds.size(); ++index) {
     const backend::KernelInfo& kernel = kernels[index];
-    const plan::Work work = plan::work_of(graph, kernel.nodes);
+    const plan::Work work = kernel.continues ? plan::Work() : plan::work_of(graph, kernel.nodes);
     execution.profile->push_back({graph.nodes[kernel.nodes[0]].origin->name,
                                   compiled.backend->device().backend, kernel.method,
                                   milliseconds[index], work.operations, work.bytes});

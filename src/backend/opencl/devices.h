@@ -1,0 +1,27 @@
+// The OpenCL devices on this machine, and choosing one.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "backend/opencl/drivers.h"
+#include "backend/opencl/traits.h"
+#include "treadle/devices.h"
+
+namespace treadle::opencl {
+
+struct DeviceInfo {
+  Platform platform;
+  cl_device_id id = nullptr;
+  Device description;
+  Traits traits;
+};
+
+/// The GPUs, then the accelerators, then the rest. Drivers are asked once in a process.
+const std::vector<DeviceInfo>& all_devices();
+
+/// `choice` is a position in that list, a part of a device's or vendor's name, or empty for the
+/// first. Throws if no device fits.
+const DeviceInfo& choose_device(std::string_view choice);
+
+}  // namespace treadle::opencl

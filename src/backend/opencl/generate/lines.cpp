@@ -1,0 +1,120 @@
+// Kernels in which a team of work-items shares each line of elements along some axes.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "backend/opencl/generate/kernel_builder.h"
+
+namespace treadle::opencl {
+namespace {
+
+constexpr int64_t kWorkItems = 256;
+
+/// Neighbouring work-items should read at least this many neighbouring elements.
+constexpr int64_t kNeighbours = 16;
+
+/// A reduction is split until each work-item reads no more than this, if compute units are idle.
+constexpr int64_t kLongestShare = 16;
+
+int64_t power_of_two_below(int64_t value) {
+  return static_cast<int64_t>(
+      std::bit_floor(static_cast<std::uint64_t>(std::max<int64_t>(value, 1))));
+}
+
+struct Teams {
+  int64_t work_items;
+  int64_t team_size;
+  int64_t groups;
+};
+
+Teams form_teams(const AxisSplit& split, const Traits& traits) {
+  const int64_t work_items = power_of_two_below(std::min(kWorkItems, traits.most_work_items));
+  const int64_t side_by_side = std::min(power_of_two_below(split.inner), kNeighbours);
+  int64_t team_size = std::min(power_of_two_below(split.size / 2), work_items / side_by_side);
+  // Without fast local memory, teams pay only where there are too few lines to go round.
+  const bool has_enough_lines = split.outer * split.inner >= traits.compute_units * work_items;
+  if (team_size == 0 || (has_enough_lines && !traits.has_fast_local_memory)) team_size = 1;
+  return {work_items, team_size, ceil_divide(split.outer * split.inner, work_items / team_size)};
+}
+
+Kernel finish_lines(KernelBuilder& kernel, const Task& task, ir::AxisRange axes,
+                    std::string_view file, std::string method, int64_t splits = 1) {
+  const AxisSplit split = axes.split(task.input_shape(0));
+  const Teams teams = form_teams(split, task.traits);
+  kernel.define("TEAM_SIZE", teams.team_size);
+  kernel.define("LINES_ARE_ROWS", split.inner == 1 ? 1 : 0);
+  kernel.size("LINE_COUNT", split.outer * split.inner);
+  kernel.size("LENGTH", split.size);
+  kernel.size("INNER", split.inner);
+  kernel.input("input", task.input(0));
+  return kernel.finish({"teams.cl", file}, std::move(method), teams.work_items,
+                       {teams.groups, splits, 1});
+}
+
+}  // namespace
+
+Kernel combine_partials(const Task& task, ir::Reduction reduction, int64_t parts) {
+  const int64_t count = task.output().size();
+  KernelBuilder kernel(task, task.dtype(), vector_width(count));
+  kernel.size("PARTS", parts);
+  kernel.buffer("partials", kernel.scratch(task.dtype(), count * parts));
+  kernel.reduction(reduction);
+  kernel.store_through_expression();
+  return kernel.finish("partials.cl", "combine splits", count / vector_width(count));
+}
+
+Kernels generate(const ir::Reduce& op, const Task& task) {
+  const AxisSplit split = op.axes.split(task.input_shape(0));
+  const Teams teams = form_teams(split, task.traits);
+  int64_t splits = std::min(task.traits.compute_units / teams.groups,
+                            split.size / (teams.team_size * kLongestShare));
+  if (splits < 4) splits = 1;  // Too little gain for a second launch.
+
+  KernelBuilder kernel(task, task.dtype());
+  kernel.reduction(op.reduction);
+  kernel.size("SPLITS", splits);
+  if (splits > 1) {
+    kernel.output("partials", kernel.scratch(task.dtype(), task.output().size() * splits));
+    kernel.define("STORE(at, result)", "WRITE_partials(get_group_id(1) * LINE_COUNT + at, result)");
+  } else {
+    kernel.store_through_expression();
+  }
+  Kernels kernels = {finish_lines(kernel, task, op.axes, "reduce.cl", "reduce", splits)};
+  if (splits > 1) kernels.push_back(combine_partials(task, op.reduction, splits));
+  return kernels;
+}
+
+Kernels generate(const ir::Softmax& op, const Task& task) {
+  KernelBuilder kernel(task, task.dtype());
+  kernel.define("IS_LOGARITHM", op.logarithm ? 1 : 0);
+  kernel.store_through_expression();
+  return {finish_lines(kernel, task, op.axes, "softmax.cl", "softmax")};
+}
+
+Kernels generate(const ir::Norm& op, const Task& task) {
+  KernelBuilder kernel(task, task.dtype());
+  kernel.define("IS_CENTERED", op.centered ? 1 : 0);
+  kernel.define("EPSILON",
+                fmt::format("{:a}{}", op.epsilon, task.dtype() == DataType::float64 ? "" : "f"));
+  kernel.store_through_expression();
+  return {finish_lines(kernel, task, op.axes, "norm.cl", "norm")};
+}
+
+Kernels generate(const ir::TopK& op, const Task& task) {
+  KernelBuilder kernel(task, task.dtype());
+  kernel.define("TAKES_LARGEST", op.largest ? 1 : 0);
+  kernel.size("COUNT", op.count);
+  kernel.output("values", task.group.outputs[0]);
+  kernel.output("indices", task.group.outputs[1]);
+  return {finish_lines(kernel, task, {op.axis}, "top_k.cl", "selection")};
+}
+
+Kernels generate(const ir::Accumulate& op, const Task& task) {
+  KernelBuilder kernel(task, task.dtype());
+  kernel.reduction(op.reduction);
+  kernel.store_through_expression();
+  return {finish_lines(kernel, task, {op.axis}, "accumulate.cl", "scan")};
+}
+
+}  // namespace treadle::opencl

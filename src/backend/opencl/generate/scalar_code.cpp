@@ -1,0 +1,101 @@
+#include "backend/opencl/generate/scalar_code.h"
+
+#include <fmt/core.h>
+
+#include "backend/opencl/source.h"
+#include "eval/scalar_functions.h"
+
+namespace treadle::opencl {
+namespace {
+
+using ir::ScalarOp;
+
+// In these patterns, {a}, {b} and {c} are the arguments, {T} is the result's type, and {U} an
+// unsigned type in which integers wrap.
+
+std::string_view float_pattern(ScalarOp op) {
+  switch (op) {
+    case ScalarOp::negate: return "-{a}";
+    case ScalarOp::abs: return "fabs({a})";
+    case ScalarOp::round: return "rint({a})";
+    case ScalarOp::sigmoid: return "1 / (1 + exp(-{a}))";
+    case ScalarOp::add: return "{a} + {b}";
+    case ScalarOp::subtract: return "{a} - {b}";
+    case ScalarOp::multiply: return "{a} * {b}";
+    case ScalarOp::divide: return "{a} / {b}";
+    case ScalarOp::remainder: return "fmod({a}, {b})";
+    case ScalarOp::power: return "pow({a}, {b})";
+    case ScalarOp::minimum: return "{b} < {a} || isnan({b}) ? {b} : {a}";
+    case ScalarOp::maximum: return "{b} > {a} || isnan({b}) ? {b} : {a}";
+    case ScalarOp::atan2: return "atan2({a}, {b})";
+    default: return "{name}({a})";
+  }
+}
+
+std::string_view integer_pattern(ScalarOp op) {
+  switch (op) {
+    case ScalarOp::negate: return "0 - ({U}){a}";
+    case ScalarOp::abs: return "{a} < 0 ? 0 - ({U}){a} : ({U}){a}";
+    case ScalarOp::add: return "({U}){a} + ({U}){b}";
+    case ScalarOp::subtract: return "({U}){a} - ({U}){b}";
+    case ScalarOp::multiply: return "({U}){a} * ({U}){b}";
+    case ScalarOp::divide:
+      return "{b} == 0 ? 0 : IS_MINUS_ONE({b}) ? ({T})(0 - ({U}){a}) : {a} / {b}";
+    case ScalarOp::remainder: return "{b} == 0 || IS_MINUS_ONE({b}) ? 0 : {a} % {b}";
+    case ScalarOp::power:
+      return "{b} >= 0 || {a} == 1 || IS_MINUS_ONE({a}) ? integer_power({a}, {b}) : 0";
+    case ScalarOp::minimum: return "min({a}, {b})";
+    case ScalarOp::maximum: return "max({a}, {b})";
+    case ScalarOp::bit_and: return "{a} & {b}";
+    case ScalarOp::bit_or: return "{a} | {b}";
+    case ScalarOp::bit_xor: return "{a} ^ {b}";
+    case ScalarOp::shift_left: return "(ulong){b} < 8 * sizeof({T}) ? ({U}){a} << {b} : 0";
+    default: return "(ulong){b} < 8 * sizeof({T}) ? {a} >> {b} : {a} < 0 ? -1 : 0";
+  }
+}
+
+std::string_view pattern(ScalarOp op, DataType from, DataType to) {
+  switch (op) {
+    case ScalarOp::cast:
+      if (to == DataType::boolean) return "{a} != 0";
+      return is_float(from) && !is_float(to) ? "isnan({a}) ? 0 : convert_{T}_sat({a})" : "{a}";
+    case ScalarOp::equal: return "{a} == {b}";
+    case ScalarOp::less: return "{a} < {b}";
+    case ScalarOp::less_equal: return "{a} <= {b}";
+    case ScalarOp::select: return "{a} ? {b} : {c}";
+    default: return is_float(from) ? float_pattern(op) : integer_pattern(op);
+  }
+}
+
+}  // namespace
+
+std::string scalar_code(ScalarOp op, DataType from, DataType to,
+                        std::span<const std::string> arguments) {
+  const std::string code =
+      fmt::format(fmt::runtime(pattern(op, from, to)), fmt::arg("a", arguments.front()),
+                  fmt::arg("b", arguments[arguments.size() / 2]), fmt::arg("c", arguments.back()),
+                  fmt::arg("T", value_type(to)), fmt::arg("U", size_of(to) == 8 ? "ulong" : "uint"),
+                  fmt::arg("name", info_of(op).name));
+  return to == DataType::float16 ? fmt::format("round_to_half({})", code) : code;
+}
+
+std::string reduction_code(ir::Reduction reduction, DataType dtype) {
+  const bool is_boolean = dtype == DataType::boolean;
+  switch (reduction) {
+    case ir::Reduction::sum: return is_boolean ? "((a) | (b))" : "((a) + (b))";
+    case ir::Reduction::product: return "((a) * (b))";
+    case ir::Reduction::minimum: return is_float(dtype) ? "fmin(a, b)" : "min(a, b)";
+    case ir::Reduction::maximum: break;
+  }
+  return is_float(dtype) ? "fmax(a, b)" : "max(a, b)";
+}
+
+std::string identity_code(ir::Reduction reduction, DataType dtype) {
+  if (is_float(dtype) && reduction == ir::Reduction::minimum) return "INFINITY";
+  if (is_float(dtype) && reduction == ir::Reduction::maximum) return "(-INFINITY)";
+  const std::uint64_t bits = is_signed_integer(dtype) ? eval::identity<int64_t>(reduction, dtype)
+                                                      : eval::identity<uint64_t>(reduction, dtype);
+  return fmt::format("(({}){:#x}UL)", value_type(dtype), bits);
+}
+
+}  // namespace treadle::opencl

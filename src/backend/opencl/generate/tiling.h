@@ -1,0 +1,27 @@
+// Choosing how to share a matrix product out over a device.
+#pragma once
+
+#include <string>
+
+#include "backend/opencl/traits.h"
+#include "base/shape.h"
+
+namespace treadle::opencl {
+
+struct ProductSize {
+  int64_t batches;
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+};
+
+/// The Values of local memory that product.cl needs.
+int64_t local_values(const Tiling& tiling);
+
+/// The candidate that fits the device and has the lowest estimated time.
+Tiling choose_tiling(const ProductSize& size, size_t value_bytes, const Traits& traits);
+
+/// Such as "tiled 64x32".
+std::string describe(const Tiling& tiling);
+
+}  // namespace treadle::opencl

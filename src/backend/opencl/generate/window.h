@@ -1,0 +1,17 @@
+// What kernels that slide a window share.
+#pragma once
+
+#include "backend/opencl/generate/kernel_builder.h"
+
+namespace treadle::opencl {
+
+/// Supplies the sizes that window.cl asks for. `input` is [batch, spatial..., channels], and
+/// `output` has that rank too.
+void define_window(KernelBuilder& kernel, const ir::Window& window, const ir::View& input,
+                   const Shape& output);
+
+/// Constant `weights`, taken as [groups, filters, depth], in the order [groups, depth, filters] and
+/// with zeros up to a multiple of four filters.
+Location packed_filters(const ir::ConstantPointer& weights, int64_t groups);
+
+}  // namespace treadle::opencl

@@ -1,0 +1,9 @@
+// Fills PARTS_LENGTH elements, from START on, of each row of the output with parts side by side.
+
+KERNEL {
+  const int item = get_global_id(0);
+  if (item >= ITEM_COUNT) return;
+  const int row = QUOTIENT(item * WIDTH, PARTS_LENGTH);
+  const int column = REMAINDER(item * WIDTH, PARTS_LENGTH);
+  STORE(row * ROW_LENGTH + START + column, READ_PARTS(row, column));
+}

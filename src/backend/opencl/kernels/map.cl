@@ -1,0 +1,6 @@
+// An expression, or a strided copy. All of the work is in the store.
+
+KERNEL {
+  const int item = get_global_id(0);
+  if (item < ITEM_COUNT) STORE(item * WIDTH, (Vector)(0));
+}

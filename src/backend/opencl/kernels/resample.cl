@@ -1,0 +1,15 @@
+// From [outer, SIZE, INNER] to [outer, COUNT, INNER], each entry a weighted sum of TAPS others.
+
+KERNEL {
+  const int item = get_global_id(0);
+  if (item >= ITEM_COUNT) return;
+  const int entry = QUOTIENT(item * WIDTH, INNER);
+  const int line = QUOTIENT(entry, COUNT) * SIZE * INNER + REMAINDER(item * WIDTH, INNER);
+  const int first_tap = REMAINDER(entry, COUNT) * TAPS;
+  Vector sum = (Vector)(0);
+  for (int tap = first_tap; tap < first_tap + TAPS; ++tap) {
+    const int source = line + READ_indices(tap) * INNER;
+    sum += READ_weights(tap) * READ_input(source);
+  }
+  STORE(item * WIDTH, sum);
+}

@@ -1,0 +1,45 @@
+// The first COUNT entries of each sorted line. In each round, the team finds the entry that comes
+// next after the last one found.
+
+typedef struct {
+  Value value;
+  int index;  // Negative for no entry.
+} OWN(Entry);
+
+INLINE bool OWN(is_less)(const Value a, const Value b) { return a < b || (b != b && a == a); }
+
+INLINE bool OWN(comes_before)(const OWN(Entry) a, const OWN(Entry) b) {
+  if (a.index < 0 || b.index < 0) return a.index >= 0;
+  if (OWN(is_less)(a.value, b.value)) return !TAKES_LARGEST;
+  if (OWN(is_less)(b.value, a.value)) return TAKES_LARGEST;
+  return a.index < b.index;
+}
+
+KERNEL {
+  __local OWN(Entry) bests[WORK_ITEMS];
+  const Place place = OWN(find_place)(ARGUMENTS);
+  const int first_result =
+      QUOTIENT(place.line, INNER) * COUNT * INNER + REMAINDER(place.line, INNER);
+  OWN(Entry) last = {0, -1};
+  for (int rank = 0; rank < COUNT; ++rank) {
+    OWN(Entry) best = {0, -1};
+    FOR_OWN_ELEMENTS(index, place) {
+      const OWN(Entry) entry = {READ_input(ELEMENT(place, index)), index};
+      if ((rank == 0 || OWN(comes_before)(last, entry)) && OWN(comes_before)(entry, best)) {
+        best = entry;
+      }
+    }
+    bests[get_local_id(0)] = best;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int other = 0; other < TEAM_SIZE; ++other) {
+      const OWN(Entry) entry = bests[SLOT_OF(place, other)];
+      if (OWN(comes_before)(entry, best)) best = entry;
+    }
+    last = best;
+    if (place.is_real && place.member == 0) {
+      WRITE_values(first_result + rank * INNER, best.value);
+      WRITE_indices(first_result + rank * INNER, best.index);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
