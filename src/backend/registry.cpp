@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/cpu/cpu_backend.h"
 #include "backend/opencl/opencl_backend.h"
 #include "backend/reference/reference_backend.h"
 #include "base/error.h"
@@ -11,6 +12,7 @@ namespace treadle {
 std::vector<Device> devices() {
   std::vector<Device> list;
   for (const opencl::DeviceInfo& device : opencl::all_devices()) list.push_back(device.description);
+  list.push_back(cpu::describe_device());
   list.push_back(reference::describe_device());
   return list;
 }
@@ -21,8 +23,9 @@ namespace {
 /// More threads than this can only be a mistake.
 constexpr int kMostThreads = 1024;
 
-std::unique_ptr<Backend> create_backend(std::string_view name, const Options& /*options*/) {
+std::unique_ptr<Backend> create_backend(std::string_view name, const Options& options) {
   constexpr std::string_view kOpenClDevice = "opencl:";
+  if (name == "cpu") return cpu::create_backend(options.threads);
   if (name == "reference") return reference::create_backend();
   if (name == "opencl") return opencl::create_backend(opencl::choose_device(""));
   if (name.starts_with(kOpenClDevice)) {
@@ -35,8 +38,8 @@ std::unique_ptr<Backend> create_backend(std::string_view name, const Options& /*
 /// An OpenCL device that is the CPU would only be a slower `cpu`.
 std::vector<std::string> default_names() {
   const std::vector<opencl::DeviceInfo>& devices = opencl::all_devices();
-  if (devices.empty() || devices[0].description.kind == "cpu") return {"reference"};
-  return {"opencl", "reference"};
+  if (devices.empty() || devices[0].description.kind == "cpu") return {"cpu"};
+  return {"opencl", "cpu"};
 }
 
 }  // namespace

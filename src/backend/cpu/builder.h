@@ -1,0 +1,78 @@
+// Collecting a Program's passes, constants and temporary memory, one step after another.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "backend/arena.h"
+#include "backend/cpu/kernels/kernels.h"
+#include "backend/cpu/program.h"
+#include "backend/shared_cache.h"
+
+namespace treadle::cpu {
+
+using backend::Access;
+using backend::Group;
+
+/// What all the Programs of one Backend share.
+struct Resources {
+  const Kernels& kernels;
+  ThreadPool& pool;
+  backend::SharedCache<Tensor>& constants;
+};
+
+/// Another form of some weights, which suits a kernel better.
+struct Packing {
+  std::string name;  ///< Together with the weights and their view, it determines the result.
+  int64_t floats;
+  std::function<Passes(Address weights, Address packed)> passes;
+};
+
+/// A buffer's id is its value's. Those that the steps add come after the graph's.
+class Builder {
+ public:
+  Builder(const ir::Graph& graph, const Resources& resources);
+
+  const ir::Graph& graph() const { return *graph_; }
+  const Kernels& kernels() const { return resources_.kernels; }
+  int64_t threads() const { return resources_.pool.threads(); }
+  DataType dtype(const Access& access) const { return graph_->type(access.value).dtype; }
+  bool is_constant(const Access& access) const {
+    return graph_->values[access.value].constant != nullptr;
+  }
+
+  /// Where a value starts, or a view's first element is. The current step keeps it alive.
+  Address address(ir::ValueId value);
+  Address address(const Access& access);
+
+  /// Where there is a float32 zero.
+  Address zero();
+
+  /// Memory for the current step alone.
+  Address temporary(int64_t floats);
+
+  /// A constant is packed now, unless a living Program has done so; any other value in each run.
+  Address packed(const Access& weights, const Packing& packing);
+
+  void add(Pass pass) { passes_.push_back(std::move(pass)); }
+  void add(Passes passes) { std::ranges::move(passes, std::back_inserter(passes_)); }
+  void end_step(backend::KernelInfo kernel);
+
+  /// `outputs` are where the steps leave the graph's outputs.
+  Listing finish(std::span<const Access> outputs) &&;
+
+ private:
+  size_t add_buffer();
+  void keep(size_t buffer, std::shared_ptr<const Tensor> constant);
+  void place_output(const Access& output, size_t index);
+
+  const ir::Graph* graph_;
+  Resources resources_;
+  Listing listing_;
+  Passes passes_;
+  std::vector<backend::Lifetime> lifetimes_;  ///< By buffer. Empty for those outside the arena.
+  std::map<size_t, Buffer> outside_arena_;
+};
+
+}  // namespace treadle::cpu

@@ -1,0 +1,70 @@
+#include "backend/cpu/cpu_backend.h"
+
+#include <fstream>
+
+#include "backend/cpu/lowering.h"
+#include "backend/cpu/program.h"
+#include "base/cores.h"
+#include "base/error.h"
+
+namespace treadle::cpu {
+namespace {
+
+std::string processor_name() {
+  std::ifstream lines("/proc/cpuinfo");
+  for (std::string line; getline(lines, line);) {
+    const size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "CPU";
+}
+
+Device describe(const InstructionSet& set, int threads) {
+  static const std::string kName = processor_name();
+  return {.id = "cpu",
+          .backend = "cpu",
+          .name = kName,
+          .kind = "cpu",
+          .details = fmt::format("{}, {} thread{}", set.name, threads, threads == 1 ? "" : "s")};
+}
+
+class CpuBackend final : public backend::Backend {
+ public:
+  CpuBackend(int threads, const InstructionSet& set)
+      : kernels_(set.kernels), pool_(threads), device_(describe(set, pool_.threads())) {}
+
+  const Device& device() const override { return device_; }
+
+  std::optional<std::string> refusal(const ir::Graph& /*graph*/,
+                                     const ir::Node& /*node*/) const override {
+    return std::nullopt;
+  }
+
+  std::unique_ptr<backend::Program> compile(const ir::Graph& graph) override {
+    return make_program(lower(graph, {*kernels_, pool_, constants_}), pool_);
+  }
+
+  std::unique_ptr<backend::Workspace> make_workspace() const override {
+    return cpu::make_workspace();
+  }
+
+ private:
+  const Kernels* kernels_;
+  ThreadPool pool_;
+  Device device_;
+  backend::SharedCache<Tensor> constants_;
+};
+
+}  // namespace
+
+Device describe_device() { return describe(instruction_sets().front(), usable_cores()); }
+
+std::unique_ptr<backend::Backend> create_backend(int threads) {
+  return create_backend(threads, instruction_sets().front());
+}
+
+std::unique_ptr<backend::Backend> create_backend(int threads, const InstructionSet& set) {
+  return std::make_unique<CpuBackend>(threads > 0 ? threads : usable_cores(), set);
+}
+
+}  // namespace treadle::cpu

@@ -1,0 +1,17 @@
+// The `cpu` backend: vector kernels on a pool of threads. docs/cpu.md says how it works.
+#pragma once
+
+#include "backend/backend.h"
+#include "backend/cpu/instruction_sets.h"
+
+namespace treadle::cpu {
+
+Device describe_device();
+
+/// With the best instruction set. Zero threads means one for each usable core.
+std::unique_ptr<backend::Backend> create_backend(int threads);
+
+/// With one of instruction_sets().
+std::unique_ptr<backend::Backend> create_backend(int threads, const InstructionSet& set);
+
+}  // namespace treadle::cpu

@@ -1,0 +1,19 @@
+// Which of the compiled instruction sets this processor runs.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace treadle::cpu {
+
+struct Kernels;
+
+struct InstructionSet {
+  std::string_view name;  ///< "avx512", "avx2", "neon" or "portable".
+  const Kernels* kernels;
+};
+
+/// The best comes first. There is always at least one.
+std::vector<InstructionSet> instruction_sets();
+
+}  // namespace treadle::cpu

@@ -1,0 +1,153 @@
+// What the vector kernels take, and the table of them that each instruction set fills.
+//
+// Kernels know pointers and sizes. They neither allocate nor start threads, and touch no byte
+// outside the elements that they are given. All strides count elements.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+#include "ir/primitives.h"
+
+namespace treadle::cpu {
+
+/// The floats in the widest vector of any instruction set.
+inline constexpr int64_t kMostLanes = 16;
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+/// What is done to a matrix of results while it is still in registers, in this order.
+struct Finish {
+  const float* bias = nullptr;    ///< One for each column, if not null.
+  const float* addend = nullptr;  ///< A matrix, if not null. It may be the output itself.
+  int64_t addend_stride = 0;
+  float low = -kInfinity;
+  float high = kInfinity;
+};
+
+/// Neighbouring elements in each row of a product's left factor.
+struct Segment {
+  int64_t offset;
+  int64_t length;
+};
+
+/// Rows of the left factor times one panel of the right. A row is made of segments, so that it can
+/// be a convolution's window just as it lies in the image.
+struct PanelProduct {
+  const float* left;
+  std::span<const int64_t> row_offsets;
+  std::span<const Segment> segments;
+  int64_t depth;  ///< The segments' total length.
+
+  const float* panel;  ///< [depth, columns rounded up to whole vectors]
+  int64_t columns;
+  std::span<const float> next_panel;  ///< Brought into the cache meanwhile.
+
+  float* output;
+  int64_t output_stride;
+  Finish finish;
+};
+
+/// Neighbouring taps of a window, along the last spatial axis.
+struct TapRun {
+  int64_t line_offset;    ///< Where the line of the input that they read starts.
+  int64_t first_pixel;    ///< What the first tap reads for the first output. May be in the padding.
+  int64_t weight_offset;  ///< Where their weights, [taps, channels], start.
+};
+
+/// One line of output pixels of a window operator that keeps its channels apart.
+struct WindowLine {
+  const float* input;
+  const float* weights;  ///< Null for a pool.
+  std::span<const TapRun> runs;
+  int64_t input_width;
+  int64_t output_width;
+  int64_t stride;
+  int64_t channels;
+  float* output;
+  Finish finish;
+};
+
+struct WindowKernel {
+  void (*compute)(const WindowLine&);
+  int64_t run_length;  ///< The taps in each TapRun.
+};
+
+/// A matrix that an elementwise function reads.
+struct MapArgument {
+  const float* data;
+  int64_t stride;
+  int64_t column_mask;  ///< And-ed with each column. Zero reads the same kMostLanes floats always.
+};
+
+inline constexpr int64_t kEveryColumn = -1;
+
+struct Map {
+  std::array<MapArgument, 3> arguments;
+  float* output;
+  int64_t output_stride;
+  int64_t rows;
+  int64_t columns;
+};
+
+using MapKernel = void (*)(const Map&);
+
+struct MatrixStrides {
+  int64_t row;
+  int64_t column;
+};
+
+struct MatrixCopy {
+  const void* source;
+  MatrixStrides source_strides;
+  void* target;
+  MatrixStrides target_strides;
+  int64_t rows;
+  int64_t columns;
+};
+
+using CopyKernel = void (*)(const MatrixCopy&);
+
+/// The lines along the middle axis of an input [outer, size, inner], for the first `count` of
+/// inner.
+struct Lines {
+  const float* input;
+  float* output;
+  AxisSplit shape;
+  int64_t count;
+};
+
+/// output[i] is the sum of weights[tap] * input[indices[tap] * length + i].
+struct Blend {
+  const float* input;
+  std::span<const std::int32_t> indices;
+  const float* weights;
+  float* output;
+  int64_t length;
+};
+
+struct Kernels {
+  int64_t lanes;
+  int64_t most_panel_vectors;
+
+  /// How many rows `multiply` takes at a time, from a panel of so many vectors.
+  int (*tile_rows)(int vectors);
+  void (*multiply)(const PanelProduct&);
+
+  /// For a window whose last spatial axis is like this.
+  WindowKernel (*depthwise)(int64_t size, int64_t stride, int64_t dilation);
+  WindowKernel (*pool)(ir::Reduction);
+
+  /// Null for a function without a vector form. Booleans are the floats 0 and 1.
+  MapKernel (*map)(ir::ScalarOp);
+  CopyKernel (*copy)(size_t element_bytes);
+
+  void (*reduce)(const Lines&, ir::Reduction);
+  void (*softmax)(const Lines&, bool logarithm);
+  void (*normalize)(const Lines&, float epsilon, bool centered);
+  void (*blend)(const Blend&);
+};
+
+}  // namespace treadle::cpu

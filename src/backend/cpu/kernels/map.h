@@ -1,0 +1,72 @@
+// Elementwise functions, applied to a matrix at a time.
+#pragma once
+
+#include "backend/cpu/kernels/math.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace treadle::cpu::HWY_NAMESPACE {
+
+HWY_INLINE Vector as_number(hn::Mask<Floats> truth) { return hn::IfThenElseZero(truth, splat(1)); }
+
+/// A minimum or maximum with NaN is NaN.
+HWY_INLINE Vector extreme(hn::Mask<Floats> second_wins, Vector a, Vector b) {
+  return hn::IfThenElse(hn::Or(second_wins, hn::IsNaN(b)), b, a);
+}
+
+template <ir::ScalarOp kOp>
+HWY_INLINE Vector apply(Vector a, Vector b, Vector c) {
+  using Op = ir::ScalarOp;
+  if constexpr (kOp == Op::negate) return hn::Neg(a);
+  if constexpr (kOp == Op::abs) return hn::Abs(a);
+  if constexpr (kOp == Op::floor) return hn::Floor(a);
+  if constexpr (kOp == Op::ceil) return hn::Ceil(a);
+  if constexpr (kOp == Op::sqrt) return hn::Sqrt(a);
+  if constexpr (kOp == Op::exp) return exp(a);
+  if constexpr (kOp == Op::erf) return erf(a);
+  if constexpr (kOp == Op::sigmoid) return sigmoid(a);
+  if constexpr (kOp == Op::tanh) return tanh(a);
+  if constexpr (kOp == Op::add) return hn::Add(a, b);
+  if constexpr (kOp == Op::subtract) return hn::Sub(a, b);
+  if constexpr (kOp == Op::multiply) return hn::Mul(a, b);
+  if constexpr (kOp == Op::divide) return hn::Div(a, b);
+  if constexpr (kOp == Op::minimum) return extreme(hn::Lt(b, a), a, b);
+  if constexpr (kOp == Op::maximum) return extreme(hn::Gt(b, a), a, b);
+  if constexpr (kOp == Op::equal) return as_number(hn::Eq(a, b));
+  if constexpr (kOp == Op::less) return as_number(hn::Lt(a, b));
+  if constexpr (kOp == Op::less_equal) return as_number(hn::Le(a, b));
+  if constexpr (kOp == Op::select) return hn::IfThenElse(hn::Eq(a, splat(0)), c, b);
+  return a;
+}
+
+/// Arguments that the function does not use must still be readable; their loads are optimised out.
+template <Vector (*kFunction)(Vector, Vector, Vector)>
+HWY_FLATTEN void map_matrix(const Map& shared) {
+  const Map map = shared;  // Stores cannot change a copy, so it stays in registers.
+  for (int64_t row = 0; row < map.rows; ++row) {
+    for_each_vector(map.columns, [&](int64_t column, auto lanes) {
+      const auto load = [&](const MapArgument& x) {
+        return lanes.load(x.data + row * x.stride + (column & x.column_mask));
+      };
+      const auto& [a, b, c] = map.arguments;
+      lanes.store(kFunction(load(a), load(b), load(c)),
+                  map.output + row * map.output_stride + column);
+    });
+  }
+}
+
+template <ir::ScalarOp... kOps>
+MapKernel find_among(ir::ScalarOp op) {
+  MapKernel kernel = nullptr;
+  ((kernel = op == kOps ? map_matrix<apply<kOps>> : kernel), ...);
+  return kernel;
+}
+
+inline MapKernel find_map(ir::ScalarOp op) {
+  using Op = ir::ScalarOp;
+  return find_among<Op::cast, Op::negate, Op::abs, Op::floor, Op::ceil, Op::sqrt, Op::exp, Op::erf,
+                    Op::sigmoid, Op::tanh, Op::add, Op::subtract, Op::multiply, Op::divide,
+                    Op::minimum, Op::maximum, Op::equal, Op::less, Op::less_equal, Op::select>(op);
+}
+
+}  // namespace treadle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,136 @@
+// Functions of vectors. Each is within a few ulp, and right at infinity and NaN.
+#pragma once
+
+#include <array>
+#include <numbers>
+
+#include "backend/cpu/kernels/vector.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace treadle::cpu::HWY_NAMESPACE {
+
+/// The highest power's coefficient comes first.
+template <size_t kCount>
+HWY_INLINE Vector polynomial(Vector x, const std::array<float, kCount>& coefficients) {
+  Vector sum = splat(coefficients[0]);
+  TREADLE_UNROLLED
+  for (size_t index = 1; index < kCount; ++index) {
+    sum = hn::MulAdd(sum, x, splat(coefficients[index]));
+  }
+  return sum;
+}
+
+/// Adding this rounds a small float to a whole number, which then lies in the low bits.
+inline constexpr float kRounder = 0x1.8p23F;
+
+/// x * 2^n, for a whole n of at most 250 in size.
+HWY_INLINE Vector times_power_of_two(Vector x, Vector n) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return Vector{_mm512_maskz_scalef_ps(0xffff, x.raw, n.raw)};
+#else
+  // In two steps, since 2^n may be out of range where the product is not.
+  const hn::RebindToUnsigned<Floats> words;
+  const Vector biased_rounder = splat(kRounder + 127);
+  const Vector first = hn::MulAdd(n, splat(0.5F), biased_rounder);
+  const Vector second = hn::Add(hn::Sub(n, hn::Sub(first, biased_rounder)), biased_rounder);
+  const auto power = [&](Vector exponent) {
+    return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(words, exponent)));
+  };
+  return hn::Mul(hn::Mul(x, power(first)), power(second));
+#endif
+}
+
+/// 2^n * exp(r), where x = n ln 2 + r. The polynomial is a minimax fit for |r| <= ln 2 / 2.
+HWY_INLINE Vector exp(Vector x) {
+  constexpr std::array kSeries = {8.28929059e-3F, 4.18978221e-2F, 1.66676521e-1F,
+                                  4.99991506e-1F, 9.99999701e-1F, 1.0F};
+  constexpr float kLn2High = 0.693359375F;  // So few bits that its product with n is exact.
+  constexpr float kLn2Low = -2.12194440e-4F;
+
+  x = clamp(x, splat(-104), splat(89));  // Beyond these the result is 0 or infinite.
+  const Vector rounded = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
+  const Vector n = hn::Sub(rounded, splat(kRounder));
+  const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
+  return times_power_of_two(polynomial(r, kSeries), n);
+}
+
+HWY_INLINE Vector sigmoid(Vector x) {
+  return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x))));
+}
+
+/// Near zero, where the form with exp cancels, this is Cephes's polynomial.
+HWY_INLINE Vector tanh(Vector x) {
+  constexpr std::array kSeries = {-5.70498872745e-3F, 2.06390887954e-2F,  -5.37397155531e-2F,
+                                  1.33314422036e-1F,  -3.33332819422e-1F, 1.0F};
+  const Vector size = hn::Abs(x);
+  const Vector near = hn::Mul(size, polynomial(hn::Mul(x, x), kSeries));
+  const Vector growth = exp(hn::Add(size, size));
+  const Vector far = hn::Sub(splat(1), hn::Div(splat(2), hn::Add(growth, splat(1))));
+  return hn::CopySignToAbs(hn::IfThenElse(hn::Lt(size, splat(0.625F)), near, far), x);
+}
+
+/// The rational approximation that Eigen and XLA use.
+HWY_INLINE Vector erf(Vector x) {
+  constexpr std::array kNumerator = {2.2905065861e-4F, 3.4082910107e-3F, 5.0955695062e-2F,
+                                     1.8520832240e-1F, 1.1283791435F};
+  constexpr std::array kDenominator = {-1.1791602954e-7F,
+                                       2.3547966471e-5F,
+                                       1.0179625279e-3F,
+                                       1.4070470171e-2F,
+                                       1.1098505178e-1F,
+                                       4.9746925110e-1F,
+                                       1.0F};
+  constexpr float kRoundsToOne = 3.8325069F;
+
+  const Vector size = hn::Abs(x);
+  const Vector square = hn::Mul(x, x);
+  const Vector ratio =
+      hn::Div(hn::Mul(size, polynomial(square, kNumerator)), polynomial(square, kDenominator));
+  return hn::CopySign(hn::IfThenElse(hn::Gt(size, splat(kRoundsToOne)), splat(1), ratio), x);
+}
+
+/// An ir::Reduction on vectors. A minimum or maximum passes over NaN in `x`.
+template <ir::Reduction kReduction>
+struct Reducer {
+  static HWY_INLINE Vector identity() {
+    if constexpr (kReduction == ir::Reduction::sum) return splat(0);
+    if constexpr (kReduction == ir::Reduction::product) return splat(1);
+    return splat(kReduction == ir::Reduction::minimum ? kInfinity : -kInfinity);
+  }
+
+  static HWY_INLINE Vector combine(Vector total, Vector x) {
+    if constexpr (kReduction == ir::Reduction::sum) return hn::Add(total, x);
+    if constexpr (kReduction == ir::Reduction::product) return hn::Mul(total, x);
+    return kReduction == ir::Reduction::minimum ? hn::Min(x, total) : hn::Max(x, total);
+  }
+
+  /// The reduction of the lanes, in each of them.
+  static HWY_INLINE Vector of_lanes(Vector x) {
+    if constexpr (kReduction == ir::Reduction::sum) return hn::SumOfLanes(kFloats, x);
+    if constexpr (kReduction == ir::Reduction::minimum) return hn::MinOfLanes(kFloats, x);
+    if constexpr (kReduction == ir::Reduction::maximum) return hn::MaxOfLanes(kFloats, x);
+    std::array<float, kLanes> lanes = {};
+    AllLanes::store(x, lanes.data());
+    float product = 1;
+    for (const float lane : lanes) product *= lane;
+    return splat(product);
+  }
+};
+
+using Sum = Reducer<ir::Reduction::sum>;
+using Maximum = Reducer<ir::Reduction::maximum>;
+
+/// Calls `visitor` with the Reducer for `reduction`.
+template <typename Visitor>
+HWY_INLINE auto visit_reducer(ir::Reduction reduction, const Visitor& visitor) {
+  switch (reduction) {
+    case ir::Reduction::sum: return visitor(Sum{});
+    case ir::Reduction::product: return visitor(Reducer<ir::Reduction::product>{});
+    case ir::Reduction::minimum: return visitor(Reducer<ir::Reduction::minimum>{});
+    case ir::Reduction::maximum: break;
+  }
+  return visitor(Maximum{});
+}
+
+}  // namespace treadle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

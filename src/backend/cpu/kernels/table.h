@@ -1,0 +1,25 @@
+// All the kernels, for the instruction set that is being compiled.
+#pragma once
+
+#include "backend/cpu/kernels/copy.h"
+#include "backend/cpu/kernels/lines.h"
+#include "backend/cpu/kernels/map.h"
+#include "backend/cpu/kernels/product.h"
+#include "backend/cpu/kernels/window.h"
+
+namespace treadle::cpu::HWY_NAMESPACE {
+
+inline constexpr Kernels kKernels = {.lanes = kLanes,
+                                     .most_panel_vectors = kMostPanelVectors,
+                                     .tile_rows = most_tile_rows,
+                                     .multiply = multiply_panel<>,
+                                     .depthwise = find_depthwise,
+                                     .pool = find_pool,
+                                     .map = find_map,
+                                     .copy = find_copy,
+                                     .reduce = reduce_lines,
+                                     .softmax = softmax_lines,
+                                     .normalize = normalize_lines,
+                                     .blend = blend_entries};
+
+}  // namespace treadle::cpu::HWY_NAMESPACE

@@ -1,0 +1,116 @@
+// The vectors of the instruction set that is being compiled, and loops over them.
+#pragma once
+
+// Each file of targets/ compiles the kernels for one instruction set. Register tiles are arrays of
+// vectors, which sets whose vectors have no fixed size cannot form.
+#define HWY_COMPILE_ONLY_STATIC
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+
+#include "backend/cpu/kernels/kernels.h"
+
+/// Goes before a loop over registers, whose index must be a constant in each turn.
+#define TREADLE_UNROLLED _Pragma("GCC unroll 32")
+
+HWY_BEFORE_NAMESPACE();
+namespace treadle::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+
+inline constexpr Floats kFloats;
+inline constexpr int64_t kLanes = HWY_LANES(float);
+inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
+static_assert(kLanes <= kMostLanes);
+
+HWY_INLINE Vector splat(float number) { return hn::Set(kFloats, number); }
+
+/// Loads and stores whole vectors.
+struct AllLanes {
+  static HWY_INLINE Vector load(const float* source) { return hn::LoadU(kFloats, source); }
+  static HWY_INLINE void store(Vector x, float* target) { hn::StoreU(x, kFloats, target); }
+  static HWY_INLINE Vector keep(Vector x, Vector /*otherwise*/) { return x; }
+};
+
+/// Loads and stores the first lanes only. The others load as zero.
+struct FirstLanes {
+  int64_t count;
+
+  HWY_INLINE auto mask() const { return hn::FirstN(kFloats, count); }
+  HWY_INLINE Vector keep(Vector x, Vector otherwise) const {
+    return hn::IfThenElse(mask(), x, otherwise);
+  }
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  HWY_INLINE Vector load(const float* source) const {
+    return hn::MaskedLoad(mask(), kFloats, source);
+  }
+  HWY_INLINE void store(Vector x, float* target) const {
+    hn::BlendedStore(x, mask(), kFloats, target);
+  }
+#else  // Here Highway's masked accesses would touch the other lanes' memory.
+  HWY_NOINLINE Vector load(const float* source) const {
+    std::array<float, kLanes> lanes = {};
+    std::copy_n(source, std::min(count, kLanes), lanes.data());
+    return AllLanes::load(lanes.data());
+  }
+  HWY_NOINLINE void store(Vector x, float* target) const {
+    std::array<float, kLanes> lanes = {};
+    AllLanes::store(x, lanes.data());
+    std::copy_n(lanes.data(), std::min(count, kLanes), target);
+  }
+#endif
+};
+
+/// Calls `visit(first element, AllLanes or FirstLanes)` for the vectors that cover `count` floats.
+template <typename Visit>
+HWY_INLINE void for_each_vector(int64_t count, const Visit& visit) {
+  int64_t first = 0;
+  for (; first + kLanes <= count; first += kLanes) visit(first, AllLanes{});
+  if (kLanes > 1 && first < count) visit(first, FirstLanes{count - first});
+}
+
+/// A NaN in `x` stays.
+HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+  return hn::Min(high, hn::Max(low, x));  // These give their second operand if either is NaN.
+#else
+  const Vector raised = hn::IfThenElse(hn::Lt(x, low), low, x);
+  return hn::IfThenElse(hn::Gt(raised, high), high, raised);
+#endif
+}
+
+/// Applies a Finish to one column of vectors and stores its first `rows`.
+template <int kRows, typename Lanes>
+HWY_INLINE void finish_column(std::array<Vector, kRows> results, int64_t rows, const Finish& finish,
+                              int64_t first_row, int64_t column, Lanes lanes, float* output,
+                              int64_t output_stride) {
+  if (finish.bias != nullptr) {
+    const Vector bias = lanes.load(finish.bias + column);
+    TREADLE_UNROLLED
+    for (int row = 0; row < kRows; ++row) results[row] = hn::Add(results[row], bias);
+  }
+  if (finish.addend != nullptr) {
+    const int64_t stride = finish.addend_stride;
+    const float* addend = finish.addend + first_row * stride + column;
+    TREADLE_UNROLLED
+    for (int row = 0; row < kRows; ++row) {
+      if (row < rows) results[row] = hn::Add(results[row], lanes.load(addend + row * stride));
+    }
+  }
+  const Vector low = splat(finish.low);
+  const Vector high = splat(finish.high);
+  float* target = output + first_row * output_stride + column;
+  TREADLE_UNROLLED
+  for (int row = 0; row < kRows; ++row) {
+    if (row < rows) lanes.store(clamp(results[row], low, high), target + row * output_stride);
+  }
+}
+
+}  // namespace treadle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,85 @@
+#include "backend/cpu/lowering.h"
+
+#include "backend/cpu/steps/steps.h"
+
+namespace treadle::cpu {
+namespace {
+
+template <typename... Ops>
+bool is_any_of(const ir::Node& node) {
+  return (std::holds_alternative<Ops>(node.op) || ...);
+}
+
+bool gives_floats(const ir::Graph& graph, const ir::Node& node) {
+  return graph.type(node.outputs[0]).dtype == DataType::float32;
+}
+
+/// Expressions compute in float32. That covers booleans, and casts to it from any type.
+bool joins_expression(const ir::Graph& graph, const ir::Node& node) {
+  return gives_floats(graph, node) ||
+         (info_of(std::get<ir::Elementwise>(node.op).op).is_comparison &&
+          graph.type(node.inputs[0]).dtype == DataType::float32);
+}
+
+bool takes_epilogue(const ir::Graph& graph, const ir::Node& node) {
+  return gives_floats(graph, node) &&
+         is_any_of<ir::Conv, ir::MatMul, ir::Pool, ir::Softmax, ir::Norm>(node);
+}
+
+bool reads_strided(const ir::Graph& graph, const ir::Node& node, size_t input,
+                   const ir::View& view) {
+  if (is_any_of<ir::Concat, ir::Pad>(node)) return true;
+  if (!gives_floats(graph, node)) return false;
+  if (is_any_of<ir::MatMul>(node)) return input == 1 || view.strides.back() == 1;
+  return is_any_of<ir::Conv>(node) && input == 0 && !is_depthwise(graph, node);
+}
+
+/// Adds the passes of the group's anchor, and names their method.
+std::string add_anchor(Builder& builder, const Group& group, const Formula& formula) {
+  const bool is_tuned = gives_floats(builder.graph(), *group.anchor);
+  return std::visit(
+      [&](const auto& op) -> std::string {
+        if constexpr (requires { add_movement(builder, group, op); }) {
+          return add_movement(builder, group, op);
+        } else if constexpr (requires { add_arithmetic(builder, group, op, formula); }) {
+          if (is_tuned) return add_arithmetic(builder, group, op, formula);
+        }
+        return add_reference(builder, group);
+      },
+      group.anchor->op);
+}
+
+std::string add_group(Builder& builder, const Group& group) {
+  const bool computes = group.expression.size() > 1;
+  if (group.anchor == nullptr && !computes) return add_view(builder, group);
+
+  Formula formula = formula_of(builder, group);
+  if (group.anchor == nullptr) {
+    builder.add(map_pass(builder.kernels(), formula));
+    return "elementwise";
+  }
+  if (!computes || formula.dtype == DataType::float32) return add_anchor(builder, group, formula);
+
+  // The anchor's floats do not fit where the booleans go.
+  const Address floats = builder.temporary(element_count(formula.shape));
+  formula.operands[formula.terms[0].operand].address = floats;
+  std::string method = add_anchor(builder, group, Formula::identity(formula.shape, floats));
+  builder.add(map_pass(builder.kernels(), formula));
+  return method;
+}
+
+}  // namespace
+
+Listing lower(const ir::Graph& graph, const Resources& resources) {
+  const backend::Schedule schedule =
+      backend::fuse(graph, {std::bind_front(joins_expression, std::cref(graph)),
+                            std::bind_front(takes_epilogue, std::cref(graph)),
+                            std::bind_front(reads_strided, std::cref(graph))});
+  Builder builder(graph, resources);
+  for (const Group& group : schedule.groups) {
+    builder.end_step({add_group(builder, group), group.nodes});
+  }
+  return std::move(builder).finish(schedule.outputs);
+}
+
+}  // namespace treadle::cpu

@@ -1,0 +1,91 @@
+#include "backend/cpu/program.h"
+
+#include "backend/cpu/denormals.h"
+#include "backend/cpu/pages.h"
+#include "base/stopwatch.h"
+
+namespace treadle::cpu {
+namespace {
+
+/// Passes only ever read inputs and constants.
+std::byte* bytes_of(const Tensor& tensor) {
+  return static_cast<std::byte*>(const_cast<void*>(tensor.data()));  // NOLINT(*-const-cast)
+}
+
+class CpuWorkspace final : public backend::Workspace {
+ public:
+  /// Where each buffer is in this run, by its id.
+  std::span<std::byte* const> bind(const Listing& listing, std::span<const Tensor> inputs,
+                                   std::span<const Tensor> outputs) {
+    reserve(listing.arena_bytes);
+    buffers_.resize(listing.buffer_ids);
+    for (const auto [id, home, position] : listing.buffers) {
+      switch (home) {
+        case Buffer::Home::arena: buffers_[id] = arena_.get() + position; break;
+        case Buffer::Home::constant: buffers_[id] = bytes_of(*listing.constants[position]); break;
+        case Buffer::Home::input: buffers_[id] = bytes_of(inputs[position]); break;
+        case Buffer::Home::output: buffers_[id] = bytes_of(outputs[position]); break;
+      }
+    }
+    return buffers_;
+  }
+
+ private:
+  void reserve(size_t bytes) {
+    if (bytes <= arena_bytes_) return;
+    arena_.reset();
+    arena_bytes_ = 0;
+    arena_ = allocate_pages(bytes);
+    arena_bytes_ = bytes;
+  }
+
+  std::shared_ptr<std::byte> arena_;
+  size_t arena_bytes_ = 0;
+  std::vector<std::byte*> buffers_;
+};
+
+class CpuProgram final : public backend::Program {
+ public:
+  CpuProgram(Listing listing, ThreadPool& pool) : listing_(std::move(listing)), pool_(&pool) {}
+
+  void run(backend::Workspace& workspace, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+           std::span<double> milliseconds) const override {
+    const auto buffers = dynamic_cast<CpuWorkspace&>(workspace).bind(listing_, inputs, outputs);
+    const DenormalMode flushed(true);  // Once here, so that no pass has to switch.
+    for (size_t index = 0; index < listing_.steps.size(); ++index) {
+      if (milliseconds.empty()) {
+        run_step(listing_.steps[index], buffers);
+      } else {
+        const Stopwatch stopwatch;
+        run_step(listing_.steps[index], buffers);
+        milliseconds[index] = stopwatch.milliseconds();
+      }
+    }
+    for (const Pass& pass : listing_.output_copies) run_pass(pass, buffers, *pool_);
+  }
+
+  const std::vector<backend::KernelInfo>& kernels() const override { return listing_.kernels; }
+  size_t scratch_bytes() const override { return listing_.arena_bytes; }
+
+ private:
+  void run_step(const Step& step, std::span<std::byte* const> buffers) const {
+    try {
+      for (const Pass& pass : step.passes) run_pass(pass, buffers, *pool_);
+    } catch (const Error& error) {
+      throw step.origin->blame(error);
+    }
+  }
+
+  Listing listing_;
+  ThreadPool* pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<backend::Program> make_program(Listing listing, ThreadPool& pool) {
+  return std::make_unique<CpuProgram>(std::move(listing), pool);
+}
+
+std::unique_ptr<backend::Workspace> make_workspace() { return std::make_unique<CpuWorkspace>(); }
+
+}  // namespace treadle::cpu

@@ -1,0 +1,40 @@
+// A compiled graph: a list of passes, and where each of their buffers lies.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backend/backend.h"
+#include "backend/cpu/pass.h"
+
+namespace treadle::cpu {
+
+struct Buffer {
+  enum class Home : std::uint8_t { arena, constant, input, output };
+
+  size_t id;
+  Home home;
+  size_t position;  ///< An offset into the arena, or an index into one of the other three lists.
+};
+
+/// The passes behind one of the Program's KernelInfos.
+struct Step {
+  Passes passes;
+  ir::OriginPointer origin;
+};
+
+struct Listing {
+  std::vector<Step> steps;
+  std::vector<backend::KernelInfo> kernels;  ///< One for each step.
+  Passes output_copies;                      ///< For the outputs that no step writes in place.
+
+  std::vector<Buffer> buffers;  ///< Those that are used. Their ids are below `buffer_ids`.
+  size_t buffer_ids = 0;
+  std::vector<std::shared_ptr<const Tensor>> constants;
+  size_t arena_bytes = 0;
+};
+
+std::unique_ptr<backend::Program> make_program(Listing listing, ThreadPool& pool);
+std::unique_ptr<backend::Workspace> make_workspace();
+
+}  // namespace treadle::cpu

@@ -1,0 +1,78 @@
+// Conv as a Product whose left factor is the image itself: each row is one window of it.
+#include "backend/cpu/steps/copy.h"
+#include "backend/cpu/steps/product.h"
+#include "backend/cpu/steps/steps.h"
+
+namespace treadle::cpu {
+namespace {
+
+/// The window's padding, for all the axes of an image.
+ir::Pad border_of(const ir::Window& window) {
+  const auto around = [](Integers pads) {
+    pads.insert(pads.begin(), 0);
+    pads.push_back(0);
+    return pads;
+  };
+  return {around(window.pads_before), around(window.pads_after)};
+}
+
+/// The input with dense channels and its border of zeros, so that no window needs a check. Copying
+/// it costs little next to using each element once for every tap and filter.
+Strided bordered_image(Builder& builder, const Access& input, const ir::Window& window) {
+  const ir::View& view = input.view;
+  const ir::Pad border = border_of(window);
+  const Shape shape = padded_shape(view.shape, border);
+  Strided image{builder.address(input), view.strides};
+  if (shape == view.shape && (shape.back() == 1 || view.strides.back() == 1)) return image;
+
+  const Address copy = builder.temporary(element_count(shape));
+  builder.add(pad_passes(builder.kernels(), DataType::float32, view.shape, image, border,
+                         builder.zero(), copy));
+  return {copy, dense_strides(shape)};
+}
+
+/// Taps that follow each other in memory form one segment, which matters most with few channels.
+LeftFactor windows_of(const Strided& image, const ir::Window& window, int64_t group_channels,
+                      const Shape& output) {
+  LeftFactor left{image.address, {{output.begin(), output.end() - 1}, {{image.strides[0]}}}};
+  Integers tap_strides;
+  for (size_t axis = 0; axis < window.size.size(); ++axis) {
+    left.rows.strides[0].push_back(image.strides[axis + 1] * window.strides[axis]);
+    tap_strides.push_back(image.strides[axis + 1] * window.dilations[axis]);
+  }
+  std::vector<Segment>& segments = left.segments;
+  for_each_index(window.size, [&](IntegerSpan tap) {
+    const int64_t offset = offset_of(tap, tap_strides);
+    if (segments.empty() || segments.back().offset + segments.back().length != offset) {
+      segments.push_back({offset, 0});
+    }
+    segments.back().length += group_channels;
+  });
+  return left;
+}
+
+}  // namespace
+
+std::string add_arithmetic(Builder& builder, const Group& group, const ir::Conv& op,
+                           const Formula& formula) {
+  if (is_depthwise(builder.graph(), *group.anchor))
+    return add_depthwise(builder, group, op, formula);
+
+  const Access& weights = group.inputs[1];
+  const int64_t channels = weights.view.shape.back();
+  const int64_t filters = formula.shape.back() / op.groups;
+  const int64_t depth = element_count(op.window.size) * channels;
+  const Panels panels(builder.kernels(), depth, filters);
+  const ir::View matrices{{op.groups, depth, filters}, {filters * depth, 1, depth}};
+
+  const Strided image = bordered_image(builder, group.inputs[0], op.window);
+  Product product{windows_of(image, op.window, channels, formula.shape),
+                  builder.packed(weights, panels.packing(builder.kernels(), matrices)), panels};
+  for (int64_t index = 0; index < op.groups; ++index) {
+    product.instances.push_back({index * channels, index, 0, index * filters});
+  }
+  builder.add(product_pass(builder, std::move(product), formula));
+  return depth == channels ? "pointwise convolution" : "direct convolution";
+}
+
+}  // namespace treadle::cpu

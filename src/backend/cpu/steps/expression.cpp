@@ -1,0 +1,270 @@
+#include "backend/cpu/steps/expression.h"
+
+#include "base/data_type.h"
+#include "base/strided_loop.h"
+#include "eval/scalar_functions.h"
+
+namespace treadle::cpu {
+namespace {
+
+/// For intermediate results, in floats: half of a first-level cache.
+constexpr int64_t kScratchSize = 4096;
+constexpr int64_t kLargestSlot = 1024;
+
+/// For the functions that have no vector form.
+void map_one_by_one(ir::ScalarOp op, const Map& map) {
+  eval::with_function<double>(op, [&](auto function) {
+    for (int64_t row = 0; row < map.rows; ++row) {
+      for (int64_t column = 0; column < map.columns; ++column) {
+        const auto element = [&](const MapArgument& x) {
+          return x.data[row * x.stride + (column & x.column_mask)];
+        };
+        map.output[row * map.output_stride + column] =
+            static_cast<float>(function(element(map.arguments[0]), element(map.arguments[1])));
+      }
+    }
+  });
+}
+
+template <typename From, typename To>
+void convert(const MatrixCopy& copy) {
+  for (int64_t row = 0; row < copy.rows; ++row) {
+    const From* source = static_cast<const From*>(copy.source) + row * copy.source_strides.row;
+    To* target = static_cast<To*>(copy.target) + row * copy.target_strides.row;
+    for (int64_t column = 0; column < copy.columns; ++column) {
+      target[column] = static_cast<To>(source[column * copy.source_strides.column]);
+    }
+  }
+}
+
+/// Exporters write a square as a power, and a general power is slow.
+Term strength_reduced(Term term, const std::vector<Term>& terms) {
+  const Term& exponent = terms[term.arguments[1]];
+  if (term.op == ir::ScalarOp::power && exponent.kind == Term::Kind::number &&
+      exponent.number == 2) {
+    term.op = ir::ScalarOp::multiply;
+    term.arguments[1] = term.arguments[0];
+  }
+  return term;
+}
+
+}  // namespace
+
+Formula Formula::identity(const Shape& shape, Address output) {
+  return {.shape = shape,
+          .output = output,
+          .terms = {{Term::Kind::operand, DataType::float32}},
+          .operands = {{output, DataType::float32, dense_strides(shape)}}};
+}
+
+Formula formula_of(Builder& builder, const Group& group) {
+  const ir::TensorType& type = builder.graph().type(group.outputs[0]);
+  Formula formula{type.shape, builder.address(group.outputs[0]), type.dtype, group.expression};
+  for (const Access& operand : group.operands) {
+    formula.operands.push_back(
+        {builder.address(operand), builder.dtype(operand), operand.view.strides});
+  }
+  if (group.anchor != nullptr) {
+    formula.terms[0].kind = Term::Kind::operand;
+    formula.terms[0].operand = formula.operands.size();
+    formula.operands.push_back({formula.output, DataType::float32, dense_strides(type.shape)});
+  }
+  return formula;
+}
+
+int arity_of(const Term& term) {
+  return term.kind == Term::Kind::function ? info_of(term.op).arity : 0;
+}
+
+/// Rows that are evenly spaced in each operand, and few enough columns to fit a slot.
+struct Expression::Piece {
+  std::array<int64_t, backend::kMostOperands + 1> offsets;  ///< Of each operand's first element.
+  int64_t output_offset;
+  int64_t rows;
+  int64_t columns;
+
+  int64_t slot_stride() const { return round_up(columns, kMostLanes); }
+};
+
+Expression::Expression(const Kernels& kernels, const Formula& formula)
+    : columns_(formula.shape.back()),
+      output_(formula.output),
+      gives_floats_(formula.dtype == DataType::float32),
+      copy_(kernels.copy(sizeof(float))) {
+  choose_instructions(kernels, formula.terms);
+  StridedLoop rows{{formula.shape.begin(), formula.shape.end() - 1}};
+  for (Instruction& instruction : instructions_) {
+    if (instruction.term.kind != Term::Kind::operand) continue;
+    const auto& [address, dtype, strides] = formula.operands[instruction.term.operand];
+    instruction.term.operand = operands_.size();
+    operands_.push_back({address, dtype, {}, columns_ == 1 ? 1 : strides.back()});
+    rows.strides.emplace_back(strides.begin(), strides.end() - 1);
+  }
+  rows = simplified(rows);
+  row_shape_ = rows.shape;
+  for (size_t index = 0; index < operands_.size(); ++index) {
+    Operand& operand = operands_[index];
+    operand.row_strides = rows.strides[index];
+    is_flat_ = is_flat_ && operand.row_strides.back() == columns_ * operand.column_stride;
+  }
+  assign_slots();
+  cycles_ = element_count(formula.shape) * std::ssize(instructions_) * 4 / kernels.lanes;
+}
+
+/// Keeps the terms on which the result depends.
+void Expression::choose_instructions(const Kernels& kernels, const std::vector<Term>& terms) {
+  std::vector<bool> is_needed(terms.size());
+  is_needed.back() = true;
+  for (size_t index = terms.size(); index-- > 0;) {
+    if (!is_needed[index]) continue;
+    Instruction instruction{strength_reduced(terms[index], terms), index};
+    const Term& term = instruction.term;
+    for (int at = 0; at < arity_of(term); ++at) is_needed[term.arguments.at(at)] = true;
+    if (term.kind == Term::Kind::function) instruction.kernel = kernels.map(term.op);
+    instruction.numbers.fill(term.number);
+    instructions_.push_back(instruction);
+  }
+  std::ranges::reverse(instructions_);
+}
+
+/// A result may take the slot of an argument that nothing reads afterwards.
+void Expression::assign_slots() {
+  std::array<size_t, backend::kMostTerms> last_reader = {};
+  for (const Instruction& instruction : instructions_) {
+    for (int at = 0; at < arity_of(instruction.term); ++at) {
+      last_reader.at(instruction.term.arguments.at(at)) = instruction.index;
+    }
+  }
+  std::vector<size_t> taken_until;
+  for (Instruction& instruction : instructions_) {
+    const Term& term = instruction.term;
+    if (term.kind == Term::Kind::number) continue;
+    if (term.kind == Term::Kind::operand && operands_[term.operand].is_read_in_place()) continue;
+    const auto is_free = [&](size_t reader) { return reader <= instruction.index; };
+    instruction.slot = std::ranges::find_if(taken_until, is_free) - taken_until.begin();
+    if (instruction.slot == std::ssize(taken_until)) taken_until.emplace_back();
+    taken_until[instruction.slot] = last_reader.at(instruction.index);
+  }
+  const int64_t slots = std::max<int64_t>(std::ssize(taken_until), 1);
+  slot_size_ = std::min(kLargestSlot, kScratchSize / slots / kMostLanes * kMostLanes);
+}
+
+void Expression::apply(const Frame& frame, Range rows, Range columns) const {
+  const int64_t run = row_shape_.back();
+  for_each_run(rows, run, [&](int64_t outer, Range inner) {
+    const int64_t first = outer * run + inner.first;
+    if (is_flat_ && columns.size() == columns_) {  // One long row wastes no lanes.
+      apply_evenly(frame, {first, first + 1}, {0, inner.size() * columns_});
+    } else {
+      apply_evenly(frame, {first, first + inner.size()}, columns);
+    }
+  });
+}
+
+void Expression::apply_evenly(const Frame& frame, Range rows, Range columns) const {
+  Piece piece{};
+  decltype(piece.offsets) starts = {};
+  for (size_t index = 0; index < operands_.size(); ++index) {
+    starts.at(index) = offset_at(rows.first, row_shape_, operands_[index].row_strides);
+  }
+  const int64_t width = std::min(columns.size(), slot_size_);
+  const int64_t height = slot_size_ / round_up(width, kMostLanes);
+  for (int64_t row = 0; row < rows.size(); row += height) {
+    for (int64_t column = columns.first; column < columns.end; column += width) {
+      for (size_t index = 0; index < operands_.size(); ++index) {
+        const Operand& operand = operands_[index];
+        piece.offsets.at(index) =
+            starts.at(index) + row * operand.row_strides.back() + column * operand.column_stride;
+      }
+      piece.output_offset = (rows.first + row) * columns_ + column;
+      piece.rows = std::min(height, rows.size() - row);
+      piece.columns = std::min(width, columns.end - column);
+      apply_to_piece(frame, piece);
+    }
+  }
+}
+
+void Expression::apply_to_piece(const Frame& frame, const Piece& piece) const {
+  // Each part of these is written before it is read, and clearing them would take too long.
+  alignas(kAlignment) std::array<float, kScratchSize> scratch;  // NOLINT(*-member-init)
+  std::array<MapArgument, backend::kMostTerms> results;         // NOLINT(*-member-init)
+
+  for (const Instruction& instruction : instructions_) {
+    const Term& term = instruction.term;
+    float* slot = scratch.data() + instruction.slot * slot_size_;
+    MapArgument& result = results.at(instruction.index);
+    if (term.kind == Term::Kind::number) {
+      result = {instruction.numbers.data(), 0, 0};
+    } else if (term.kind == Term::Kind::operand) {
+      result = read(frame, term.operand, piece, slot);
+    } else {
+      Map map{{}, slot, piece.slot_stride(), piece.rows, piece.columns};
+      const int arity = arity_of(term);
+      for (int at = 0; at < 3; ++at) {
+        map.arguments.at(at) = results.at(term.arguments.at(at < arity ? at : 0));
+      }
+      if (gives_floats_ && &instruction == &instructions_.back()) {
+        map.output = frame.at(output_, piece.output_offset);
+        map.output_stride = columns_;
+      }
+      instruction.kernel != nullptr ? instruction.kernel(map) : map_one_by_one(term.op, map);
+      result = {slot, piece.slot_stride(), kEveryColumn};
+    }
+  }
+  if (!gives_floats_) {
+    const MapArgument& truths = results.at(instructions_.back().index);
+    convert<float, StoredBool>({truths.data,
+                                {truths.stride, 1},
+                                frame.at<StoredBool>(output_, piece.output_offset),
+                                {columns_, 1},
+                                piece.rows,
+                                piece.columns});
+  }
+}
+
+MapArgument Expression::read(const Frame& frame, size_t index, const Piece& piece,
+                             float* slot) const {
+  const Operand& operand = operands_[index];
+  const int64_t offset = piece.offsets.at(index);
+  const MatrixStrides strides{operand.row_strides.back(), operand.column_stride};
+  if (operand.is_read_in_place()) {
+    return {frame.at(operand.address, offset), strides.row, kEveryColumn};
+  }
+  const MatrixCopy copy{frame.at<std::byte>(operand.address.plus(offset, size_of(operand.dtype))),
+                        strides,
+                        slot,
+                        {piece.slot_stride(), 1},
+                        piece.rows,
+                        piece.columns};
+  if (operand.dtype == DataType::float32) {
+    copy_(copy);
+  } else {
+    visit_type(operand.dtype, [&]<typename T>(T) { convert<T, float>(copy); });
+  }
+  return {slot, piece.slot_stride(), kEveryColumn};
+}
+
+Pass map_pass(const Kernels& kernels, Formula formula) {
+  StridedLoop loop{formula.shape};
+  for (const Formula::Operand& operand : formula.operands) loop.strides.push_back(operand.strides);
+  loop = simplified(loop);
+  formula.shape = loop.shape;
+  for (size_t index = 0; index < formula.operands.size(); ++index) {
+    formula.operands[index].strides = loop.strides[index];
+  }
+
+  // The items are rows, or parts of them if they are long.
+  const Range columns{0, loop.shape.back()};
+  const int64_t parts = ceil_divide(columns.size(), kScratchSize);
+  const Expression expression(kernels, formula);
+  const auto compute = [=](const Frame& frame, Range items) {
+    if (parts == 1) return expression.apply(frame, items, columns);
+    for_each_run(items, parts, [&](int64_t row, Range part) {
+      expression.apply(frame, {row, row + 1},
+                       {part.first * kScratchSize, std::min(part.end * kScratchSize, columns.end)});
+    });
+  };
+  return {element_count(loop.shape) / columns.size() * parts, expression.cycles(), compute};
+}
+
+}  // namespace treadle::cpu

@@ -1,0 +1,55 @@
+#include "backend/cpu/steps/panels.h"
+
+#include "backend/cpu/steps/copy.h"
+
+namespace treadle::cpu {
+namespace {
+
+/// The fewest panels, and those as even as they can be, since a narrow one runs slowly.
+int64_t panel_vectors(const Kernels& kernels, int64_t columns) {
+  const int64_t vectors = ceil_divide(columns, kernels.lanes);
+  return ceil_divide(vectors, ceil_divide(vectors, kernels.most_panel_vectors));
+}
+
+Integers joined(Integers first, std::initializer_list<int64_t> second) {
+  first.insert(first.end(), second);
+  return first;
+}
+
+}  // namespace
+
+Panels::Panels(const Kernels& kernels, int64_t depth, int64_t columns)
+    : depth_(depth),
+      columns_(columns),
+      padded_columns_(round_up(columns, kernels.lanes)),
+      width_(panel_vectors(kernels, columns) * kernels.lanes),
+      tile_rows_(kernels.tile_rows(static_cast<int>(width_ / kernels.lanes))) {}
+
+// The lanes past the last column are left as they are. What is computed from them is never stored.
+Packing Panels::packing(const Kernels& kernels, const ir::View& view) const {
+  const Shape batch(view.shape.begin(), view.shape.end() - 2);
+  const auto passes = [=, *this, &kernels](Address source, Address target) {
+    const Integers source_batch(view.strides.begin(), view.strides.end() - 2);
+    const MatrixStrides strides{view.strides[batch.size()], view.strides.back()};
+    Integers target_batch = dense_strides(batch);
+    for (int64_t& stride : target_batch) stride *= floats();
+
+    Passes copies;
+    const auto copy = [&](int64_t first, int64_t panels, int64_t width) {
+      if (panels * width == 0) return;
+      const Range first_row = extent(first, {0, 1});
+      copies.push_back(
+          copy_pass(kernels, DataType::float32, joined(batch, {panels, depth_, width}),
+                    {source.plus(first * strides.column),
+                     joined(source_batch, {width * strides.column, strides.row, strides.column})},
+                    {target.plus(first_row.first),
+                     joined(target_batch, {depth_ * width, first_row.size(), 1})}));
+    };
+    copy(0, columns_ / width_, width_);
+    copy(columns_ - columns_ % width_, 1, columns_ % width_);
+    return copies;
+  };
+  return {"panels of " + to_string(view.shape), element_count(batch) * floats(), passes};
+}
+
+}  // namespace treadle::cpu

@@ -1,0 +1,35 @@
+// The kinds of step. Each function adds the passes for one group, and returns its method's name.
+//
+// A primitive that has no overload here runs through src/eval.
+#pragma once
+
+#include <string>
+
+#include "backend/cpu/builder.h"
+#include "backend/cpu/steps/expression.h"
+
+namespace treadle::cpu {
+
+// For float32. The result goes to the Formula's output, where the Formula is then applied to it.
+std::string add_arithmetic(Builder&, const Group&, const ir::Conv&, const Formula&);
+std::string add_arithmetic(Builder&, const Group&, const ir::MatMul&, const Formula&);
+std::string add_arithmetic(Builder&, const Group&, const ir::Pool&, const Formula&);
+std::string add_arithmetic(Builder&, const Group&, const ir::Softmax&, const Formula&);
+std::string add_arithmetic(Builder&, const Group&, const ir::Norm&, const Formula&);
+
+// For float32, with no Formula but the identity.
+std::string add_arithmetic(Builder&, const Group&, const ir::Reduce&, const Formula&);
+std::string add_arithmetic(Builder&, const Group&, const ir::Resample&, const Formula&);
+
+// For any type.
+std::string add_movement(Builder&, const Group&, const ir::Concat&);
+std::string add_movement(Builder&, const Group&, const ir::Pad&);
+std::string add_movement(Builder&, const Group&, const ir::Gather&);
+std::string add_view(Builder&, const Group&);
+std::string add_reference(Builder&, const Group&);
+
+/// Whether a Conv has one filter for each channel, which reads that channel alone.
+bool is_depthwise(const ir::Graph& graph, const ir::Node& node);
+std::string add_depthwise(Builder&, const Group&, const ir::Conv&, const Formula&);
+
+}  // namespace treadle::cpu

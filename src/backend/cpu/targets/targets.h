@@ -1,0 +1,19 @@
+// The kernels as compiled for each instruction set.
+//
+// Highway marks each kernel with its instruction set, and no file is compiled with -m flags. So the
+// linker cannot give everyone a copy of some inline function that only new processors can run.
+#pragma once
+
+#include "backend/cpu/kernels/kernels.h"
+
+namespace treadle::cpu {
+
+#ifdef __x86_64__
+const Kernels& avx512_kernels();
+const Kernels& avx2_kernels();
+#endif
+
+/// For whatever the compiler may assume: NEON on 64-bit Arm, and at worst plain C++.
+const Kernels& baseline_kernels();
+
+}  // namespace treadle::cpu

@@ -1,0 +1,66 @@
+// Threads that share the tasks of a loop with the thread that runs it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "base/memory.h"
+
+namespace treadle {
+
+/// A loop never waits for a worker to arrive, only for tasks that one has begun. So it ends even if
+/// the workers are asleep, serve another caller, or were lost in a fork.
+class ThreadPool {
+ public:
+  /// `threads` counts the caller. If the system refuses to start that many, fewer do the work.
+  explicit ThreadPool(int threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  int threads() const { return static_cast<int>(shares_.size()); }
+
+  /// Calls `body(task, thread)` for each task below `tasks`. No two calls of one loop overlap with
+  /// the same `thread`, which is below threads(). `body` may throw only if there is a single task.
+  template <typename Body>
+  void run(std::int64_t tasks, const Body& body) {
+    const auto call = [](const void* context, std::int64_t task, int thread) {
+      (*static_cast<const Body*>(context))(task, thread);
+    };
+    run_loop(tasks, {call, &body});
+  }
+
+ private:
+  struct Loop {
+    void (*call)(const void* context, std::int64_t task, int thread) = nullptr;
+    const void* context = nullptr;
+  };
+
+  /// The tasks that one thread takes first, so that from loop to loop it meets the same data.
+  struct alignas(kAlignment) Share {
+    std::atomic<std::int64_t> next = 0;
+    std::int64_t end = 0;
+  };
+
+  void run_loop(std::int64_t tasks, Loop loop);
+  void take_tasks(int thread) noexcept;
+  void serve(int thread);
+  void await_change(std::uint32_t state) const;
+
+  /// The loop's number, whether workers may join it, and how many are in it.
+  alignas(kAlignment) std::atomic<std::uint32_t> state_ = 0;
+  std::atomic<bool> is_stopping_ = false;
+  Loop loop_;
+  std::vector<Share> shares_;
+
+  alignas(kAlignment) std::atomic_flag is_taken_;
+  pid_t process_;
+  std::unique_ptr<std::vector<std::jthread>> workers_;
+};
+
+}  // namespace treadle
