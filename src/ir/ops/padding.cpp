@@ -20,33 +20,42 @@ Value source_positions(const Value& positions, int64_t size, Border border) {
   return minimum(phase, (repeats_edge ? period - 1 : period) - phase);
 }
 
+Value repeat_border(Value x, const Pad& amounts, Border border) {
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    const int64_t size = x.size(axis);
+    const int64_t padded = amounts.before[axis] + size + amounts.after[axis];
+    if (padded == size) continue;
+    require(size > 0, "an empty axis has no entries to repeat");
+    const Value positions = iota(x.builder(), padded) - amounts.before[axis];
+    x = emit(Gather{axis}, {x, source_positions(positions, size, border)});
+  }
+  return x;
+}
+
 }  // namespace
 
 Value pad(const Value& x, const Integers& before, const Integers& after, Border border,
           const Value& fill) {
   require(std::ssize(before) == x.rank() && std::ssize(after) == x.rank(),
           "the pads do not suit rank {}", x.rank());
-  Value result = x;
   Pad op;
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     const auto [least, most] = std::minmax(before[axis], after[axis]);
-    require(least >= -x.size(axis) && most <= kLargestSize, "a pad is too large");
+    require(least >= -kLargestSize && most <= kLargestSize && x.size(axis) + least + most >= 0,
+            "the pads of axis {} are too large", axis);
     op.before.push_back(std::max<int64_t>(before[axis], 0));
     op.after.push_back(std::max<int64_t>(after[axis], 0));
-    if (least < 0) {
-      result = slice(result, axis, op.before[axis] - before[axis],
-                     x.size(axis) + after[axis] - op.after[axis]);
-    }
-    if (most > 0 && border != Border::constant) {
-      const int64_t size = result.size(axis);
-      require(size > 0, "an empty axis has no entries to repeat");
-      const Value positions = iota(x.builder(), op.before[axis] + size + op.after[axis]);
-      result =
-          emit(Gather{axis}, {result, source_positions(positions - op.before[axis], size, border)});
-    }
   }
-  if (border != Border::constant) return result;
-  return emit(std::move(op), {result, fill ? reshape(fill, {}) : scalar_like(x, 0)});
+  const auto cut = [&](Value value) {
+    for (int64_t axis = 0; axis < x.rank(); ++axis) {
+      const int64_t end = value.size(axis) + after[axis] - op.after[axis];
+      value = slice(value, axis, op.before[axis] - before[axis], std::max<int64_t>(end, 0));
+    }
+    return value;
+  };
+  // A cut may reach into a constant border at the other end. Other borders repeat what it leaves.
+  if (border != Border::constant) return repeat_border(cut(x), op, border);
+  return cut(emit(op, {x, fill ? reshape(fill, {}) : scalar_like(x, 0)}));
 }
 
 Value pad_axis(const Value& x, int64_t axis, int64_t before, int64_t after) {

@@ -1,4 +1,6 @@
 // Convolutions, pools and matrix products.
+#include <cmath>
+
 #include "differential/scenario.h"
 #include "ir/ops/product.h"
 #include "ir/ops/window.h"
@@ -104,7 +106,10 @@ void deep_product(Scenario& scenario) {
   const auto depth = scenario.pick<int64_t>({768, 1001, 2300});
   const auto columns = scenario.pick<int64_t>({1, 10, 200, 333});
   const Value left = scenario.input({rows, depth});
-  scenario.check(scenario.with_epilogue(matmul(left, scenario.constant({depth, columns}))));
+  // As in a trained network, the weights keep the sums near the size of the inputs.
+  const double bound = 1 / std::sqrt(depth);
+  const Value right = scenario.constant({depth, columns}, DataType::float32, -bound, bound);
+  scenario.check(scenario.with_epilogue(matmul(left, right)));
 }
 
 void products_of_other_types(Scenario& scenario) {

@@ -42,8 +42,7 @@ void define_tiling(KernelBuilder& kernel, const Tiling& tiling, const ProductSiz
   kernel.define("LOCAL_VECTORS", local_values(tiling) / 4);
   kernel.size("ROW_TILES", ceil_divide(size.rows, tiling.tile_rows));
   kernel.size("COLUMN_TILES", ceil_divide(size.columns, tiling.tile_columns));
-  kernel.size("SPLIT_DEPTH", round_up(ceil_divide(size.depth, tiling.splits),
-                                      std::max(tiling.staged_depth, 4 * tiling.slices)));
+  kernel.size("SPLIT_DEPTH", split_depth(tiling, size));
 }
 
 void define_operands(KernelBuilder& kernel, const Product& product, const Task& task) {
@@ -88,8 +87,7 @@ Kernels generate_product(const Product& product, const Task& task) {
   } else {
     kernel.store_through_expression();
   }
-  const int64_t groups = size.batches * ceil_divide(size.rows, tiling.tile_rows) *
-                         ceil_divide(size.columns, tiling.tile_columns) * tiling.splits;
+  const int64_t groups = work_groups(tiling, size);
   Kernels kernels = {kernel.finish({"window.cl", "product_operands.cl", "product.cl"},
                                    describe(tiling), tiling.work_items(), {groups, 1, 1})};
   if (tiling.splits > 1)

@@ -15,6 +15,14 @@ struct ProductSize {
   int64_t depth;
 };
 
+int64_t work_groups(const Tiling& tiling, const ProductSize& size);
+
+/// How much of the depth a work-group takes in one step, and in all its steps.
+inline int64_t depth_step(const Tiling& tiling) {
+  return tiling.staged_depth > 0 ? tiling.staged_depth : 4 * tiling.slices;
+}
+int64_t split_depth(const Tiling& tiling, const ProductSize& size);
+
 /// The Values of local memory that product.cl needs.
 int64_t local_values(const Tiling& tiling);
 

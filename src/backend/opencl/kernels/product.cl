@@ -8,6 +8,12 @@
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
 #define FOR(index, count) UNROLL for (int index = 0; index < (count); ++index)
 
+// The work-items take turns at the `count` vectors of a block, each its `slot`.
+#define FOR_SLOTS(load, slot, count)                                  \
+  FOR(load, ((count) + WORK_ITEMS - 1) / WORK_ITEMS)                  \
+  for (int slot = load * WORK_ITEMS + (int)get_local_id(0), once = 1; \
+       once && ((count) % WORK_ITEMS == 0 || slot < (count)); once = 0)
+
 typedef struct {
   int batch, split, first_row, first_column;  // Of the work-group's tile.
   int first_k;                                // Where its share of the depth starts.
@@ -73,12 +79,6 @@ INLINE void OWN(accumulate)(PARAMETERS, const OWN(Share) share, __local Value4* 
 #define RIGHT_VECTORS (STAGED_DEPTH * TILE_VECTORS)
 #define LEFT_LOADS ((LEFT_VECTORS + WORK_ITEMS - 1) / WORK_ITEMS)
 #define RIGHT_LOADS ((RIGHT_VECTORS + WORK_ITEMS - 1) / WORK_ITEMS)
-
-// The work-items take turns at the `count` vectors of a block, each its `slot`.
-#define FOR_SLOTS(load, slot, count)                                  \
-  FOR(load, ((count) + WORK_ITEMS - 1) / WORK_ITEMS)                  \
-  for (int slot = load * WORK_ITEMS + (int)get_local_id(0), once = 1; \
-       once && ((count) % WORK_ITEMS == 0 || slot < (count)); once = 0)
 
 INLINE void OWN(fetch)(PARAMETERS, const OWN(Share) share, const Corner corners[LEFT_LOADS],
                        const int k, Value4 left[LEFT_LOADS], Value4 right[RIGHT_LOADS]) {

@@ -24,8 +24,8 @@ Composite import_gemm(NodeReader& node) {
   const bool transpose_a = node.flag("transA");
   const bool transpose_b = node.flag("transB");
   return [=](const Arguments& in) {
-    require(in[0].rank() == 2 && in[1].rank() == 2, "it needs two matrices");
-    const Value a = transpose_a ? transpose_matrix(in[0]) : in[0];
+    require(in[1].rank() == 2, "its second input must be a matrix");
+    const Value a = transpose_a && in[0].rank() > 1 ? transpose_matrix(in[0]) : in[0];
     const Value b = transpose_b ? transpose_matrix(in[1]) : in[1];
     const Value product = scaled(matmul(a, b), alpha);
     return in[2] && beta != 0 ? product + scaled(in[2], beta) : product;

@@ -1,0 +1,54 @@
+"""Trained models, against the outputs of a peer."""
+
+import subprocess
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+from huggingface_hub import hf_hub_download
+
+import treadle
+
+MODELS = [
+    "basic_pitch.onnx",
+    "fastestdet_coco.onnx",
+    "mnist_cntk.onnx",
+    "squeezenet_fp16.onnx",
+    "ultraface_rfb_320.onnx",
+    "yunet_n_dynamic.onnx",
+]
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu", "opencl"])
+@pytest.mark.parametrize("name", MODELS)
+def test_agrees_with_the_stored_outputs(name, backend, shared):
+    command = [sys.executable, shared / "check_models.py", shared / "models" / name]
+    result = subprocess.run([*command, "--backends", backend], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("name", ["ultraface_rfb_320.onnx", "yunet_n_dynamic.onnx"])
+def test_layout_changes_and_shape_arithmetic_cost_nothing(name, shared):
+    case = np.load(shared / "models" / f"{name}.npz")
+    session = treadle.Session(shared / "models" / name, backends=["reference"])
+    session.prepare({info.name: case[f"0/in/{info.name}"].shape for info in session.inputs})
+    [step] = session.plan()["steps"]
+    operators = {node["op"] for node in step["nodes"]}
+    assert "Conv" in operators
+    assert not operators & {"BatchNormalization", "Gather", "Shape", "Transpose", "Unsqueeze"}
+
+
+@pytest.mark.parametrize("backend", ["cpu", "opencl"])
+def test_minilm_at_several_lengths(backend):
+    path = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    session = treadle.Session(path, backends=[backend])
+    peer = onnxruntime.InferenceSession(path)
+    random = np.random.default_rng(0)
+    for batch, length in [(1, 7), (3, 32), (1, 128)]:
+        tokens = random.integers(1000, 30000, (batch, length))
+        mask = np.ones_like(tokens)
+        mask[-1, -2:] = 0
+        feed = {"input_ids": tokens, "attention_mask": mask, "token_type_ids": 0 * tokens}
+        [actual], [expected] = session.run(feed).values(), peer.run(None, feed)
+        assert np.linalg.norm(actual - expected) <= 5e-4 * np.linalg.norm(expected)

@@ -1,0 +1,143 @@
+// Each pass must leave the results as they were, and leave fewer of the nodes that it is there for.
+#include "passes/passes.h"
+
+#include "differential/scenario.h"
+#include "ir/ops/indexing.h"
+#include "ir/ops/padding.h"
+#include "ir/ops/window.h"
+#include "ir/printer.h"
+#include "support/errors.h"
+#include "support/tensors.h"
+
+namespace treadle::test {
+namespace {
+
+using ir::Value;
+
+ir::Graph optimized(const Scenario& scenario) {
+  const ir::Graph before = scenario.graph();
+  ir::Graph after = passes::optimize(before);
+  const std::vector<Tensor> expected = run_reference(before, scenario.inputs());
+  for (size_t index = 0; index < expected.size(); ++index) {
+    if (after.values[after.outputs[index]].producer == ir::kNone) continue;
+    const ir::Graph part = extract(after, after.inputs, {after.outputs[index]});
+    EXPECT_TRUE(agree(run_reference(part, scenario.inputs())[0], expected[index]))
+        << describe(before);
+  }
+  return after;
+}
+
+Value convolve_channels_first(Scenario& scenario, const Value& x, int64_t filters) {
+  const Value weights = scenario.constant({filters, 3, 3, x.size(1)});
+  const ir::Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+  return to_channels_first(
+      convolve(to_channels_last(x), weights, scenario.constant({filters}), window, 1));
+}
+
+TEST(SinkTransposes, LeavesOnlyTheInputsOwn) {
+  Scenario scenario(0);
+  const Value first = relu(convolve_channels_first(scenario, scenario.input({2, 3, 6, 5}), 8));
+  const Value gate = sigmoid(mean(first, {2, 3}));
+  const Value second = convolve_channels_first(scenario, first * gate, 8) + first;
+  const Value joined = ir::concat({slice(second, 1, 2, 6), softmax(first, 1)}, 1);
+  scenario.check(reshape(mean(convolve_channels_first(scenario, joined, 4), {2, 3}), {2, 4}));
+  EXPECT_EQ(count<ir::Transpose>(optimized(scenario)), 1);
+}
+
+TEST(SinkTransposes, ShufflesChannelsWithOneMove) {
+  Scenario scenario(0);
+  const Value x =
+      convolve_channels_first(scenario, to_channels_first(scenario.input({1, 6, 5, 3})), 8);
+  const Value groups = transpose(reshape(x, {1, 2, 4, 6, 5}), {0, 2, 1, 3, 4});
+  scenario.check(
+      to_channels_last(convolve_channels_first(scenario, reshape(groups, x.shape()), 4)));
+  EXPECT_EQ(count<ir::Transpose>(optimized(scenario)), 1);
+}
+
+Value random_step(Scenario& scenario, const Value& x) {
+  const int64_t axis = scenario.integer(0, x.rank() - 1);
+  switch (scenario.integer(0, 11)) {
+    case 0: return reshape(x, permuted(x.shape(), scenario.permutation(x.rank())));
+    case 1: return unsqueeze(x, {axis});
+    case 2: return reshape(x, {split_at(x.shape(), axis).outer, -1, 1});
+    case 3: return x + scenario.viewed_input(x.shape());
+    case 4: return sum(x, integer_range(axis, x.rank()));
+    case 5: return normalize(x, axis, 0.1);
+    case 6: return ir::concat({x, scenario.constant(x.shape())}, axis);
+    case 7: return pad_axis(reverse(x, axis), axis, 1, 0);
+    case 8: return gather(x, scenario.input({2}, DataType::int32, -1, 0), axis);
+    default: return transpose(x, scenario.permutation(x.rank()));
+  }
+}
+
+TEST(SinkTransposes, KeepsTheResultsOfRandomChains) {
+  for (unsigned seed = 0; seed < 500; ++seed) {
+    Scenario scenario(seed);
+    Value x = scenario.input(scenario.shape(scenario.integer(2, 5), 4));
+    for (int step = 0; step < 8; ++step) {
+      x = random_step(scenario, x);
+      if (scenario.integer(0, 3) == 0) scenario.check(x);
+    }
+    scenario.check(x);
+    optimized(scenario);
+  }
+}
+
+Value batch_norm(Scenario& scenario, const Value& x) {
+  const Shape shape = {x.size(1), 1, 1};
+  const Value centered = x - scenario.constant(shape);
+  const Value scaled = centered / scenario.constant(shape, DataType::float32, 0.5, 2);
+  return scaled * scenario.constant(shape) + scenario.constant(shape);
+}
+
+TEST(FoldScales, LeavesOneBiasOfABatchNorm) {
+  Scenario scenario(0);
+  scenario.check(
+      batch_norm(scenario, convolve_channels_first(scenario, scenario.input({1, 3, 6, 5}), 8)));
+  EXPECT_EQ(count<ir::Elementwise>(optimized(scenario)), 1);
+}
+
+TEST(FoldScales, KeepsAValueThatOthersRead) {
+  Scenario scenario(0);
+  const Value x = convolve_channels_first(scenario, scenario.input({1, 3, 6, 5}), 8);
+  scenario.check(x);
+  scenario.check(batch_norm(scenario, x));
+  EXPECT_EQ(count<ir::Conv>(optimized(scenario)), 1);
+}
+
+TEST(Peephole, MovesZeroPaddingIntoTheWindow) {
+  Scenario scenario(0);
+  const Value x = to_channels_first(scenario.input({1, 6, 5, 3}));
+  const Value padded = pad(x, {0, 0, 1, 0}, {0, 0, 2, 1});
+  scenario.check(convolve_channels_first(scenario, padded, 4));
+  EXPECT_EQ(count<ir::Pad>(optimized(scenario)), 0);
+}
+
+TEST(WidenHalf, SquaresThatOverflowHalfDoNotSpoilTheResult) {
+  Scenario scenario(0);
+  const Value x = scenario.input({4}, DataType::float16, 1000, 1000);
+  scenario.check(sqrt(x * x));
+  const Tensor result = run_reference(passes::optimize(scenario.graph()), scenario.inputs())[0];
+  EXPECT_TRUE(agree(result, scenario.inputs()[0]));
+}
+
+TEST(Folding, NeitherLoadsWeightsNorChangesTheirKey) {
+  int loads = 0;
+  const auto weights = std::make_shared<ir::Constant>(
+      ir::Constant{{DataType::float32, {64, 32}}, unique_hash(), [&] {
+                     ++loads;
+                     return Tensor(DataType::float32, {64, 32});
+                   }});
+  const auto fold = [&](double scale) {
+    passes::FoldingBuilder builder;
+    return (transpose_matrix(builder.constant(weights)) * scale).constant();
+  };
+  EXPECT_EQ(fold(2)->key, fold(2)->key);
+  EXPECT_NE(fold(2)->key, fold(3)->key);
+  EXPECT_EQ(loads, 0);
+  EXPECT_EQ(fold(2)->load().shape(), (Shape{32, 64}));
+  EXPECT_EQ(loads, 1);
+}
+
+}  // namespace
+}  // namespace treadle::test

@@ -1,0 +1,25 @@
+// Matching the Error that a call throws.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "treadle/error.h"
+
+namespace treadle::test {
+
+/// Matches a function that throws an Error with this code, whose message has `part` in it.
+inline auto Fails(ErrorCode code, const std::string& part) {
+  return testing::Throws<Error>(
+      testing::AllOf(testing::Property(&Error::code, code),
+                     testing::Property(&Error::what, testing::HasSubstr(part))));
+}
+
+/// How many of the graph's nodes are an `Op`.
+template <typename Op, typename Graph>
+int count(const Graph& graph) {
+  int total = 0;
+  for (const auto& node : graph.nodes) total += std::holds_alternative<Op>(node.op) ? 1 : 0;
+  return total;
+}
+
+}  // namespace treadle::test
