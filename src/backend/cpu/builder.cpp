@@ -71,6 +71,12 @@ Address Builder::packed(const Access& weights, const Packing& packing) {
   return {buffer};
 }
 
+Pass Builder::take_last_pass() {
+  Pass pass = std::move(passes_.back());
+  passes_.pop_back();
+  return pass;
+}
+
 void Builder::end_step(backend::KernelInfo kernel) {
   listing_.steps.push_back({std::exchange(passes_, {}), graph_->nodes[kernel.nodes[0]].origin});
   listing_.kernels.push_back(std::move(kernel));

@@ -49,6 +49,9 @@ class Builder {
   /// Where there is a float32 zero.
   Address zero();
 
+  /// Gives no memory to a value that the current step alone uses, and that only in excerpts.
+  void omit(ir::ValueId value) { lifetimes_[value] = {}; }
+
   /// Memory for the current step alone.
   Address temporary(int64_t floats);
 
@@ -57,6 +60,7 @@ class Builder {
 
   void add(Pass pass) { passes_.push_back(std::move(pass)); }
   void add(Passes passes) { std::ranges::move(passes, std::back_inserter(passes_)); }
+  Pass take_last_pass();
   void end_step(backend::KernelInfo kernel);
 
   /// `outputs` are where the steps leave the graph's outputs.

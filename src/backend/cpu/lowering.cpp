@@ -1,6 +1,8 @@
 #include "backend/cpu/lowering.h"
 
+#include "backend/cpu/chain.h"
 #include "backend/cpu/steps/steps.h"
+#include "base/text.h"
 
 namespace treadle::cpu {
 namespace {
@@ -31,7 +33,8 @@ bool reads_strided(const ir::Graph& graph, const ir::Node& node, size_t input,
   if (is_any_of<ir::Concat, ir::Pad>(node)) return true;
   if (!gives_floats(graph, node)) return false;
   if (is_any_of<ir::MatMul>(node)) return input == 1 || view.strides.back() == 1;
-  return is_any_of<ir::Conv>(node) && input == 0 && !is_depthwise(graph, node);
+  return is_any_of<ir::Conv>(node) && input == 0 && !is_depthwise(graph, node) &&
+         winograd_tile_size(graph, node) == 0;
 }
 
 /// Adds the passes of the group's anchor, and names their method.
@@ -68,6 +71,33 @@ std::string add_group(Builder& builder, const Group& group) {
   return method;
 }
 
+backend::KernelInfo add_chain(Builder& builder, std::span<const Group> groups) {
+  std::vector<std::string> methods;
+  std::vector<size_t> nodes;
+  Passes passes;
+  for (const Group& group : groups) {
+    methods.push_back(add_group(builder, group));
+    nodes.insert(nodes.end(), group.nodes.begin(), group.nodes.end());
+    passes.push_back(builder.take_last_pass());
+  }
+  builder.add(chain_pass(builder, groups, std::move(passes)));
+  return {"depth first: " + join(methods), nodes};
+}
+
+/// How often each value is read, by the groups and as an output.
+std::vector<int> count_readers(const ir::Graph& graph, const backend::Schedule& schedule) {
+  std::vector<int> readers(graph.values.size());
+  const auto count = [&](const std::vector<Access>& accesses) {
+    for (const Access& access : accesses) ++readers[access.value];
+  };
+  for (const Group& group : schedule.groups) {
+    count(group.inputs);
+    count(group.operands);
+  }
+  count(schedule.outputs);
+  return readers;
+}
+
 }  // namespace
 
 Listing lower(const ir::Graph& graph, const Resources& resources) {
@@ -75,9 +105,16 @@ Listing lower(const ir::Graph& graph, const Resources& resources) {
       backend::fuse(graph, {std::bind_front(joins_expression, std::cref(graph)),
                             std::bind_front(takes_epilogue, std::cref(graph)),
                             std::bind_front(reads_strided, std::cref(graph))});
+  const std::vector<int> readers = count_readers(graph, schedule);
   Builder builder(graph, resources);
-  for (const Group& group : schedule.groups) {
-    builder.end_step({add_group(builder, group), group.nodes});
+  for (std::span<const Group> groups = schedule.groups; !groups.empty();) {
+    const size_t length = chain_length(builder, groups, readers);
+    if (length > 1) {
+      builder.end_step(add_chain(builder, groups.first(length)));
+    } else {
+      builder.end_step({add_group(builder, groups[0]), groups[0].nodes});
+    }
+    groups = groups.subspan(length);
   }
   return std::move(builder).finish(schedule.outputs);
 }

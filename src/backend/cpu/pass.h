@@ -8,8 +8,17 @@
 
 #include "base/shape.h"
 #include "base/thread_pool.h"
+#include "ir/graph.h"
 
 namespace treadle::cpu {
+
+/// For numbers that are not negative. Many processors divide 32 bits several times faster than 64,
+/// which shows where blocks of work are small.
+inline int64_t quotient(int64_t value, int64_t divisor) {
+  if (value < divisor) return 0;
+  if (value > UINT32_MAX) return value / divisor;
+  return static_cast<std::uint32_t>(value) / static_cast<std::uint32_t>(divisor);
+}
 
 /// From `first` up to, but not including, `end`.
 struct Range {
@@ -20,8 +29,11 @@ struct Range {
 
   /// One of `parts` nearly equal parts, which are cut at multiples of `unit`.
   Range part(int64_t index, int64_t parts, int64_t unit = 1) const {
-    const int64_t units = ceil_divide(size(), unit);
-    const auto cut = [&](int64_t at) { return std::min(end, first + units * at / parts * unit); };
+    if (parts == 1) return *this;
+    const int64_t units = quotient(size() + unit - 1, unit);
+    const auto cut = [&](int64_t at) {
+      return std::min(end, first + quotient(units * at, parts) * unit);
+    };
     return {cut(index), cut(index + 1)};
   }
 };
@@ -36,21 +48,38 @@ struct Address {
   }
 };
 
+/// Some of a buffer of floats that does not exist whole.
+struct Excerpt {
+  size_t buffer = ir::kNone;
+  float* data = nullptr;
+  int64_t first = 0;  ///< Which of the buffer's elements is at `data`.
+};
+
 /// What one thread sees of a run.
 class Frame {
  public:
-  Frame(std::span<std::byte* const> buffers, int thread) : buffers_(buffers), thread_(thread) {}
+  Frame(std::span<std::byte* const> buffers, int thread, std::span<const Excerpt> excerpts = {})
+      : buffers_(buffers), excerpts_(excerpts), thread_(thread) {}
 
+  /// The same run, with these in place of their buffers.
+  Frame with(std::span<const Excerpt> excerpts) const { return {buffers_, thread_, excerpts}; }
+
+  /// For an element outside an excerpt, this gives a pointer that is good only for adding to.
   template <typename T = float>
   T* at(Address address, int64_t element = 0) const {
-    address = address.plus(element, sizeof(T));
-    return reinterpret_cast<T*>(buffers_[address.buffer] + address.bytes);
+    auto start = reinterpret_cast<std::uintptr_t>(buffers_[address.buffer]);
+    for (const auto& [buffer, data, first] : excerpts_) {
+      if (buffer != address.buffer) continue;
+      start = reinterpret_cast<std::uintptr_t>(data) - first * sizeof(float);
+    }
+    return reinterpret_cast<T*>(start + address.plus(element, sizeof(T)).bytes);
   }
 
   int thread() const { return thread_; }
 
  private:
   std::span<std::byte* const> buffers_;
+  std::span<const Excerpt> excerpts_;
   int thread_;
 };
 
@@ -63,6 +92,10 @@ struct Pass {
 
   /// May throw only if there is a single item.
   std::function<void(const Frame&, Range items)> compute;
+
+  /// The same work by rows, which are all the output's axes but the last, for use in a chain. It
+  /// is set for maps, products and windows, and the rows of an image must be whole lines.
+  std::function<void(const Frame&, Range rows)> compute_rows;
 };
 
 using Passes = std::vector<Pass>;
@@ -72,7 +105,7 @@ void run_pass(const Pass& pass, std::span<std::byte* const> buffers, ThreadPool&
 /// Calls `visit(outer, inner range)` for the items of a Pass, when these count through two loops.
 template <typename Visit>
 void for_each_run(Range items, int64_t inner_size, const Visit& visit) {
-  int64_t outer = items.first / inner_size;
+  int64_t outer = quotient(items.first, inner_size);
   for (int64_t start = outer * inner_size; start < items.end; start += inner_size, ++outer) {
     visit(outer, Range{std::max<int64_t>(items.first - start, 0),
                        std::min(items.end - start, inner_size)});

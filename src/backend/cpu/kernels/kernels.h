@@ -43,7 +43,7 @@ struct PanelProduct {
 
   const float* panel;  ///< [depth, columns rounded up to whole vectors]
   int64_t columns;
-  std::span<const float> next_panel;  ///< Brought into the cache meanwhile.
+  std::span<const float> upcoming;  ///< Brought into the cache meanwhile.
 
   float* output;
   int64_t output_stride;
@@ -70,17 +70,59 @@ struct WindowLine {
   Finish finish;
 };
 
+/// A window's last spatial axis, which decides its kernel.
+struct WindowAxis {
+  int64_t size;
+  int64_t stride;
+  int64_t dilation;
+};
+
 struct WindowKernel {
   void (*compute)(const WindowLine&);
   int64_t run_length;  ///< The taps in each TapRun.
+};
+
+/// The 4x4 tiles use the points 0, infinity and these with either sign. They are exact in few bits,
+/// and give far less rounding error than the usual 1 and 2 do.
+inline constexpr std::array kWinogradPoints = {0.625F, 1.5F};
+
+/// One tile of an image [height, width, channels], to be evaluated at Winograd's points.
+struct WinogradInput {
+  const float* image;
+  int64_t height;
+  int64_t width;
+  int64_t channels;
+  int64_t top;  ///< Of the pixels that the tile reads. Those outside the image are zero.
+  int64_t left;
+  float* points;
+  int64_t point_stride;
+};
+
+/// One tile of an image that is `width` wide, to be interpolated from the points.
+struct WinogradOutput {
+  const float* points;
+  int64_t point_stride;
+  int64_t channels;
+  float* output;
+  int64_t width;
+  int64_t rows;  ///< Of the tile, that lie inside the image.
+  int64_t columns;
+  Finish finish;
+};
+
+struct WinogradKernels {
+  void (*input)(const WinogradInput&);
+  void (*output)(const WinogradOutput&);
 };
 
 /// A matrix that an elementwise function reads.
 struct MapArgument {
   const float* data;
   int64_t stride;
-  int64_t column_mask;  ///< And-ed with each column. Zero reads the same kMostLanes floats always.
+  int64_t column_mask;  ///< And-ed with each column. Zero reads the same kRepeats floats always.
 };
+
+inline constexpr int64_t kRepeats = 4 * kMostLanes;
 
 inline constexpr int64_t kEveryColumn = -1;
 
@@ -136,9 +178,12 @@ struct Kernels {
   int (*tile_rows)(int vectors);
   void (*multiply)(const PanelProduct&);
 
-  /// For a window whose last spatial axis is like this.
-  WindowKernel (*depthwise)(int64_t size, int64_t stride, int64_t dilation);
-  WindowKernel (*pool)(ir::Reduction);
+  /// The same for a panel that is one column, not rounded up. Its lanes run along the depth.
+  void (*multiply_column)(const PanelProduct&);
+  WinogradKernels (*winograd)(int64_t tile_size);
+
+  WindowKernel (*depthwise)(WindowAxis);
+  WindowKernel (*pool)(ir::Reduction, WindowAxis);
 
   /// Null for a function without a vector form. Booleans are the floats 0 and 1.
   MapKernel (*map)(ir::ScalarOp);

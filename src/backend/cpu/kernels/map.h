@@ -38,18 +38,40 @@ HWY_INLINE Vector apply(Vector a, Vector b, Vector c) {
   return a;
 }
 
+// A function such as exp is one long chain of dependent instructions, and a processor looks too few
+// ahead to overlap enough of them. On x86, GCC interleaves several chains only when asked to.
+#if HWY_COMPILER_GCC_ACTUAL
+#define TREADLE_INTERLEAVED __attribute__((optimize("schedule-insns", "sched-pressure")))
+#else
+#define TREADLE_INTERLEAVED
+#endif
+
 /// Arguments that the function does not use must still be readable; their loads are optimised out.
 template <Vector (*kFunction)(Vector, Vector, Vector)>
-HWY_FLATTEN void map_matrix(const Map& shared) {
+HWY_FLATTEN TREADLE_INTERLEAVED void map_matrix(const Map& shared) {
+  constexpr int kChains = kLanes > 1 ? kRepeats / kMostLanes : 1;
   const Map map = shared;  // Stores cannot change a copy, so it stays in registers.
   for (int64_t row = 0; row < map.rows; ++row) {
-    for_each_vector(map.columns, [&](int64_t column, auto lanes) {
+    float* output = map.output + row * map.output_stride;
+    const auto compute = [&](int64_t column, int64_t vector, auto lanes) {
       const auto load = [&](const MapArgument& x) {
-        return lanes.load(x.data + row * x.stride + (column & x.column_mask));
+        return lanes.load(x.data + row * x.stride + (column & x.column_mask) + vector * kLanes);
       };
-      const auto& [a, b, c] = map.arguments;
-      lanes.store(kFunction(load(a), load(b), load(c)),
-                  map.output + row * map.output_stride + column);
+      return kFunction(load(map.arguments[0]), load(map.arguments[1]), load(map.arguments[2]));
+    };
+    int64_t column = 0;
+    for (; column + kChains * kLanes <= map.columns; column += kChains * kLanes) {
+      std::array<Vector, kChains> results;
+      TREADLE_UNROLLED
+      for (int chain = 0; chain < kChains; ++chain)
+        results[chain] = compute(column, chain, AllLanes{});
+      TREADLE_UNROLLED
+      for (int chain = 0; chain < kChains; ++chain) {
+        AllLanes::store(results[chain], output + column + chain * kLanes);
+      }
+    }
+    for_each_vector(map.columns - column, [&](int64_t at, auto lanes) {
+      lanes.store(compute(column + at, 0, lanes), output + column + at);
     });
   }
 }

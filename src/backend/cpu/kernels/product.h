@@ -11,6 +11,12 @@ namespace treadle::cpu::HWY_NAMESPACE {
 
 inline constexpr int kMostPanelVectors = kRegisters / 8;
 
+inline constexpr int64_t kCacheLine = 64;
+inline constexpr int64_t kLineFloats = kCacheLine / sizeof(float);
+
+/// A panel comes from the second-level cache, whose latency is that of a few of its rows.
+inline constexpr int64_t kRowsAhead = 8;
+
 /// The sums leave registers for a row of the panel and a broadcast. More than eight rows would run
 /// out of registers for their addresses.
 constexpr int most_tile_rows(int vectors) {
@@ -39,6 +45,9 @@ HWY_INLINE void add_outer_product(Tile<kRows, kVectors>& sums,
   TREADLE_UNROLLED
   for (int vector = 0; vector < kVectors; ++vector) {
     right[vector] = AllLanes::load(panel_row + vector * kLanes);
+    if (vector * kLanes % kLineFloats == 0) {
+      __builtin_prefetch(panel_row + (kRowsAhead * kVectors + vector) * kLanes);
+    }
   }
   TREADLE_UNROLLED
   for (int row = 0; row < kRows; ++row) {
@@ -107,14 +116,15 @@ void multiply_panel(const PanelProduct& product) {
     if (product.columns <= (kVectors - 1) * kLanes) return multiply_panel<kVectors - 1>(product);
   }
   constexpr int64_t kRows = most_tile_rows(kVectors);
-  constexpr int64_t kCacheLine = 64;
   const int64_t rows = std::ssize(product.row_offsets);
   const int64_t tiles = ceil_divide(rows, kRows);
-  const auto next_bytes = static_cast<int64_t>(product.next_panel.size_bytes());
+  const auto next_bytes = static_cast<int64_t>(product.upcoming.size_bytes());
   Prefetcher prefetcher{reinterpret_cast<const char*>(product.panel), 0};
   if (next_bytes > 0) {
-    prefetcher = {reinterpret_cast<const char*>(product.next_panel.data()),
-                  std::min(kCacheLine, ceil_divide(next_bytes, tiles * product.depth))};
+    // In floats, whose division is far quicker.
+    const float share = static_cast<float>(next_bytes) / static_cast<float>(tiles * product.depth);
+    prefetcher = {reinterpret_cast<const char*>(product.upcoming.data()),
+                  std::min(kCacheLine, static_cast<int64_t>(share) + 1)};
   }
   for (int64_t row = 0; row < rows;) {
     // The last two tiles share their rows evenly, since a very low one cannot hide its latencies.
@@ -124,6 +134,40 @@ void multiply_panel(const PanelProduct& product) {
     prefetcher.position += prefetcher.step * product.depth;
     row += count;
   }
+}
+
+template <int kRows>
+HWY_INLINE void multiply_rows_by_column(const PanelProduct& product, int64_t first_row) {
+  std::array<const float*, kRows> rows;
+  std::array<Vector, kRows> sums;
+  TREADLE_UNROLLED
+  for (int row = 0; row < kRows; ++row) {
+    rows[row] = product.left + product.row_offsets[first_row + row];
+    sums[row] = splat(0);
+  }
+  const float* column = product.panel;
+  for (const Segment& segment : product.segments) {
+    for_each_vector(segment.length, [&](int64_t at, auto lanes) {
+      const Vector right = lanes.load(column + at);
+      TREADLE_UNROLLED
+      for (int row = 0; row < kRows; ++row) {
+        sums[row] = hn::MulAdd(lanes.load(rows[row] + segment.offset + at), right, sums[row]);
+      }
+    });
+    column += segment.length;
+  }
+  TREADLE_UNROLLED
+  for (int row = 0; row < kRows; ++row) sums[row] = hn::SumOfLanes(kFloats, sums[row]);
+  finish_column<kRows>(sums, kRows, product.finish, first_row, 0, OneLane{}, product.output,
+                       product.output_stride);
+}
+
+HWY_FLATTEN inline void multiply_column(const PanelProduct& product) {
+  constexpr int kRows = most_tile_rows(1);
+  const int64_t rows = std::ssize(product.row_offsets);
+  int64_t row = 0;
+  for (; row + kRows <= rows; row += kRows) multiply_rows_by_column<kRows>(product, row);
+  for (; row < rows; ++row) multiply_rows_by_column<1>(product, row);
 }
 
 }  // namespace treadle::cpu::HWY_NAMESPACE

@@ -6,6 +6,7 @@
 #include "backend/cpu/kernels/map.h"
 #include "backend/cpu/kernels/product.h"
 #include "backend/cpu/kernels/window.h"
+#include "backend/cpu/kernels/winograd.h"
 
 namespace treadle::cpu::HWY_NAMESPACE {
 
@@ -13,6 +14,8 @@ inline constexpr Kernels kKernels = {.lanes = kLanes,
                                      .most_panel_vectors = kMostPanelVectors,
                                      .tile_rows = most_tile_rows,
                                      .multiply = multiply_panel<>,
+                                     .multiply_column = multiply_column,
+                                     .winograd = find_winograd,
                                      .depthwise = find_depthwise,
                                      .pool = find_pool,
                                      .map = find_map,

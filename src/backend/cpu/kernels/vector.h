@@ -67,12 +67,36 @@ struct FirstLanes {
 #endif
 };
 
+/// Loads and stores a single float.
+struct OneLane {
+  static HWY_INLINE Vector load(const float* source) { return splat(*source); }
+  static HWY_INLINE void store(Vector x, float* target) { *target = hn::GetLane(x); }
+};
+
 /// Calls `visit(first element, AllLanes or FirstLanes)` for the vectors that cover `count` floats.
 template <typename Visit>
 HWY_INLINE void for_each_vector(int64_t count, const Visit& visit) {
   int64_t first = 0;
   for (; first + kLanes <= count; first += kLanes) visit(first, AllLanes{});
   if (kLanes > 1 && first < count) visit(first, FirstLanes{count - first});
+}
+
+/// Hides what a variable holds from the optimiser. For an unrolled loop it would else work out each
+/// turn's address or condition beforehand, and run out of registers to keep them in.
+template <typename T>
+HWY_INLINE void conceal(T& variable) {
+  asm volatile("" : "+r"(variable));
+}
+
+template <typename T>
+HWY_INLINE void advance(T*& pointer, int64_t elements) {
+  pointer += elements;
+  conceal(pointer);
+}
+
+/// Whether 0 <= pixel < width, in one comparison.
+HWY_INLINE bool is_inside(int64_t pixel, int64_t width) {
+  return static_cast<std::uint64_t>(pixel) < static_cast<std::uint64_t>(width);
 }
 
 /// A NaN in `x` stays.
@@ -99,16 +123,16 @@ HWY_INLINE void finish_column(std::array<Vector, kRows> results, int64_t rows, c
     const int64_t stride = finish.addend_stride;
     const float* addend = finish.addend + first_row * stride + column;
     TREADLE_UNROLLED
-    for (int row = 0; row < kRows; ++row) {
-      if (row < rows) results[row] = hn::Add(results[row], lanes.load(addend + row * stride));
+    for (int row = 0; row < kRows; ++row, advance(addend, stride)) {
+      if (HWY_LIKELY(row < rows)) results[row] = hn::Add(results[row], lanes.load(addend));
     }
   }
   const Vector low = splat(finish.low);
   const Vector high = splat(finish.high);
   float* target = output + first_row * output_stride + column;
   TREADLE_UNROLLED
-  for (int row = 0; row < kRows; ++row) {
-    if (row < rows) lanes.store(clamp(results[row], low, high), target + row * output_stride);
+  for (int row = 0; row < kRows; ++row, advance(target, output_stride)) {
+    if (HWY_LIKELY(row < rows)) lanes.store(clamp(results[row], low, high), target);
   }
 }
 

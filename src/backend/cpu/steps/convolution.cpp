@@ -55,14 +55,19 @@ LeftFactor windows_of(const Strided& image, const ir::Window& window, int64_t gr
 
 std::string add_arithmetic(Builder& builder, const Group& group, const ir::Conv& op,
                            const Formula& formula) {
-  if (is_depthwise(builder.graph(), *group.anchor))
-    return add_depthwise(builder, group, op, formula);
+  const ir::Node& node = *group.anchor;
+  if (is_depthwise(builder.graph(), node)) return add_depthwise(builder, group, op, formula);
+  if (winograd_tile_size(builder.graph(), node) > 0) {
+    return add_winograd(builder, group, op, formula);
+  }
 
   const Access& weights = group.inputs[1];
   const int64_t channels = weights.view.shape.back();
   const int64_t filters = formula.shape.back() / op.groups;
   const int64_t depth = element_count(op.window.size) * channels;
-  const Panels panels(builder.kernels(), depth, filters);
+  const bool joins_taps = op.groups == 1 && op.window.dilations.back() == 1;
+  const Panels panels(builder.kernels(), depth, filters,
+                      joins_taps ? op.window.size.back() * channels : channels);
   const ir::View matrices{{op.groups, depth, filters}, {filters * depth, 1, depth}};
 
   const Strided image = bordered_image(builder, group.inputs[0], op.window);

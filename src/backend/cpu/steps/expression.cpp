@@ -168,7 +168,7 @@ void Expression::apply_evenly(const Frame& frame, Range rows, Range columns) con
     starts.at(index) = offset_at(rows.first, row_shape_, operands_[index].row_strides);
   }
   const int64_t width = std::min(columns.size(), slot_size_);
-  const int64_t height = slot_size_ / round_up(width, kMostLanes);
+  const int64_t height = quotient(slot_size_, round_up(width, kMostLanes));
   for (int64_t row = 0; row < rows.size(); row += height) {
     for (int64_t column = columns.first; column < columns.end; column += width) {
       for (size_t index = 0; index < operands_.size(); ++index) {
@@ -245,6 +245,7 @@ MapArgument Expression::read(const Frame& frame, size_t index, const Piece& piec
 }
 
 Pass map_pass(const Kernels& kernels, Formula formula) {
+  const int64_t row_size = formula.shape.empty() ? 1 : formula.shape.back();
   StridedLoop loop{formula.shape};
   for (const Formula::Operand& operand : formula.operands) loop.strides.push_back(operand.strides);
   loop = simplified(loop);
@@ -264,7 +265,15 @@ Pass map_pass(const Kernels& kernels, Formula formula) {
                        {part.first * kScratchSize, std::min(part.end * kScratchSize, columns.end)});
     });
   };
-  return {element_count(loop.shape) / columns.size() * parts, expression.cycles(), compute};
+  const auto compute_rows = [=](const Frame& frame, Range rows) {
+    const Range elements{rows.first * row_size, rows.end * row_size};
+    if (row_size == columns.size()) return expression.apply(frame, rows, columns);
+    for_each_run(elements, columns.size(), [&](int64_t row, Range part) {
+      expression.apply(frame, {row, row + 1}, part);
+    });
+  };
+  return {element_count(loop.shape) / columns.size() * parts, expression.cycles(), compute,
+          compute_rows};
 }
 
 }  // namespace treadle::cpu

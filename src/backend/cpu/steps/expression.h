@@ -63,7 +63,7 @@ class Expression {
     size_t index;      ///< Of the term.
     int64_t slot = 0;  ///< Where in the scratch memory its result goes.
     MapKernel kernel = nullptr;
-    std::array<float, kMostLanes> numbers = {};
+    std::array<float, kRepeats> numbers = {};
   };
 
   struct Piece;

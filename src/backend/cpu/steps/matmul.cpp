@@ -20,7 +20,8 @@ std::string add_arithmetic(Builder& builder, const Group& group, const ir::MatMu
   const ir::View left = apply_view(ir::Broadcast{formula.shape}, group.inputs[0].view).value();
   const Access right{group.inputs[1].value, distinct_matrices(group.inputs[1].view)};
   const size_t row_axis = formula.shape.size() - 2;
-  const Panels panels(builder.kernels(), right.view.shape[row_axis], formula.shape.back());
+  const int64_t depth = right.view.shape[row_axis];
+  const Panels panels(builder.kernels(), depth, formula.shape.back(), depth);
 
   // The inner batch axes along which the right factor does not change are just more rows.
   auto batch_rank = static_cast<int64_t>(row_axis);
@@ -28,7 +29,7 @@ std::string add_arithmetic(Builder& builder, const Group& group, const ir::MatMu
   const StridedLoop rows{{formula.shape.begin() + batch_rank, formula.shape.end() - 1},
                          {{left.strides.begin() + batch_rank, left.strides.end() - 1}}};
 
-  Product product{{builder.address(group.inputs[0]), rows, {{0, panels.depth()}}},
+  Product product{{builder.address(group.inputs[0]), rows, {{0, depth}}},
                   builder.packed(right, panels.packing(builder.kernels(), right.view)),
                   panels};
   const IntegerSpan batch = IntegerSpan(formula.shape).first(batch_rank);

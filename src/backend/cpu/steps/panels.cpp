@@ -1,5 +1,7 @@
 #include "backend/cpu/steps/panels.h"
 
+#include <fmt/core.h>
+
 #include "backend/cpu/steps/copy.h"
 
 namespace treadle::cpu {
@@ -18,12 +20,22 @@ Integers joined(Integers first, std::initializer_list<int64_t> second) {
 
 }  // namespace
 
-Panels::Panels(const Kernels& kernels, int64_t depth, int64_t columns)
+Panels::Panels(const Kernels& kernels, int64_t depth, int64_t columns, int64_t segment_length)
     : depth_(depth),
       columns_(columns),
       padded_columns_(round_up(columns, kernels.lanes)),
       width_(panel_vectors(kernels, columns) * kernels.lanes),
-      tile_rows_(kernels.tile_rows(static_cast<int>(width_ / kernels.lanes))) {}
+      tile_rows_(kernels.tile_rows(static_cast<int>(width_ / kernels.lanes))),
+      multiply_(kernels.multiply) {
+  // In cycles for a row. A column takes one for each vector, and then some to add up the lanes.
+  constexpr int64_t kLaneSumCycles = 6;
+  const int64_t vectors = depth / segment_length * ceil_divide(segment_length, kernels.lanes);
+  if (columns * (vectors + kLaneSumCycles) < depth * 3 / 4) {
+    padded_columns_ = columns;
+    width_ = 1;
+    multiply_ = kernels.multiply_column;
+  }
+}
 
 // The lanes past the last column are left as they are. What is computed from them is never stored.
 Packing Panels::packing(const Kernels& kernels, const ir::View& view) const {
@@ -49,7 +61,8 @@ Packing Panels::packing(const Kernels& kernels, const ir::View& view) const {
     copy(columns_ - columns_ % width_, 1, columns_ % width_);
     return copies;
   };
-  return {"panels of " + to_string(view.shape), element_count(batch) * floats(), passes};
+  return {fmt::format("panels {} wide of {}", width_, to_string(view.shape)),
+          element_count(batch) * floats(), passes};
 }
 
 }  // namespace treadle::cpu

@@ -5,10 +5,14 @@
 
 namespace treadle::cpu {
 
-/// A matrix [depth, columns], cut into panels of a few vectors' width that each lie dense.
+/// A matrix [depth, columns], cut into panels of a few vectors' width that each lie dense. One
+/// with too few columns to fill a vector may be cut into single columns instead.
 class Panels {
  public:
-  Panels(const Kernels& kernels, int64_t depth, int64_t columns);
+  /// The left factor's rows come in dense runs of `segment_length`.
+  Panels(const Kernels& kernels, int64_t depth, int64_t columns, int64_t segment_length);
+
+  void multiply(const PanelProduct& product) const { multiply_(product); }
 
   int64_t depth() const { return depth_; }
   int64_t columns() const { return columns_; }
@@ -34,6 +38,7 @@ class Panels {
   int64_t padded_columns_;
   int64_t width_;
   int64_t tile_rows_;
+  decltype(Kernels::multiply) multiply_;
 };
 
 }  // namespace treadle::cpu

@@ -32,4 +32,8 @@ std::string add_reference(Builder&, const Group&);
 bool is_depthwise(const ir::Graph& graph, const ir::Node& node);
 std::string add_depthwise(Builder&, const Group&, const ir::Conv&, const Formula&);
 
+/// The side of the tiles for a Conv that Winograd's method suits, else 0.
+int64_t winograd_tile_size(const ir::Graph& graph, const ir::Node& node);
+std::string add_winograd(Builder&, const Group&, const ir::Conv&, const Formula&);
+
 }  // namespace treadle::cpu

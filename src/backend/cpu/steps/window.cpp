@@ -7,6 +7,10 @@
 namespace treadle::cpu {
 namespace {
 
+WindowAxis last_axis_of(const ir::Window& window) {
+  return {window.size.back(), window.strides.back(), window.dilations.back()};
+}
+
 /// The runs of taps that lie inside the input, on all spatial axes but the last, for the output
 /// line at `position`.
 std::vector<TapRun> runs_of_line(const ir::Window& window, const Shape& input, IntegerSpan position,
@@ -61,15 +65,19 @@ Pass window_pass(Builder& builder, const Access& input, std::optional<Address> w
       }
     });
   };
+  const auto compute_rows = [compute, width = sizes.output_width](const Frame& frame, Range rows) {
+    compute(frame, {rows.first / width, rows.end / width});
+  };
   const int64_t taps = element_count(formula.shape) * element_count(window.size);
-  return {shape[0] * std::ssize(runs), taps / builder.kernels().lanes + epilogue.cycles(), compute};
+  return {shape[0] * std::ssize(runs), taps / builder.kernels().lanes + epilogue.cycles(), compute,
+          compute_rows};
 }
 
 }  // namespace
 
 bool is_depthwise(const ir::Graph& graph, const ir::Node& node) {
   const int64_t groups = std::get<ir::Conv>(node.op).groups;
-  return groups == graph.shape(node.inputs[0]).back() &&
+  return groups > 1 && groups == graph.shape(node.inputs[0]).back() &&
          groups == graph.shape(node.outputs[0]).back();
 }
 
@@ -83,8 +91,7 @@ std::string add_depthwise(Builder& builder, const Group& group, const ir::Conv& 
                             {target, {op.groups, 1}})};
   };
   const Address weights = builder.packed(group.inputs[1], {"by tap", taps * op.groups, transpose});
-  const WindowKernel kernel =
-      kernels.depthwise(window.size.back(), window.strides.back(), window.dilations.back());
+  const WindowKernel kernel = kernels.depthwise(last_axis_of(window));
   builder.add(window_pass(builder, group.inputs[0], weights, window, kernel, formula));
   return "depthwise convolution";
 }
@@ -92,7 +99,7 @@ std::string add_depthwise(Builder& builder, const Group& group, const ir::Conv& 
 std::string add_arithmetic(Builder& builder, const Group& group, const ir::Pool& op,
                            const Formula& formula) {
   builder.add(window_pass(builder, group.inputs[0], std::nullopt, op.window,
-                          builder.kernels().pool(op.reduction), formula));
+                          builder.kernels().pool(op.reduction, last_axis_of(op.window)), formula));
   return "pool";
 }
 

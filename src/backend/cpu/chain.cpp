@@ -1,0 +1,184 @@
+#include "backend/cpu/chain.h"
+
+#include <cstring>
+
+#include "backend/cpu/steps/steps.h"
+
+namespace treadle::cpu {
+namespace {
+
+constexpr size_t kLongestChain = 6;
+
+/// The floats that one core's cache holds with room to spare. A value that the threads' caches hold
+/// between them gains nothing from a chain, and weights beyond it would be read again for each
+/// band.
+constexpr int64_t kCachedFloats = int64_t{96} * 1024;
+
+/// Which lines of its input a group reads.
+struct Reach {
+  int64_t extent = 1;
+  int64_t stride = 1;
+  int64_t pad = 0;
+};
+
+const ir::Window* window_of(const Group& group) {
+  if (group.anchor == nullptr) return nullptr;
+  if (const auto* conv = ir::as<ir::Conv>(*group.anchor)) return &conv->window;
+  const auto* pool = ir::as<ir::Pool>(*group.anchor);
+  return pool != nullptr ? &pool->window : nullptr;
+}
+
+/// Whether the group's last Pass can compute any pixels of an image on their own.
+bool can_lead(const ir::Graph& graph, const Group& group) {
+  const ir::TensorType& type = graph.type(group.outputs[0]);
+  if (type.dtype != DataType::float32 || type.rank() != 4) return false;
+  if (group.anchor == nullptr) return group.expression.size() > 1 && type.shape[3] >= kMostLanes;
+  if (ir::as<ir::Conv>(*group.anchor) == nullptr) return window_of(group) != nullptr;
+  return winograd_tile_size(graph, *group.anchor) == 0 &&
+         graph.type(group.anchor->inputs[1]).size() <= kCachedFloats / 4;
+}
+
+/// Whether, besides, that Pass is the only one to read `value`, and does so line by line.
+bool can_follow(const ir::Graph& graph, const Group& group, ir::ValueId value) {
+  const ir::Window* window = window_of(group);
+  if (window == nullptr || !can_lead(graph, group) || group.anchor->inputs[0] != value)
+    return false;
+  const Integers none = {0, 0};
+  return ir::as<ir::Conv>(*group.anchor) == nullptr || is_depthwise(graph, *group.anchor) ||
+         (window->pads_before == none && window->pads_after == none);
+}
+
+class Chain {
+ public:
+  Chain(Builder& builder, std::span<const Group> groups, Passes passes) {
+    for (size_t index = 0; index < groups.size(); ++index) {
+      const ir::ValueId output = groups[index].outputs[0];
+      const Shape& shape = builder.graph().shape(output);
+      Link link{std::move(passes[index].compute_rows), output, shape[1], shape[2],
+                shape[2] * shape[3]};
+      if (const ir::Window* window = window_of(groups[index])) {
+        link.reach = {window->extent(0), window->strides[0], window->pads_before[0]};
+      }
+      links_.push_back(std::move(link));
+    }
+    while (band_ < links_.back().height && lay_out(band_ + 1) <= kCachedFloats / 2) ++band_;
+    floats_per_thread_ = lay_out(band_);
+    scratch_ = builder.temporary(builder.threads() * floats_per_thread_);
+  }
+
+  /// `lines` counts through all the images of the output.
+  void compute(const Frame& frame, Range lines) const {
+    State state{.scratch = frame.at(scratch_, frame.thread() * floats_per_thread_)};
+    const Frame inner = frame.with(std::span(state.excerpts).first(links_.size() - 1));
+    const int64_t height = links_.back().height;
+    for_each_run(lines, height, [&](int64_t image, Range part) {
+      for (int64_t first = part.first; first < part.end; first += band_) {
+        produce(inner, state, links_.size() - 1, image, {first, std::min(first + band_, part.end)});
+      }
+    });
+  }
+
+ private:
+  struct Link {
+    decltype(Pass::compute_rows) compute_rows;
+    size_t buffer;
+    int64_t height;
+    int64_t width;
+    int64_t line_size;
+    Reach reach;
+    int64_t scratch_offset = 0;
+  };
+
+  /// Which lines of each link's output a thread has at the moment.
+  struct State {
+    float* scratch;
+    std::array<Range, kLongestChain> held;
+    std::array<Excerpt, kLongestChain> excerpts;
+  };
+
+  /// Gives each link but the last the lines that a band of the output needs. Returns their size.
+  int64_t lay_out(int64_t lines) {
+    int64_t size = 0;
+    for (size_t index = links_.size() - 1; index-- > 0;) {
+      const Reach& reach = links_[index + 1].reach;
+      lines = std::min(links_[index].height, (lines - 1) * reach.stride + reach.extent);
+      links_[index].scratch_offset = size;
+      size += round_up(lines * links_[index].line_size, kMostLanes);
+    }
+    return size;
+  }
+
+  /// Makes these lines of a link's output exist, computing those that do not yet.
+  void produce(const Frame& frame, State& state, size_t index, int64_t image, Range lines) const {
+    const Link& link = links_[index];
+    const int64_t top = image * link.height;
+    if (index + 1 < links_.size()) {
+      lines.first += slide(state, index, {top + lines.first, top + lines.end});
+    }
+    if (lines.size() == 0) return;
+    if (index > 0) {
+      const auto [extent, stride, pad] = link.reach;
+      const auto inside = [&](int64_t y) {
+        return std::clamp<int64_t>(y, 0, links_[index - 1].height);
+      };
+      produce(
+          frame, state, index - 1, image,
+          {inside(lines.first * stride - pad), inside((lines.end - 1) * stride - pad + extent)});
+    }
+    link.compute_rows(frame, {(top + lines.first) * link.width, (top + lines.end) * link.width});
+  }
+
+  /// Moves a link's excerpt on to `lines`. Returns how many of them it had already.
+  int64_t slide(State& state, size_t index, Range lines) const {
+    const Link& link = links_[index];
+    const Range before = std::exchange(state.held.at(index), lines);
+    const int64_t kept = std::max<int64_t>(before.end - lines.first, 0);
+    float* memory = state.scratch + link.scratch_offset;
+    if (kept > 0) {
+      std::memmove(memory, memory + (lines.first - before.first) * link.line_size,
+                   kept * link.line_size * sizeof(float));
+    }
+    state.excerpts.at(index) = {link.buffer, memory, lines.first * link.line_size};
+    return kept;
+  }
+
+  std::vector<Link> links_;
+  int64_t band_ = 1;  ///< The lines of the output that are computed at a time.
+  int64_t floats_per_thread_ = 0;
+  Address scratch_;
+};
+
+}  // namespace
+
+size_t chain_length(const Builder& builder, std::span<const Group> groups,
+                    std::span<const int> readers) {
+  const ir::Graph& graph = builder.graph();
+  if (!can_lead(graph, groups[0])) return 1;
+  size_t length = 1;
+  for (; length < std::min(groups.size(), kLongestChain); ++length) {
+    const ir::ValueId value = groups[length - 1].outputs[0];
+    const int64_t image_size = graph.type(value).size() / graph.shape(value)[0];
+    const bool is_large = graph.type(value).size() > builder.threads() * kCachedFloats &&
+                          image_size > kCachedFloats / 4;
+    if (!is_large || readers[value] != 1 || !can_follow(graph, groups[length], value)) break;
+  }
+  return length;
+}
+
+Pass chain_pass(Builder& builder, std::span<const Group> groups, Passes passes) {
+  int64_t cycles = 0;
+  for (const Pass& pass : passes) cycles += pass.cycles;
+  for (const Group& group : groups.first(groups.size() - 1)) builder.omit(group.outputs[0]);
+
+  // One share for each thread, since the lines at a share's edges are computed twice.
+  const Shape& shape = builder.graph().shape(groups.back().outputs[0]);
+  const Range lines{0, shape[0] * shape[1]};
+  const int64_t shares = std::min(builder.threads(), lines.size());
+  return {shares, cycles,
+          [=, chain = Chain(builder, groups, std::move(passes))](const Frame& frame, Range items) {
+            chain.compute(frame, {lines.part(items.first, shares).first,
+                                  lines.part(items.end - 1, shares).end});
+          }};
+}
+
+}  // namespace treadle::cpu

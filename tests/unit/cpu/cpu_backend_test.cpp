@@ -1,0 +1,123 @@
+// What the `cpu` backend promises besides right numbers, which the differential test checks.
+#include "backend/cpu/cpu_backend.h"
+
+#include <gmock/gmock.h>
+
+#include <cstring>
+#include <thread>
+
+#include "differential/scenario.h"
+#include "ir/numbers.h"
+#include "ir/ops/product.h"
+#include "ir/ops/window.h"
+#include "support/tensors.h"
+
+namespace treadle::test {
+namespace {
+
+using ir::Value;
+
+ir::Window square_window(int64_t size) {
+  const Integers pads(2, size / 2);
+  return {{size, size}, {1, 1}, {1, 1}, pads, pads};
+}
+
+/// The weights are the same for each size of image.
+void build_network(Scenario& scenario, int64_t size) {
+  const Value expand = scenario.constant({96, 1, 1, 16});
+  const Value depthwise = scenario.constant({96, 3, 3, 1});
+  const Value project = scenario.constant({16, 1, 1, 96});
+  const Value dense = scenario.constant({16, 3, 3, 16});
+  Value x = scenario.input({1, size, size, 16});
+  x = relu(convolve(x, expand, {}, square_window(1), 1));
+  x = relu(convolve(x, depthwise, {}, square_window(3), 96));
+  x = convolve(x, project, {}, square_window(1), 1);
+  scenario.check(softmax(convolve(x, dense, {}, square_window(3), 1), 3));
+}
+
+std::vector<Tensor> run_on(backend::Backend& backend, const Scenario& scenario) {
+  const ir::Graph graph = scenario.graph();
+  return run(*backend.compile(graph), *backend.make_workspace(), graph, scenario.inputs());
+}
+
+std::vector<std::string> methods_for(int64_t size) {
+  Scenario scenario(0);
+  build_network(scenario, size);
+  const auto backend = cpu::create_backend(1);
+  const auto program = backend->compile(scenario.graph());
+  std::vector<std::string> methods;
+  for (const backend::KernelInfo& kernel : program->kernels()) methods.push_back(kernel.method);
+  return methods;
+}
+
+TEST(CpuBackend, NamesItsMethods) {
+  EXPECT_THAT(methods_for(8),
+              testing::ElementsAre("pointwise convolution", "depthwise convolution",
+                                   "pointwise convolution", "winograd 4x4", "softmax"));
+  EXPECT_THAT(methods_for(64),
+              testing::ElementsAre(testing::StartsWith("depth first"), "winograd 4x4", "softmax"));
+}
+
+TEST(CpuBackend, LoadsEachWeightOnceForAllShapes) {
+  const auto backend = cpu::create_backend(2);
+  std::vector<std::unique_ptr<backend::Program>> programs;
+  int loads = 0;
+  for (const int64_t size : {1, 9, 80}) {
+    Scenario scenario(0);
+    build_network(scenario, size);
+    ir::Graph graph = scenario.graph();
+    for (ir::ValueInfo& value : graph.values) {
+      if (!value.constant || value.type.size() == 1) continue;
+      ir::Constant counted = *value.constant;
+      counted.load = [&loads, load = counted.load] { return ++loads, load(); };
+      value.constant = std::make_shared<const ir::Constant>(counted);
+    }
+    programs.push_back(backend->compile(graph));
+    EXPECT_EQ(loads, 4);
+  }
+}
+
+TEST(CpuBackend, GivesTheSameBitsWithAnyThreadsAndCallers) {
+  Scenario scenario(0);
+  build_network(scenario, 64);
+  const Tensor alone = run_on(*cpu::create_backend(1), scenario)[0];
+
+  const ir::Graph graph = scenario.graph();
+  const auto backend = cpu::create_backend(3);
+  const auto program = backend->compile(graph);
+  std::vector<std::jthread> callers;
+  for (int caller = 0; caller < 3; ++caller) {
+    callers.emplace_back([&] {
+      const auto workspace = backend->make_workspace();
+      for (int turn = 0; turn < 10; ++turn) {
+        const Tensor shared = run(*program, *workspace, graph, scenario.inputs())[0];
+        ASSERT_EQ(std::memcmp(shared.data(), alone.data(), alone.byte_size()), 0);
+      }
+    });
+  }
+}
+
+TEST(CpuBackend, NamesTheNodeThatFails) {
+  Scenario scenario(0);
+  const Value indices = scenario.input({3}, DataType::int64, 7, 7);
+  scenario.check(ir::emit(ir::Gather{0}, {scenario.input({4, 2}), indices}));
+  ir::Graph graph = scenario.graph();
+  graph.nodes[0].origin = std::make_shared<const ir::Origin>(ir::Origin{"lookup", "Gather"});
+  const auto backend = cpu::create_backend(2);
+  EXPECT_THAT(
+      [&] { run(*backend->compile(graph), *backend->make_workspace(), graph, scenario.inputs()); },
+      testing::ThrowsMessage<Error>(testing::ContainsRegex("lookup.*index 7 is out of range")));
+}
+
+TEST(CpuBackend, FlushesDenormalsOnlyWhileItComputes) {
+  constexpr float kDenormal = 1e-40F;
+  Scenario scenario(0);
+  scenario.check(scenario.input({5}, DataType::float32, kDenormal, kDenormal) * 2);
+  const Tensor result = run_on(*cpu::create_backend(1), scenario)[0];
+  EXPECT_THAT(ir::numbers_of<double>(result), testing::Each(0));
+  const volatile float afterwards = kDenormal;
+  EXPECT_GT(afterwards * 2, kDenormal);
+}
+
+}  // namespace
+}  // namespace treadle::test
