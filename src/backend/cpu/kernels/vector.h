@@ -5,6 +5,14 @@
 // vectors, which sets whose vectors have no fixed size cannot form.
 #define HWY_COMPILE_ONLY_STATIC
 #define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#include <hwy/detect_targets.h>
+
+// NEON needs no dispatch, for which Highway would mark each function as needing Arm's optional
+// cryptography instructions.
+#if HWY_ARCH_ARM
+#undef HWY_HAVE_RUNTIME_DISPATCH
+#define HWY_HAVE_RUNTIME_DISPATCH 0
+#endif
 #include <hwy/highway.h>
 
 #include <algorithm>

@@ -44,7 +44,6 @@ class BlockedProduct {
   BlockedProduct(const Builder& builder, Product product, const Formula& formula)
       : product_(std::move(product)),
         epilogue_(builder.kernels(), formula),
-
         slices_(cut_depth(product_.left.segments, product_.panels.depth())),
         rows_(element_count(product_.left.rows.shape)),
         output_rows_(element_count(formula.shape) / formula.shape.back()) {
@@ -90,6 +89,7 @@ class BlockedProduct {
 
  private:
   bool is_resident() const { return product_.panels.floats() <= kResidentSize; }
+
   void choose_blocks(int64_t threads) {
     const Panels& panels = product_.panels;
     const int64_t tiles = ceil_divide(rows_, panels.tile_rows());
@@ -161,6 +161,7 @@ class BlockedProduct {
     return whole;
   }
 
+  /// `streams` says that the right factor is in the cache by now.
   void compute_block(const Frame& frame, const ProductInstance& instance, Range rows, Range columns,
                      bool streams) const {
     const Panels& panels = product_.panels;
