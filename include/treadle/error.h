@@ -15,6 +15,7 @@ enum class ErrorCode {
   device,            ///< A device or its driver failed.
   out_of_memory,     ///< The host or a device has too little memory.
   internal,          ///< A fault in treadle itself.
+  timeout,           ///< A loop has run for longer than Options::loop_timeout.
 };
 
 /// A failure, with a sentence that names its cause. The wording may change between releases.

@@ -15,6 +15,9 @@ struct Options {
 
   /// CPU threads. 0 means the cores that this process may use, by affinity and cgroup limits.
   int threads = 0;
+
+  /// The limit, in seconds, on each loop whose turns are not all known before the run.
+  double loop_timeout = 60;
 };
 
 }  // namespace treadle

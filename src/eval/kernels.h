@@ -32,4 +32,7 @@ void compute(const ir::Softmax& op, Inputs inputs, Outputs outputs);
 void compute(const ir::Norm& op, Inputs inputs, Outputs outputs);
 void compute(const ir::TopK& op, Inputs inputs, Outputs outputs);
 
+// suppress.cpp
+void compute(const ir::Suppress& op, Inputs inputs, Outputs outputs);
+
 }  // namespace treadle::eval

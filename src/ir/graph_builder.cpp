@@ -48,6 +48,11 @@ Tensor GraphBuilder::contents(const Value& value) {
   return constant->load();
 }
 
+Values GraphBuilder::run_loop(const std::shared_ptr<const Loop>& /*loop*/,
+                              const Values& /*inputs*/) {
+  fail(ErrorCode::internal, "this builder cannot run a loop");
+}
+
 Graph GraphBuilder::finish(const Values& outputs) const {
   ValueIds ids;
   for (const Value& output : outputs) ids.push_back(output.id());

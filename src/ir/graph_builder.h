@@ -9,6 +9,7 @@
 namespace treadle::ir {
 
 class GraphBuilder;
+struct Loop;
 
 /// A value of a graph that is being built. One made by default stands for an omitted input.
 class Value {
@@ -70,6 +71,13 @@ class GraphBuilder {
   /// A value's elements. This builder knows those of constants only; the one that specialises a
   /// model runs the graph so far to learn the others.
   virtual Tensor contents(const Value& value);
+
+  /// The last state of a loop, and what it collected if it ever turned. The inputs are whether to
+  /// start, the state and the invariants. This too takes a builder that can run the graph.
+  virtual Values run_loop(const std::shared_ptr<const Loop>& loop, const Values& inputs);
+
+  /// What `expand` gives, or nothing if it would need one of those two to run the graph.
+  virtual Values if_known(const std::function<Values()>& expand) { return expand(); }
 
   /// The origin of the nodes that are added from now on.
   void set_origin(OriginPointer origin) { origin_ = std::move(origin); }

@@ -183,9 +183,19 @@ struct TopK {
   auto attributes() const { return std::tie(axis, count, largest); }
 };
 
+/// (boxes [batch, n, 4], scores [batch, classes, n], overlap, score), all float32 -> int32 [batch,
+/// classes, count]: non-maximum suppression. A box is two opposite corners. From the highest score
+/// down, one is kept if it beats `score` and its intersection over union with none kept before
+/// exceeds `overlap`. Places that are left over hold -1.
+struct Suppress {
+  static constexpr std::string_view kName = "Suppress";
+  int64_t count;
+  auto attributes() const { return std::tie(count); }
+};
+
 using Primitive =
     std::variant<Elementwise, Reshape, Transpose, Slice, Broadcast, Concat, Pad, Gather, Scatter,
-                 Resample, Conv, MatMul, Pool, Reduce, Accumulate, Softmax, Norm, TopK>;
+                 Resample, Conv, MatMul, Pool, Reduce, Accumulate, Softmax, Norm, TopK, Suppress>;
 
 inline std::string_view name_of(const Primitive& primitive) {
   return std::visit([](const auto& op) { return op.kName; }, primitive);

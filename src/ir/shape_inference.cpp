@@ -201,6 +201,7 @@ TensorType infer(const Conv& op, Inputs inputs) {
   const TensorType& weights = inputs[1];
   const TensorType result = slide(op.window, x);
   require_same_dtype(x, weights);
+  require(x.dtype != DataType::boolean, "it needs numbers, not bool");
   require_rank(weights, x.rank());
   require(std::ranges::equal(op.window.size, IntegerSpan(weights.shape).subspan(1, x.rank() - 2)),
           "the window's size is not that of the weights");
@@ -219,6 +220,7 @@ TensorType infer(const MatMul& /*op*/, Inputs inputs) {
   const TensorType& a = inputs[0];
   const TensorType& b = inputs[1];
   require_same_dtype(a, b);
+  require(a.dtype != DataType::boolean, "it needs numbers, not bool");
   const int64_t batch_rank = a.rank() - 2;
   if (batch_rank < 0 || b.rank() != a.rank() || a.shape.back() != b.shape[batch_rank]) {
     fail(ErrorCode::invalid_model, "cannot multiply the matrices {} and {}", to_string(a.shape),
@@ -250,6 +252,20 @@ requires std::is_same_v<Op, Softmax> || std::is_same_v<Op, Norm> TensorType infe
   require_float(only(inputs));
   require_axes(inputs[0], op.axes);
   return inputs[0];
+}
+
+TensorType infer(const Suppress& op, Inputs inputs) {
+  require_count(inputs, 4);
+  require_rank(inputs[1], 3);
+  const Shape& scores = inputs[1].shape;
+  require(inputs[0] == TensorType{DataType::float32, {scores[0], scores[2], 4}},
+          "it needs float32 boxes that match the scores");
+  require_same_dtype(inputs[0], inputs[1]);
+  require(inputs[2] == TensorType() && inputs[3] == TensorType(),
+          "a threshold must be one float32");
+  require(op.count >= 0 && op.count <= scores[2], "cannot keep {} of {} boxes", op.count,
+          scores[2]);
+  return {DataType::int32, {scores[0], scores[1], op.count}};
 }
 
 std::vector<TensorType> infer(const TopK& op, Inputs inputs) {

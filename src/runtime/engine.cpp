@@ -5,6 +5,9 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/stopwatch.h"
+#include "eval/evaluate.h"
+#include "ir/numbers.h"
 
 namespace treadle::runtime {
 namespace {
@@ -12,44 +15,73 @@ namespace {
 /// A stage holds no weights and no scratch memory of its own, so this bounds only its code.
 constexpr size_t kMostCachedStages = 64;
 
-Hash first_key(const ir::SourceGraph& graph, const std::vector<ir::TensorType>& input_types) {
-  Hash key{.low = reinterpret_cast<std::uintptr_t>(&graph)};
-  for (const ir::TensorType& type : input_types) key = hash_of(ir::describe(type), key);
+Types types_of(const Tensors& tensors) {
+  Types types;
+  std::ranges::transform(tensors, std::back_inserter(types), ir::type_of);
+  return types;
+}
+
+Hash extended(Hash key, const Types& types) {
+  for (const ir::TensorType& type : types) key = hash_of(ir::describe(type), key);
   return key;
+}
+
+Hash extended(Hash key, const Tensor& contents) { return hash_of(ir::content_key(contents), key); }
+
+Hash first_key(const ir::SourceGraph& graph, const Types& types,
+               std::span<const ir::ConstantPointer> constants) {
+  Hash key{.low = reinterpret_cast<std::uintptr_t>(&graph)};
+  for (const auto& constant : constants) key = hash_of(constant ? constant->key : Hash(), key);
+  return extended(key, types);
 }
 
 Tensor copy_of(const Tensor& tensor) {
   return copy_to_tensor(tensor.dtype(), tensor.shape(), tensor.data());
 }
 
-}  // namespace
-
-StagePointer Engine::prepare(const ir::SourceGraph& graph,
-                             std::vector<ir::TensorType> input_types) {
-  return stage_for(first_key(graph, input_types), graph,
-                   [&] { return first_checkpoint(graph, std::move(input_types)); });
+bool is_true(const Tensor& condition) {
+  require(condition.size() == 1, "a loop's condition must be one value, not {}", condition.size());
+  return ir::numbers_of<double>(condition)[0] != 0;
 }
 
-std::vector<Tensor> Engine::run(const ir::SourceGraph& graph, std::vector<Tensor> inputs,
-                                Execution& execution) {
-  execution.workspaces.resize(backends_.size());
-  std::vector<ir::TensorType> types;
-  std::ranges::transform(inputs, std::back_inserter(types), ir::type_of);
-  Hash key = first_key(graph, types);
-  StagePointer stage = stage_for(key, graph, [&] { return first_checkpoint(graph, types); });
-  std::vector<Tensor> values = std::move(inputs);
-  while (true) {
-    execution.stages.push_back(stage);
-    values = stage->run(std::move(values), execution);
-    const std::optional<Checkpoint>& next = stage->next();
-    if (!next) break;
+Tensor stacked(Tensors parts) {
+  for (Tensor& part : parts) {
+    Shape shape = part.shape();
+    shape.insert(shape.begin(), 1);
+    part = eval::evaluate(ir::Reshape{shape}, {&part, 1})[0];
+  }
+  return eval::evaluate(ir::Concat{0}, parts)[0];
+}
 
-    const Tensor answer = std::move(values.back());
-    values.pop_back();
-    key = hash_of(ir::content_key(answer), key);
+}  // namespace
+
+StagePointer Engine::prepare(const ir::SourceGraph& graph, const Types& input_types) {
+  return stage_for(first_key(graph, input_types, {}), graph,
+                   [&] { return first_checkpoint(graph, input_types, {}); });
+}
+
+Tensors Engine::run(const ir::SourceGraph& graph, Tensors inputs, Execution& execution,
+                    std::span<const ir::ConstantPointer> constants) {
+  execution.workspaces.resize(backends_.size());
+  const Types types = types_of(inputs);
+  Hash key = first_key(graph, types, constants);
+  StagePointer stage =
+      stage_for(key, graph, [&] { return first_checkpoint(graph, types, constants); });
+  Tensors values = std::move(inputs);
+  while (true) {
+    if (execution.stages.size() < kMostCachedStages &&
+        std::ranges::count(execution.stages, stage) == 0) {
+      execution.stages.push_back(stage);
+    }
+    values = stage->run(std::move(values), execution);
+    const std::optional<Question>& question = stage->question();
+    if (!question) break;
+
+    const Answer reply = answer(*question, values, execution);
+    key = std::visit([&](const auto& content) { return extended(key, content); }, reply);
     stage = stage_for(key, graph, [&] {
-      Checkpoint start = *next;
-      start.answers.push_back(copy_of(answer));  // It may be the caller's memory.
+      Checkpoint start = question->resume;
+      start.answers.push_back(reply);
       return start;
     });
   }
@@ -57,6 +89,38 @@ std::vector<Tensor> Engine::run(const ir::SourceGraph& graph, std::vector<Tensor
     if (!stage->is_fresh(index)) values[index] = copy_of(values[index]);
   }
   return values;
+}
+
+Answer Engine::answer(const Question& question, Tensors& values, Execution& execution) {
+  const std::span<const Tensor> last = std::span(values).last(question.subject_count);
+  Tensors subjects(last.begin(), last.end());
+  values.resize(values.size() - subjects.size());
+  if (!question.loop) return copy_of(subjects[0]);  // It may be the caller's memory.
+  const Tensors results = run_loop(question, std::move(subjects), execution);
+  values.insert(values.end(), results.begin(), results.end());
+  return types_of(results);
+}
+
+Tensors Engine::run_loop(const Question& question, Tensors inputs, Execution& execution) {
+  const ir::Loop& loop = *question.loop;
+  bool go = is_true(inputs[0]);
+  inputs.erase(inputs.begin());
+  std::vector<Tensors> collected(go ? loop.collected_count() : 0);
+  for (const Stopwatch stopwatch; go;) {
+    if (stopwatch.milliseconds() > 1000 * loop_timeout_) {
+      fail(ErrorCode::timeout, "the loop '{}' has run for longer than loop_timeout, {} s",
+           loop.body.nodes[0].origin->name, loop_timeout_);
+    }
+    const Tensors outputs = run(loop.body, inputs, execution, question.invariants);
+    go = is_true(outputs[0]);
+    std::copy_n(outputs.begin() + 1, loop.state_count, inputs.begin());
+    for (size_t index = 0; index < collected.size(); ++index) {
+      collected[index].push_back(outputs[1 + loop.state_count + index]);
+    }
+  }
+  inputs.resize(loop.state_count);
+  for (Tensors& parts : collected) inputs.push_back(stacked(std::move(parts)));
+  return inputs;
 }
 
 Plan Engine::describe(const std::vector<StagePointer>& stages) const {

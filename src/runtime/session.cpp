@@ -14,7 +14,11 @@ namespace treadle {
 class Session::State {
  public:
   State(std::shared_ptr<const ir::SourceModel> model, const Options& options)
-      : model_(std::move(model)), engine_(backend::create_backends(options)) {
+      : model_(std::move(model)), engine_(backend::create_backends(options), options.loop_timeout) {
+    if (!(options.loop_timeout > 0)) {
+      fail(ErrorCode::invalid_argument,
+           "loop_timeout should be a positive number of seconds, not {}", options.loop_timeout);
+    }
     if (!runtime::has_free_axes(model_->inputs)) prepare({});
   }
 

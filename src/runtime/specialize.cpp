@@ -1,6 +1,7 @@
 #include "runtime/specialize.h"
 
 #include <map>
+#include <utility>
 
 #include "passes/folding_builder.h"
 #include "passes/passes.h"
@@ -9,8 +10,9 @@ namespace treadle::runtime {
 namespace {
 
 /// Thrown through a composite that asks what is not known yet.
-struct Question {
-  ir::Value value;
+struct Unknown {
+  ir::Values subjects;
+  std::shared_ptr<const ir::Loop> loop = nullptr;
 };
 
 class Specializer final : public passes::FoldingBuilder {
@@ -21,26 +23,44 @@ class Specializer final : public passes::FoldingBuilder {
         node_(start.next_node),
         answers_(start.answers) {
     for (const auto& [id, folded] : start.folded) expansion_.set(id, constant(folded));
-    for (const auto& [id, type] : start.carried) {
-      const ir::Value value = input(type);
-      expansion_.set(id, type.size() == 0 ? constant(Tensor(type.dtype, type.shape)) : value);
-    }
+    for (const auto& [id, type] : start.carried) expansion_.set(id, add_input(type));
   }
 
   Tensor contents(const ir::Value& value) override {
     if (value.constant()) return value.constant()->load();
-    if (!answered_.contains(value.id())) {
-      if (answered_.size() == answers_.size()) throw Question{value};
-      answered_.emplace(value.id(), answers_[answered_.size()]);
+    if (!known_.contains(value.id())) {
+      known_.emplace(value.id(), std::get<Tensor>(next_answer({{value}})));
     }
-    return answered_.at(value.id());
+    return known_.at(value.id());
+  }
+
+  ir::Values run_loop(const std::shared_ptr<const ir::Loop>& loop,
+                      const ir::Values& inputs) override {
+    ir::Values results;
+    for (const ir::TensorType& type : std::get<Types>(next_answer({inputs, loop}))) {
+      loop_results_.push_back(results.emplace_back(add_input(type)));
+    }
+    return results;
+  }
+
+  ir::Values if_known(const std::function<ir::Values()>& expand) override {
+    const ir::OriginPointer caller = origin();
+    const bool could_ask = std::exchange(may_ask_, false);
+    ir::Values results;
+    try {
+      results = expand();
+    } catch (const Unknown&) {
+      set_origin(caller);  // What it has added so far is read by nothing, and so is dropped.
+    }
+    may_ask_ = could_ask;
+    return results;
   }
 
   Specialization run() {
     try {
-      for (; node_ < source_.nodes.size(); ++node_) expand(source_.nodes[node_]);
-    } catch (const Question& question) {
-      return end_stage(question.value);
+      for (; node_ < source_.nodes.size(); ++node_) expand_node(source_.nodes[node_]);
+    } catch (const Unknown& unknown) {
+      return end_stage(unknown);
     }
     ir::Values outputs;
     for (const ir::ValueId output : source_.outputs) outputs.push_back(expansion_.get(output));
@@ -48,60 +68,90 @@ class Specializer final : public passes::FoldingBuilder {
   }
 
  private:
-  void expand(const ir::SourceNode& node) {
+  ir::Value add_input(const ir::TensorType& type) {
+    const ir::Value value = input(type);
+    return type.size() == 0 ? constant(Tensor(type.dtype, type.shape)) : value;
+  }
+
+  const Answer& next_answer(Unknown unknown) {
+    if (!may_ask_ || answers_used_ == answers_.size()) throw std::move(unknown);
+    return answers_[answers_used_++];
+  }
+
+  void expand_node(const ir::SourceNode& node) {
     expansion_.expand(node);
     // What this node has learnt about its inputs, later ones need not ask again.
     for (const ir::ValueId id : node.inputs) {
-      const auto answer = answered_.find(expansion_.get(id).id());
-      if (answer != answered_.end()) expansion_.set(id, constant(answer->second));
+      const auto known = known_.find(expansion_.get(id).id());
+      if (known != known_.end()) expansion_.set(id, constant(known->second));
     }
-    answered_.clear();
+    known_.clear();
+    loop_results_.clear();
     answers_.clear();
+    answers_used_ = 0;
   }
 
-  std::vector<bool> values_still_needed() const {
-    std::vector<bool> needed(source_.values.size());
-    for (const ir::ValueId output : source_.outputs) needed[output] = true;
-    for (size_t index = node_; index < source_.nodes.size(); ++index) {
-      for (const ir::ValueId id : source_.nodes[index].inputs) {
-        if (id != ir::kNone) needed[id] = true;
+  /// The source values that have been expanded, and that are still to be read.
+  std::map<ir::ValueId, ir::Value> live_values() {
+    std::map<ir::ValueId, ir::Value> live;
+    const auto add_all = [&](const ir::ValueIds& ids) {
+      for (const ir::ValueId id : ids) {
+        if (id == ir::kNone || source_.values[id].constant) continue;
+        if (const ir::Value value = expansion_.get(id)) live.emplace(id, value);
       }
-    }
-    return needed;
+    };
+    add_all(source_.outputs);
+    for (const ir::SourceNode& node : std::span(source_.nodes).subspan(node_)) add_all(node.inputs);
+    return live;
   }
 
-  Specialization end_stage(const ir::Value& asked) {
-    Checkpoint next{.next_node = node_, .answers = answers_};
+  Specialization end_stage(const Unknown& unknown) {
+    Question question{{.next_node = node_, .answers = answers_}, 0, unknown.loop};
     ir::Values outputs;
-    const std::vector<bool> needed = values_still_needed();
-    for (ir::ValueId id = 0; id < needed.size(); ++id) {
-      const ir::Value value =
-          needed[id] && !source_.values[id].constant ? expansion_.get(id) : ir::Value();
-      if (value && value.constant()) {
-        next.folded.emplace_back(id, value.constant());
-      } else if (value) {
-        next.carried.emplace_back(id, value.type());
+    for (const auto& [id, value] : live_values()) {
+      if (value.constant()) {
+        question.resume.folded.emplace_back(id, value.constant());
+      } else {
+        question.resume.carried.emplace_back(id, value.type());
         outputs.push_back(value);
       }
     }
-    outputs.push_back(asked);
-    return {passes::optimize(finish(outputs)), std::move(next)};
+    outputs.insert(outputs.end(), loop_results_.begin(), loop_results_.end());
+    const size_t first_invariant = 1 + (unknown.loop ? unknown.loop->state_count : 0);
+    for (size_t index = 0; index < unknown.subjects.size(); ++index) {
+      const ir::Value& subject = unknown.subjects[index];
+      if (index >= first_invariant) question.invariants.push_back(subject.constant());
+      if (index >= first_invariant && subject.constant()) continue;
+      outputs.push_back(subject);
+      ++question.subject_count;
+    }
+    return {passes::optimize(finish(outputs)), std::move(question)};
   }
 
   const ir::SourceGraph& source_;
   ir::Expansion expansion_;
   size_t node_;
-  std::vector<Tensor> answers_;
-  std::map<ir::ValueId, Tensor> answered_;
+  bool may_ask_ = true;
+
+  // These concern the node that is being expanded.
+  std::vector<Answer> answers_;
+  size_t answers_used_ = 0;
+  std::map<ir::ValueId, Tensor> known_;
+  ir::Values loop_results_;
 };
 
 }  // namespace
 
-Checkpoint first_checkpoint(const ir::SourceGraph& source,
-                            std::vector<ir::TensorType> input_types) {
+Checkpoint first_checkpoint(const ir::SourceGraph& source, const Types& types,
+                            std::span<const ir::ConstantPointer> constants) {
   Checkpoint start;
-  for (size_t index = 0; index < input_types.size(); ++index) {
-    start.carried.emplace_back(source.inputs[index], std::move(input_types[index]));
+  const size_t first_constant = source.inputs.size() - constants.size();
+  for (size_t index = 0; index < source.inputs.size(); ++index) {
+    if (index >= first_constant && constants[index - first_constant]) {
+      start.folded.emplace_back(source.inputs[index], constants[index - first_constant]);
+    } else {
+      start.carried.emplace_back(source.inputs[index], types[start.carried.size()]);
+    }
   }
   return start;
 }

@@ -1,40 +1,57 @@
 // Writing a source graph out in primitives, for given input types.
 //
-// With the types known, shape arithmetic folds to constants. But a composite may need the contents
-// of a value that only the run can give: a count of detections, an If's condition, a shape that is
-// an input. That is a question, and it ends a stage. The runtime runs the stage, and specialises
-// the next on the answer, starting again at the node that asked.
+// With the types known, shape arithmetic folds to constants. But a composite may need what only the
+// run can give: the contents of a value, such as a count of detections or an If's condition, or the
+// results of a loop. That is a question, and it ends a stage. The runtime runs the stage, and
+// specialises the next on the answer, starting again at the node that asked.
 #pragma once
 
 #include <optional>
+#include <variant>
 #include <vector>
 
-#include "ir/source_graph.h"
+#include "ir/loop.h"
 
 namespace treadle::runtime {
 
-/// Where a stage starts.
+using Types = std::vector<ir::TensorType>;
+
+/// The contents of a value, or the types of a loop's results.
+using Answer = std::variant<Tensor, Types>;
+
+/// Where a stage starts. Its inputs are the carried values, then the results of the answers' loops.
 struct Checkpoint {
   size_t next_node = 0;
 
-  /// The source values that earlier stages computed, which are the stage's inputs.
+  /// The source values that earlier stages computed, and those that they folded.
   std::vector<std::pair<ir::ValueId, ir::TensorType>> carried;
-
-  /// Those that they folded.
   std::vector<std::pair<ir::ValueId, ir::ConstantPointer>> folded;
 
   /// The answers to the questions that `next_node` has asked so far, in order.
-  std::vector<Tensor> answers;
+  std::vector<Answer> answers;
+};
+
+struct Question {
+  Checkpoint resume;
+
+  /// The stage's outputs are the next one's inputs, and then this many that the question is about.
+  size_t subject_count = 1;
+
+  /// If not null, this loop is to be run on them: whether to start, its state, and those of its
+  /// invariants for which `invariants` has no constant.
+  std::shared_ptr<const ir::Loop> loop;
+  std::vector<ir::ConstantPointer> invariants;
 };
 
 struct Specialization {
-  /// If there is a next stage, the outputs are its carried values and then the answer that it
-  /// needs. Else they are those of the source graph.
+  /// Without a question, its outputs are those of the source graph.
   ir::Graph graph;
-  std::optional<Checkpoint> next;
+  std::optional<Question> question;
 };
 
-Checkpoint first_checkpoint(const ir::SourceGraph& source, std::vector<ir::TensorType> input_types);
+/// `constants` are for the last of the graph's inputs. `types` are for all that have none.
+Checkpoint first_checkpoint(const ir::SourceGraph& source, const Types& types,
+                            std::span<const ir::ConstantPointer> constants);
 
 Specialization specialize(const ir::SourceGraph& source, const Checkpoint& start);
 

@@ -39,7 +39,7 @@ std::vector<Plan::Node> describe_nodes(const plan::Step& step, const backend::Pr
 }  // namespace
 
 Stage::Stage(Specialization specialization, const backend::Backends& backends)
-    : inputs_(specialization.graph.inputs), next_(std::move(specialization.next)) {
+    : inputs_(specialization.graph.inputs), question_(std::move(specialization.question)) {
   const ir::Graph& graph = specialization.graph;
   for (plan::Step& step : plan::partition(graph, backends)) {
     backend::Backend& backend = *backends[step.backend];

@@ -20,7 +20,7 @@ class Stage {
   /// Whether `run` gives that output in memory that nothing else holds.
   bool is_fresh(size_t output) const { return outputs_[output].is_fresh; }
 
-  const std::optional<Checkpoint>& next() const { return next_; }
+  const std::optional<Question>& question() const { return question_; }
 
   /// Appends its steps, and raises the scratch memory of each backend to what it needs.
   void describe(std::vector<Plan::Step>& steps, std::vector<size_t>& scratch_bytes) const;
@@ -44,7 +44,7 @@ class Stage {
   ir::ValueIds inputs_;
   std::vector<CompiledStep> steps_;
   std::vector<Output> outputs_;
-  std::optional<Checkpoint> next_;
+  std::optional<Question> question_;
 };
 
 }  // namespace treadle::runtime

@@ -7,6 +7,7 @@
 #include "ir/ops/indexing.h"
 #include "ir/ops/reduction.h"
 #include "support/errors.h"
+#include "treadle/options.h"
 
 namespace treadle::test {
 namespace {
@@ -57,7 +58,7 @@ class Engine : public testing::Test {
     backend::Backends backends;
     backends.push_back(std::make_unique<LimitedBackend>(compiles_));
     if (with_fallback) backends.push_back(reference::create_backend());
-    engine_.emplace(std::move(backends));
+    engine_.emplace(std::move(backends), Options().loop_timeout);
   }
 
   std::vector<double> run(const std::vector<double>& input) {
@@ -94,7 +95,11 @@ TEST_F(Engine, ARefusedNodeGoesToTheNextBackendWithItsReason) {
 TEST_F(Engine, WithoutAnotherBackendARefusalIsAnError) {
   add_shares_of_total();
   start(false);
-  EXPECT_THAT([&] { run({1, 3}); }, Fails(ErrorCode::unsupported, "'total': limited cannot reduce"));
+  EXPECT_THAT(
+      [&] {
+        run({1, 3});
+      },
+      Fails(ErrorCode::unsupported, "'total': limited cannot reduce"));
 }
 
 TEST_F(Engine, CompilesOnceForEachShapeAndForgetsTheOldest) {

@@ -118,7 +118,7 @@ class GraphImporter {
     }
     const auto opset = scope_.opsets.find(proto.domain);
     require(opset != scope_.opsets.end(), "the model names no opset for its domain");
-    NodeReader reader(std::move(proto), opset->second, context_.tensors,
+    NodeReader reader(std::move(proto), node.origin, opset->second, context_.tensors,
                       [&](const GraphProto& graph) { return import_subgraph(graph, node); });
     try {
       Composite composite = entry->second(reader);

@@ -49,6 +49,10 @@ Integers IntegerList::get(const ir::Arguments& inputs) const {
   return attribute && !inputs[input] ? *attribute : inputs[input].integers();
 }
 
+bool NodeReader::has_input(size_t index) const {
+  return index < node_.inputs.size() && !node_.inputs[index].empty();
+}
+
 bool NodeReader::has_output(size_t index) const {
   return index < node_.outputs.size() && !node_.outputs[index].empty();
 }

@@ -40,8 +40,10 @@ class NodeReader {
  public:
   using SubgraphImporter = std::function<Subgraph(const GraphProto&)>;
 
-  NodeReader(NodeProto node, int64_t opset, TensorReader& tensors, SubgraphImporter import_subgraph)
+  NodeReader(NodeProto node, ir::OriginPointer origin, int64_t opset, TensorReader& tensors,
+             SubgraphImporter import_subgraph)
       : node_(std::move(node)),
+        origin_(std::move(origin)),
         opset_(opset),
         tensors_(tensors),
         import_subgraph_(std::move(import_subgraph)) {}
@@ -50,6 +52,8 @@ class NodeReader {
   int64_t opset() const { return opset_; }
   size_t input_count() const { return node_.inputs.size(); }
   size_t output_count() const { return node_.outputs.size(); }
+  const ir::OriginPointer& origin() const { return origin_; }
+  bool has_input(size_t index) const;
   bool has_output(size_t index) const;
   bool has(std::string_view name) const;
 
@@ -96,6 +100,7 @@ class NodeReader {
   [[noreturn]] static void refuse_value(std::string_view name, std::string_view value);
 
   NodeProto node_;
+  ir::OriginPointer origin_;
   int64_t opset_;
   TensorReader& tensors_;
   SubgraphImporter import_subgraph_;

@@ -29,14 +29,19 @@ inline OperatorImporter plain(Composite composite) {
 
 OperatorTable activation_operators();
 OperatorTable arithmetic_operators();
+OperatorTable attention_operators();
 OperatorTable constant_operators();
 OperatorTable control_flow_operators();
 OperatorTable indexing_operators();
 OperatorTable movement_operators();
 OperatorTable normalization_operators();
 OperatorTable product_operators();
+OperatorTable quantization_operators();
+OperatorTable recurrent_operators();
 OperatorTable reduction_operators();
 OperatorTable resize_operators();
+OperatorTable signal_operators();
+OperatorTable vision_operators();
 OperatorTable window_operators();
 
 }  // namespace treadle::onnx

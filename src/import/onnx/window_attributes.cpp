@@ -1,6 +1,7 @@
 #include "import/onnx/window_attributes.h"
 
 #include "base/error.h"
+#include "ir/ops/movement.h"
 
 namespace treadle::onnx {
 
@@ -29,6 +30,17 @@ ir::Window WindowAttributes::over(const ir::Value& x, const ir::Value& weights) 
             "its kernel_shape is not that of its weights");
   }
   return complete_window(std::move(sized), x, padding);
+}
+
+Convolution Convolution::read(NodeReader& node) {
+  return {WindowAttributes::read(node), node.integer("group", 1)};
+}
+
+ir::Value Convolution::apply(const ir::Value& x, const ir::Value& weights,
+                             const ir::Value& bias) const {
+  const ir::Value input = to_channels_last(x);
+  const ir::Value filters = to_channels_last(weights);
+  return to_channels_first(convolve(input, filters, bias, attributes.over(input, filters), groups));
 }
 
 }  // namespace treadle::onnx

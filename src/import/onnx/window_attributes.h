@@ -16,4 +16,14 @@ struct WindowAttributes {
   ir::Window over(const ir::Value& x, const ir::Value& weights = {}) const;
 };
 
+struct Convolution {
+  WindowAttributes attributes;
+  int64_t groups = 1;
+
+  static Convolution read(NodeReader& node);
+
+  /// On channels-first operands. The bias may be omitted.
+  ir::Value apply(const ir::Value& x, const ir::Value& weights, const ir::Value& bias) const;
+};
+
 }  // namespace treadle::onnx

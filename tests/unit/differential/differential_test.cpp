@@ -11,6 +11,7 @@
 #include "differential/scenario.h"
 #include "differential/subjects.h"
 #include "ir/printer.h"
+#include "support/errors.h"
 #include "support/tensors.h"
 
 namespace treadle::test {
@@ -53,7 +54,7 @@ class Poisoner {
   std::unique_ptr<backend::Program> program_;
 };
 
-/// Only a type that a device may lack is a reason to refuse.
+/// Only suppression, and a type that a device may lack, are reasons to refuse.
 bool is_refused(const backend::Backend& backend, const ir::Graph& graph) {
   const auto refuses = [&](const ir::Node& node) {
     return backend.refusal(graph, node).has_value();
@@ -61,7 +62,7 @@ bool is_refused(const backend::Backend& backend, const ir::Graph& graph) {
   if (std::ranges::none_of(graph.nodes, refuses)) return false;
   const auto is_double = [](const ir::ValueInfo& x) { return x.type.dtype == DataType::float64; };
   EXPECT_EQ(backend.device().backend, "opencl");
-  EXPECT_TRUE(std::ranges::any_of(graph.values, is_double));
+  EXPECT_TRUE(std::ranges::any_of(graph.values, is_double) || count<ir::Suppress>(graph) > 0);
   return true;
 }
 

@@ -66,14 +66,19 @@ void sorting(Scenario& scenario) {
   scenario.check(results[1]);
 }
 
+void suppression(Scenario& scenario) {
+  const int64_t boxes = scenario.integer(1, 90);
+  scenario.check(ir::emit(ir::Suppress{scenario.integer(1, boxes)},
+                          {scenario.input({2, boxes, 4}), scenario.input({2, 3, boxes}),
+                           scenario.input({}, DataType::float32, 0, 1), scenario.input(Shape())}));
+}
+
 }  // namespace
 
 std::vector<Recipe> line_recipes() {
-  return {{"reduce", 14, reduction},
-          {"reduce_and_accumulate_any_type", 10, reduction_of_any_type},
-          {"softmax", 10, softmax},
-          {"norm", 10, norm},
-          {"top_k", 8, sorting}};
+  return {{"reduce", 14, reduction}, {"reduce_and_accumulate_any_type", 10, reduction_of_any_type},
+          {"softmax", 10, softmax},  {"norm", 10, norm},
+          {"top_k", 8, sorting},     {"suppress", 2, suppression}};
 }
 
 }  // namespace treadle::test

@@ -50,6 +50,7 @@ std::optional<std::string> refusal(const ir::Graph& graph, const ir::Node& node,
   if (is_one_of<ir::Conv, ir::Pool>(node) && graph.type(node.inputs[0]).rank() > 5) {
     return "slides windows over at most three axes";
   }
+  if (is_one_of<ir::Suppress>(node)) return "has no kernel for non-maximum suppression";
   return std::nullopt;
 }
 

@@ -96,6 +96,16 @@ Value celu(const Value& x, double alpha) {
   return relu(x) + minimum(elementwise(ScalarOp::expm1, {x / alpha}) * alpha, 0);
 }
 
+Value swish(const Value& x, double alpha) { return x * sigmoid(x * alpha); }
+
+/// The activation of the first input, times the second.
+OperatorImporter gated(const OperatorImporter& import_activation) {
+  return [=](NodeReader& node) -> Composite {
+    const Composite activation = import_activation(node);
+    return [=](const Arguments& in) { return activation(in).values[0] * in[1]; };
+  };
+}
+
 }  // namespace
 
 OperatorTable activation_operators() {
@@ -103,6 +113,7 @@ OperatorTable activation_operators() {
       {"Celu", with_alpha(1, celu)},
       {"Clip", import_clip},
       {"Elu", with_alpha(1, elu)},
+      {"GeGLU", gated(import_gelu)},
       {"Gelu", import_gelu},
       {"HardSigmoid", import_hard_sigmoid},
       {"HardSwish", unary(hard_swish)},
@@ -118,7 +129,8 @@ OperatorTable activation_operators() {
       {"Softmax", along_axes(plain_softmax)},
       {"Softplus", unary(softplus)},
       {"Softsign", unary(softsign)},
-      {"Swish", with_alpha(1, [](const Value& x, double a) { return x * sigmoid(x * a); })},
+      {"SwiGLU", gated(with_alpha(1, swish))},
+      {"Swish", with_alpha(1, swish)},
       {"ThresholdedRelu",
        with_alpha(1, [](const Value& x, double a) { return select(greater(x, a), x, 0); })},
   };

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "import/onnx/operators.h"
 #include "ir/ops/arithmetic.h"
+#include "ir/ops/einsum.h"
+#include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
 
 namespace treadle::onnx {
@@ -32,11 +34,27 @@ Composite import_gemm(NodeReader& node) {
   };
 }
 
+Composite import_einsum(NodeReader& node) {
+  const std::string equation = node.text("equation");
+  return [=](const Arguments& in) { return einsum(equation, in.all()); };
+}
+
+Composite import_grouped_matmul(NodeReader& node) {
+  const bool transposed = node.flag("transB");
+  return [=](const Arguments& in) {
+    const Value chosen = gather(transposed ? transpose_matrix(in[1]) : in[1], in[2], 0);
+    const Value product = squeeze(matmul(unsqueeze(in[0], {1, 2}), chosen), {2});
+    return in[3] ? product + gather(in[3], in[2], 0) : product;
+  };
+}
+
 }  // namespace
 
 OperatorTable product_operators() {
   return {
+      {"Einsum", import_einsum},
       {"Gemm", import_gemm},
+      {"GroupedMatMul", import_grouped_matmul},
       {"MatMul", plain([](const Arguments& in) { return matmul(in[0], in[1]); })},
   };
 }

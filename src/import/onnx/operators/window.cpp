@@ -4,6 +4,7 @@
 #include "import/onnx/window_attributes.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/padding.h"
 #include "ir/ops/reduction.h"
 
 namespace treadle::onnx {
@@ -12,12 +13,20 @@ namespace {
 using namespace ir;  // NOLINT(google-build-using-namespace)
 
 Composite import_conv(NodeReader& node) {
-  const auto attributes = WindowAttributes::read(node);
-  const int64_t groups = node.integer("group", 1);
+  const Convolution convolution = Convolution::read(node);
+  return [=](const Arguments& in) { return convolution.apply(in[0], in[1], in[2]); };
+}
+
+Composite import_causal_conv(NodeReader& node) {
+  const int64_t dilation = node.integer("dilation", 1);
+  const bool activates =
+      node.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
   return [=](const Arguments& in) {
-    const Value x = to_channels_last(in[0]);
-    const Value weights = to_channels_last(in[1]);
-    return to_channels_first(convolve(x, weights, in[2], attributes.over(x, weights), groups));
+    const int64_t history = element_count(Shape{in[1].size(2) - 1, dilation});
+    const Value x = in[3] ? concat({in[3], in[0]}, 2) : pad_axis(in[0], 2, history, 0);
+    const Convolution depthwise{{{.dilations = {dilation}}}, x.size(1)};
+    const Value y = in[0].size() == 0 ? in[0] : depthwise.apply(x, in[1], in[2]);
+    return Values{activates ? y * sigmoid(y) : y, slice(x, 2, in[0].size(2), x.size(2))};
   };
 }
 
@@ -140,6 +149,7 @@ Composite import_global_lp_pool(NodeReader& node) {
 OperatorTable window_operators() {
   return {
       {"AveragePool", import_average_pool},
+      {"CausalConvWithState", import_causal_conv},
       {"Conv", import_conv},
       {"ConvTranspose", import_conv_transpose},
       {"GlobalAveragePool", plain(global_average_pool)},

@@ -1,0 +1,66 @@
+#include "ir/loop.h"
+
+#include "ir/ops/movement.h"
+
+namespace treadle::ir {
+namespace {
+
+/// Turns that are sure to happen are written out, up to this many, so that they fold and fuse, and
+/// run without a wait between them.
+constexpr int kMostUnrolledTurns = 256;
+
+Values joined(Values first, const Values& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+std::shared_ptr<const Loop> make_loop(Composite body, const LoopCounts& counts,
+                                      OriginPointer origin) {
+  Loop loop{.state_count = counts.state};
+  SourceGraph& graph = loop.body;
+  graph.inputs.resize(counts.state + counts.invariants);
+  graph.outputs.resize(1 + counts.state + counts.collected);
+  for (ValueId& input : graph.inputs) input = graph.add_value();
+  for (ValueId& output : graph.outputs) output = graph.add_value();
+  graph.nodes.push_back({std::move(body), graph.inputs, graph.outputs, std::move(origin)});
+  return std::make_shared<const Loop>(std::move(loop));
+}
+
+Values repeat(const std::shared_ptr<const Loop>& loop, Value go, Values state,
+              const Values& invariants) {
+  GraphBuilder& builder = go.builder();
+  const auto try_turn = [&] {
+    return builder.if_known([&] { return expand(loop->body, builder, joined(state, invariants)); });
+  };
+  std::vector<Values> collected(loop->collected_count());
+  for (int turn = 0; turn < kMostUnrolledTurns && go.constant() && go.integer() != 0; ++turn) {
+    const Values outputs = try_turn();
+    if (outputs.empty()) break;
+    go = outputs[0];
+    std::copy_n(outputs.begin() + 1, state.size(), state.begin());
+    for (size_t index = 0; index < collected.size(); ++index) {
+      collected[index].push_back(unsqueeze(outputs[1 + state.size() + index], {0}));
+    }
+  }
+
+  if (!go.constant() || go.integer() != 0) {
+    const Values results = builder.run_loop(loop, joined(joined({go}, state), invariants));
+    std::copy_n(results.begin(), state.size(), state.begin());
+    for (size_t index = state.size(); index < results.size(); ++index) {
+      collected[index - state.size()].push_back(results[index]);
+    }
+  }
+
+  // A loop that never turns collects nothing, of the type that a turn would have given.
+  const Values example = !collected.empty() && collected[0].empty() ? try_turn() : Values();
+  Values results = state;
+  for (const Values& parts : collected) {
+    const Value like = example.empty() ? full(builder, {}, 0) : example[1 + results.size()];
+    results.push_back(parts.empty() ? slice(unsqueeze(like, {0}), 0, 0, 0) : concat(parts, 0));
+  }
+  return results;
+}
+
+}  // namespace treadle::ir

@@ -1,0 +1,31 @@
+// Loops. The body is a source graph of its own, so its shapes may change from one turn to the next.
+#pragma once
+
+#include "ir/source_graph.h"
+
+namespace treadle::ir {
+
+struct Loop {
+  /// From (state..., invariants...) to (whether to go on, next state..., collected...).
+  SourceGraph body;
+  size_t state_count = 0;
+
+  size_t collected_count() const { return body.outputs.size() - 1 - state_count; }
+};
+
+struct LoopCounts {
+  size_t state = 0;
+  size_t invariants = 0;
+  size_t collected = 0;
+};
+
+/// The loop whose body is one composite.
+std::shared_ptr<const Loop> make_loop(Composite body, const LoopCounts& counts,
+                                      OriginPointer origin);
+
+/// Runs the body for as long as it says to go on, if `go` says to start. Gives the last state, and
+/// then each collected value of all turns, stacked along a new first axis.
+Values repeat(const std::shared_ptr<const Loop>& loop, Value go, Values state,
+              const Values& invariants);
+
+}  // namespace treadle::ir

@@ -1,0 +1,59 @@
+// Recurrent cells. Shapes are known when they are expanded, so the steps are written out one by
+// one.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+
+#include "ir/graph_builder.h"
+
+namespace treadle::ir {
+
+using Activation = std::function<Value(const Value&)>;
+
+/// Takes one step's input and the state, and gives the next state. Its first part is the output.
+using Cell = std::function<Values(const Value& input, const Values& state)>;
+
+struct Recurrence {
+  Value outputs;  ///< [steps, batch, units]
+  Values state;
+};
+
+/// Runs a cell over `inputs` [steps, batch, features]. With `lengths` [batch], the steps past an
+/// entry's length leave its state alone and give zeros.
+Recurrence recur(const Cell& cell, const Value& inputs, Values state, bool backwards = false,
+                 const Value& lengths = {});
+
+/// Every variant of the LSTM. Whatever is omitted takes no part.
+struct Lstm {
+  enum Gate : std::uint8_t { input_gate, forget_gate, candidate, output_gate };
+
+  /// One of the two gates may be defined as one minus the other.
+  enum class Coupling : std::uint8_t { none, input_from_forget, forget_from_input };
+
+  /// Where each Gate is among the equal parts of the products with the weights.
+  std::array<int64_t, 4> order = {0, 1, 2, 3};
+  int64_t part_count = 4;
+  Coupling coupling = Coupling::none;
+  Value recurrent_weights;  ///< [parts * cells, units]
+
+  std::array<Value, 4> peepholes;
+  std::array<Value, 4> norm_scales;
+  std::array<Value, 4> norm_biases;
+  std::array<Activation, 3> activations;  ///< For the gates, the candidate, and the cell's output.
+
+  Value projection;  ///< [units, cells]
+  Value projection_bias;
+  double cell_clip = 0;
+  double projection_clip = 0;
+
+  /// Applied to the new output and the new cell state, for formats that round them at each step.
+  std::array<Activation, 2> storage;
+
+  /// A Cell. `input` is the product with the input weights, bias included; the state is the output
+  /// and the cells.
+  Values operator()(const Value& input, const Values& state) const;
+};
+
+}  // namespace treadle::ir
