@@ -69,24 +69,17 @@ HWY_INLINE Vector tanh(Vector x) {
   return hn::CopySignToAbs(hn::IfThenElse(hn::Lt(size, splat(0.625F)), near, far), x);
 }
 
-/// The rational approximation that Eigen and XLA use.
+/// Norbert Juffa's polynomials. Away from zero the result is 1 - exp(...), whose small term is
+/// accurate on its own: GELU adds 1 to the negative side, and leaves only that.
 HWY_INLINE Vector erf(Vector x) {
-  constexpr std::array kNumerator = {2.2905065861e-4F, 3.4082910107e-3F, 5.0955695062e-2F,
-                                     1.8520832240e-1F, 1.1283791435F};
-  constexpr std::array kDenominator = {-1.1791602954e-7F,
-                                       2.3547966471e-5F,
-                                       1.0179625279e-3F,
-                                       1.4070470171e-2F,
-                                       1.1098505178e-1F,
-                                       4.9746925110e-1F,
-                                       1.0F};
-  constexpr float kRoundsToOne = 3.8325069F;
-
+  constexpr std::array kNear = {-5.96761703e-4F, 4.99119423e-3F,  -2.67681349e-2F,
+                                1.12819925e-1F,  -3.76125336e-1F, 1.28379166e-1F};
+  constexpr std::array kFar = {-1.72853470e-5F, 3.83197126e-4F,  -3.88396438e-3F, 2.42546219e-2F,
+                               -1.06777877e-1F, -6.34846687e-1F, -1.28717512e-1F};
   const Vector size = hn::Abs(x);
-  const Vector square = hn::Mul(x, x);
-  const Vector ratio =
-      hn::Div(hn::Mul(size, polynomial(square, kNumerator)), polynomial(square, kDenominator));
-  return hn::CopySign(hn::IfThenElse(hn::Gt(size, splat(kRoundsToOne)), splat(1), ratio), x);
+  const Vector near = hn::MulAdd(polynomial(hn::Mul(x, x), kNear), size, size);
+  const Vector far = hn::Sub(splat(1), exp(hn::MulSub(polynomial(size, kFar), size, size)));
+  return hn::CopySign(hn::IfThenElse(hn::Gt(size, splat(0.927734375F)), far, near), x);
 }
 
 /// An ir::Reduction on vectors. A minimum or maximum passes over NaN in `x`.
