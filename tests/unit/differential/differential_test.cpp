@@ -26,7 +26,7 @@ std::vector<T> joined(std::initializer_list<std::vector<T>> lists) {
 
 std::vector<Recipe> all_recipes() {
   return joined({elementwise_recipes(), movement_recipes(), product_recipes(), line_recipes(),
-                 fault_recipes()});
+                 network_recipes(), fault_recipes()});
 }
 
 int seed_factor() {
