@@ -1,8 +1,10 @@
 #include "passes/peephole.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
+#include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
 
 namespace treadle::passes {
@@ -58,9 +60,34 @@ Value apply_rules(const Op& /*op*/, const Values& /*inputs*/, const TensorType& 
   return {};
 }
 
-Value apply_rules(const ir::Elementwise& op, const Values& inputs, const TensorType& type) {
+/// Whether a float is the result of rounding, perhaps with a whole number added.
+bool is_whole(const Value& x) {
+  const auto last = produced_by<ir::Elementwise>(x);
+  if (!last) return x.size() == 1 && x.constant() && x.real() == std::round(x.real());
+  if (last->op.op != ir::ScalarOp::add) return last->op.op == ir::ScalarOp::round;
+  const auto rounded = produced_by<ir::Elementwise>(last->inputs[0]);
+  return rounded && rounded->op.op == ir::ScalarOp::round && last->inputs[1].constant() &&
+         is_whole(last->inputs[1]);
+}
+
+/// Whole numbers that go to a small integer type and back are only clamped by that. So between
+/// quantising and dequantising no integer is stored, and both fuse like any float arithmetic.
+Value without_round_trip(const Value& integers, DataType dtype) {
+  const auto earlier = produced_by<ir::Elementwise>(integers);
+  if (!earlier || earlier->op.op != ir::ScalarOp::cast || dtype != DataType::float32) return {};
+  const Value& source = earlier->inputs[0];
+  const DataType small = integers.dtype();
+  if (source.dtype() != dtype || !is_integer(small) || size_of(small) > 2 || !is_whole(source))
+    return {};
+  const int count = 1 << 8 * size_of(small);
+  const int least = is_signed_integer(small) ? -count / 2 : 0;
+  return clamp(source, least, least + count - 1);
+}
+
+Value apply_rules(const ir::Elementwise& op, const Values& inputs, const TensorType& /*type*/) {
   using enum ir::ScalarOp;
-  if (op.op == cast) return if_unchanged(inputs[0], type);
+  if (op.op == cast)
+    return inputs[0].dtype() == op.dtype ? inputs[0] : without_round_trip(inputs[0], op.dtype);
   const bool is_scaling = op.op == multiply || op.op == divide;
   if (!is_scaling && op.op != add && op.op != subtract) return {};
   return is_number(inputs[1], is_scaling ? 1 : 0) ? inputs[0] : Value();
@@ -107,6 +134,30 @@ Value apply_rules(const ir::Reduce& /*op*/, const Values& inputs, const TensorTy
   return if_unchanged(inputs[0], type);
 }
 
+/// A factor of a product, scaled by a constant that is too mild to make anything overflow.
+std::optional<Producer<ir::Elementwise>> as_scaled(const Value& factor) {
+  constexpr double kLargestScale = 1024;
+  auto scaling = produced_by<ir::Elementwise>(factor);
+  if (!scaling || scaling->op.op != ir::ScalarOp::multiply || factor.dtype() != DataType::float32)
+    return {};
+  const Value& scale = scaling->inputs[1];
+  if (!scale.constant() || scale.size() != 1) return {};
+  const double size = std::abs(scale.real());
+  return size <= kLargestScale && size >= 1 / kLargestScale ? scaling : std::nullopt;
+}
+
+/// Attention scales its queries and keys. Scaling their product instead costs no kernel.
+Value apply_rules(const ir::MatMul& op, const Values& inputs, const TensorType& /*type*/) {
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (const auto scaling = as_scaled(inputs[index])) {
+      Values factors = inputs;
+      factors[index] = scaling->inputs[0];
+      return ir::emit(op, factors) * scaling->inputs[1];
+    }
+  }
+  return {};
+}
+
 Value apply_rules(ir::Conv op, const Values& inputs, const TensorType& /*type*/) {
   const Value source = absorb_padding(inputs[0], op.window);
   return source ? ir::emit(std::move(op), {source, inputs[1]}) : Value();
@@ -122,6 +173,25 @@ Value apply_rules(ir::Pool op, const Values& inputs, const TensorType& /*type*/)
 
 Value simplify(const ir::Primitive& primitive, const Values& inputs, const TensorType& type) {
   return std::visit([&](const auto& op) { return apply_rules(op, inputs, type); }, primitive);
+}
+
+Value apply_before_reshape(const ir::Elementwise& op, Values inputs) {
+  const ir::Graph& graph = inputs[0].builder().graph();
+  const auto unreshaped = [](const Value& x) {
+    const auto earlier = produced_by<ir::Reshape>(x);
+    return earlier ? earlier->inputs[0] : x;
+  };
+  // Inputs and constants have no producer, and come out as 0.
+  const auto recency = [&](const Value& x) {
+    return graph.values[unreshaped(x).id()].producer + 1;
+  };
+  const Value latest = *std::ranges::max_element(inputs, {}, recency);
+  const Shape shape = unreshaped(latest).shape();
+  const auto suits = [&](const Value& x) { return x.size() == 1 || x.shape() == latest.shape(); };
+  if (shape == latest.shape() || recency(latest) == 0 || !std::ranges::all_of(inputs, suits))
+    return {};
+  for (Value& x : inputs) x = reshape(x, x.size() == 1 ? Shape(shape.size(), 1) : shape);
+  return reshape(ir::emit(op, inputs), latest.shape());
 }
 
 }  // namespace treadle::passes

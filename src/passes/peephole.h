@@ -9,4 +9,8 @@ namespace treadle::passes {
 ir::Value simplify(const ir::Primitive& primitive, const ir::Values& inputs,
                    const ir::TensorType& type);
 
+/// If the operand that is computed last comes through a Reshape, the same result with the function
+/// applied first, where it can fuse into that operand's producer. Else an empty Value.
+ir::Value apply_before_reshape(const ir::Elementwise& op, ir::Values inputs);
+
 }  // namespace treadle::passes

@@ -7,6 +7,7 @@
 #include "ir/ops/movement.h"
 #include "ir/ops/reduction.h"
 #include "passes/passes.h"
+#include "passes/peephole.h"
 #include "passes/reshape_layout.h"
 #include "passes/rewriter.h"
 
@@ -128,7 +129,11 @@ class TransposeSinker {
   }
 
   void sink(const ir::Elementwise& op, const Node& node) {
-    add(node, op, best_layout(node), node.inputs.size());
+    const Layout layout = best_layout(node);
+    ir::Values inputs;
+    for (const ValueId input : node.inputs) inputs.push_back(in_layout(input, layout));
+    const Value hoisted = apply_before_reshape(op, inputs);
+    define(node, {hoisted ? hoisted : ir::emit(op, inputs)}, layout);
   }
 
   void sink(const ir::Concat& op, const Node& node) {

@@ -2,8 +2,11 @@
 #include "passes/passes.h"
 
 #include "differential/scenario.h"
+#include "ir/numbers.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/padding.h"
+#include "ir/ops/product.h"
+#include "ir/ops/quantization.h"
 #include "ir/ops/window.h"
 #include "ir/printer.h"
 #include "support/errors.h"
@@ -111,6 +114,42 @@ TEST(Peephole, MovesZeroPaddingIntoTheWindow) {
   const Value padded = pad(x, {0, 0, 1, 0}, {0, 0, 2, 1});
   scenario.check(convolve_channels_first(scenario, padded, 4));
   EXPECT_EQ(count<ir::Pad>(optimized(scenario)), 0);
+}
+
+/// The node that computes a node's first input.
+const ir::Node& source_of(const ir::Graph& graph, const ir::Node& node) {
+  return graph.nodes.at(graph.values[node.inputs[0]].producer);
+}
+
+TEST(Peephole, AResidualMeetsItsProductBeforeTheReshape) {
+  Scenario scenario(0);
+  const Value x = scenario.input({1, 5, 8});
+  const Value product = matmul(reshape(x, {5, 8}), scenario.constant({8, 8}));
+  scenario.check(reshape(product, {1, 5, 8}) + x);
+  const ir::Graph graph = optimized(scenario);
+  const ir::Node& addition = source_of(graph, graph.nodes.back());
+  EXPECT_NE(ir::as<ir::MatMul>(source_of(graph, addition)), nullptr);
+}
+
+TEST(Peephole, ScalesAProductAndNotItsFactors) {
+  Scenario scenario(0);
+  const Tensor a = scenario.tensor({1, 1}, DataType::float32, 3, 3);
+  scenario.check(matmul(scenario.input(a) * 0.5, scenario.input(a) * 4));
+  const ir::Graph graph = scenario.graph();
+  EXPECT_NE(ir::as<ir::MatMul>(graph.nodes.front()), nullptr);
+  EXPECT_THAT(run_reference(graph, scenario.inputs())[0].values<float>()[0], 18);
+}
+
+TEST(Peephole, QuantisingAndBackStoresNoIntegers) {
+  Scenario scenario(0);
+  const Value x = scenario.input(ir::tensor_of<double>({-99, 0.74, 99}, DataType::float32, {3}));
+  const Value scale = scalar_like(x, 0.5);
+  const Value zero_point = scalar_like(x, 100);
+  scenario.check(dequantize(quantize(x, scale, zero_point, DataType::int8), scale, zero_point));
+  const ir::Graph graph = scenario.graph();
+  for (const ir::ValueInfo& value : graph.values) EXPECT_EQ(value.type.dtype, DataType::float32);
+  EXPECT_THAT(ir::numbers_of<double>(run_reference(graph, scenario.inputs())[0]),
+              testing::ElementsAre(-99, 0.5, 13.5));
 }
 
 TEST(WidenHalf, SquaresThatOverflowHalfDoNotSpoilTheResult) {
