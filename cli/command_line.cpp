@@ -52,6 +52,9 @@ void add_session_options(CLI::App& app, Options& options) {
   app.add_option("--threads", options.threads, "CPU threads; by default, one for each core")
       ->check(not_negative())
       ->option_text("N");
+  app.add_option("--loop-timeout", options.loop_timeout,
+                 "The limit on each loop that depends on data; by default 60")
+      ->option_text("SECONDS");
 }
 
 void add_inputs(CLI::App& app, std::vector<std::string>& files, PixelOptions& pixels) {

@@ -41,8 +41,9 @@ install_python_packages() {
 # install_treadle PRESET: builds in build/PRESET, and installs the package and the tool into .venv.
 # pip drives that one build, so the library is compiled once, and again only where it has changed.
 install_treadle() {
-  install_debian_packages g++ cmake ninja-build python3-dev libcli11-dev libfmt-dev libhwy-dev \
-    libprotozero-dev libstb-dev libxxhash-dev nlohmann-json3-dev opencl-c-headers zlib1g-dev
+  install_debian_packages g++ cmake ninja-build python3-dev libcli11-dev libflatbuffers-dev \
+    libfmt-dev libhwy-dev libprotozero-dev libstb-dev libxxhash-dev nlohmann-json3-dev \
+    opencl-c-headers zlib1g-dev
   if command -v ccache >/dev/null; then
     export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
   fi

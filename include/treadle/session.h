@@ -13,7 +13,7 @@
 
 namespace treadle {
 
-/// Runs one model. Any number of threads may call it at once. Copies share all that was compiled.
+/// Runs one model. Any number of threads may call it at once. Copies share code and state.
 class Session {
  public:
   /// If no input has a free axis, the model is compiled here; else once for each new set of shapes.
@@ -29,6 +29,10 @@ class Session {
   /// may be left out.
   void prepare(const std::map<std::string, Shape>& shapes) const;
 
+  /// A model with variables keeps them from run to run, and its runs take turns. This gives them
+  /// their first values again.
+  void reset_state() const;
+
   /// The plan of the last shapes that were run or prepared; before that, of the declared ones with
   /// each free axis taken as 1.
   Plan plan() const;
@@ -37,8 +41,8 @@ class Session {
   std::vector<KernelTime> profile(const NamedTensors& inputs) const;
 
  private:
-  class State;
-  std::shared_ptr<State> state_;
+  class Shared;
+  std::shared_ptr<Shared> shared_;
 };
 
 }  // namespace treadle

@@ -54,7 +54,8 @@ void bind_options(nb::module_& module) {
   nb::class_<Options>(module, "Options")
       .def(nb::init())
       .def_rw("backends", &Options::backends, "a list of names, such as ['opencl', 'cpu']")
-      .def_rw("threads", &Options::threads, "an integer");
+      .def_rw("threads", &Options::threads, "an integer")
+      .def_rw("loop_timeout", &Options::loop_timeout, "a number of seconds");
 }
 
 nb::object describe_shape(const TensorInfo& info) {
@@ -114,6 +115,7 @@ void bind_session(nb::module_& module) {
       .def("inputs", [](const Session& self) { return describe_tensors(self.inputs()); })
       .def("outputs", [](const Session& self) { return describe_tensors(self.outputs()); })
       .def("run", run)
+      .def("reset_state", &Session::reset_state, WithoutGil())
       .def("prepare", &Session::prepare, WithoutGil())
       .def(
           "plan_json", [](const Session& self) { return self.plan().to_json(); }, WithoutGil());

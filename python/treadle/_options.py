@@ -11,6 +11,7 @@ class Options(TypedDict, total=False):
 
     backends: Sequence[str] | None
     threads: int | None
+    loop_timeout: float | None
 
 
 def native_options(keywords: Mapping[str, object]) -> _native.Options:

@@ -43,6 +43,7 @@ class Session:
             backends: Any of "opencl", "cpu" and "reference"; each node goes to the first that
                 supports it. By default treadle chooses among the GPUs and the CPU.
             threads: CPU threads. By default, the cores that this process may use.
+            loop_timeout: The limit, in seconds, on each loop that depends on data. By default 60.
         """
         self._native = _load(model, native_options(options))
 
@@ -68,6 +69,10 @@ class Session:
             self._native.prepare(dict(shapes))
         except TypeError:
             raise Error(f"each shape must be a sequence of integers, but got {shapes!r}") from None
+
+    def reset_state(self) -> None:
+        """Gives the variables that the model keeps from run to run their first values again."""
+        self._native.reset_state()
 
     def plan(self) -> dict[str, Any]:
         """Where and how each node runs, for the last shapes used, or else the declared ones."""

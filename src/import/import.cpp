@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "import/onnx/importer.h"
+#include "import/tflite/importer.h"
 
 namespace treadle {
 namespace {
@@ -31,12 +32,12 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
      "it is a safetensors file, which has weights but no graph; export the model to ONNX"},
     {0, "\x89PNG", kPicture},
     {0, "\xff\xd8\xff", kPicture},
-    {4, "TFL3", "it is a TFLite model, which treadle does not read"},
 });
 
 ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::path& path) {
   const std::string_view content = bytes.view();
   require(!content.empty(), "it is empty");
+  if (tflite::is_model(content)) return tflite::import_model(bytes);
   if (!onnx::starts_like_model(content)) {
     for (const auto& [offset, signature, verdict] : kLookalikes) {
       require(!content.substr(std::min(offset, content.size())).starts_with(signature), "{}",

@@ -48,6 +48,11 @@ struct SourceModel {
   SourceGraph graph;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+
+  /// What the model keeps from run to run, as it starts. The graph has one more input and one more
+  /// output for each, after those that are declared.
+  std::vector<Tensor> initial_state;
+
   std::string format;
   std::map<std::string, size_t> operator_counts;
   size_t weight_bytes = 0;

@@ -15,12 +15,6 @@ namespace {
 /// A stage holds no weights and no scratch memory of its own, so this bounds only its code.
 constexpr size_t kMostCachedStages = 64;
 
-Types types_of(const Tensors& tensors) {
-  Types types;
-  std::ranges::transform(tensors, std::back_inserter(types), ir::type_of);
-  return types;
-}
-
 Hash extended(Hash key, const Types& types) {
   for (const ir::TensorType& type : types) key = hash_of(ir::describe(type), key);
   return key;
@@ -54,6 +48,12 @@ Tensor stacked(Tensors parts) {
 }
 
 }  // namespace
+
+Types types_of(const Tensors& tensors) {
+  Types types;
+  std::ranges::transform(tensors, std::back_inserter(types), ir::type_of);
+  return types;
+}
 
 StagePointer Engine::prepare(const ir::SourceGraph& graph, const Types& input_types) {
   return stage_for(first_key(graph, input_types, {}), graph,

@@ -11,6 +11,8 @@ namespace treadle::runtime {
 
 using Tensors = std::vector<Tensor>;
 
+Types types_of(const Tensors& tensors);
+
 /// Safe to use from many threads, each with its own Execution.
 class Engine {
  public:

@@ -11,10 +11,12 @@
 
 namespace treadle {
 
-class Session::State {
+class Session::Shared {
  public:
-  State(std::shared_ptr<const ir::SourceModel> model, const Options& options)
-      : model_(std::move(model)), engine_(backend::create_backends(options), options.loop_timeout) {
+  Shared(std::shared_ptr<const ir::SourceModel> model, const Options& options)
+      : model_(std::move(model)),
+        engine_(backend::create_backends(options), options.loop_timeout),
+        state_(model_->initial_state) {
     if (!(options.loop_timeout > 0)) {
       fail(ErrorCode::invalid_argument,
            "loop_timeout should be a positive number of seconds, not {}", options.loop_timeout);
@@ -25,28 +27,29 @@ class Session::State {
   const ir::SourceModel& model() const { return *model_; }
 
   NamedTensors run(const NamedTensors& given, std::vector<KernelTime>* profile) {
-    const std::vector<Tensor> inputs = runtime::ordered_inputs(model_->inputs, given);
-    runtime::Execution execution = take_execution();
-    execution.profile = profile;
-    std::vector<Tensor> results;
-    try {
-      results = engine_.run(model_->graph, inputs, execution);
-    } catch (const Error& error) {
-      std::vector<ir::TensorType> types;
-      std::ranges::transform(inputs, std::back_inserter(types), ir::type_of);
-      throw with_input_shapes(error, types);
-    }
-    put_back(std::move(execution));
+    std::vector<Tensor> inputs = runtime::ordered_inputs(model_->inputs, given);
+    // Runs that share state take turns. One that fails leaves the state as it was.
+    std::unique_lock state_lock(state_mutex_, std::defer_lock);
+    if (!model_->initial_state.empty()) state_lock.lock();
+    inputs.insert(inputs.end(), state_.begin(), state_.end());
+    std::vector<Tensor> results = execute(inputs, profile);
+    std::ranges::copy(std::span(results).last(state_.size()), state_.begin());
 
     NamedTensors outputs;
-    for (size_t index = 0; index < results.size(); ++index) {
+    for (size_t index = 0; index < model_->outputs.size(); ++index) {
       outputs.set(model_->outputs[index].name, std::move(results[index]));
     }
     return outputs;
   }
 
+  void reset_state() {
+    const std::scoped_lock lock(state_mutex_);
+    std::ranges::copy(model_->initial_state, state_.begin());
+  }
+
   void prepare(const std::map<std::string, Shape>& shapes) {
-    const std::vector<ir::TensorType> types = runtime::input_types(model_->inputs, shapes);
+    runtime::Types types = runtime::input_types(model_->inputs, shapes);
+    std::ranges::transform(model_->initial_state, std::back_inserter(types), ir::type_of);
     try {
       runtime::StagePointer stage = engine_.prepare(model_->graph, types);
       const std::scoped_lock lock(mutex_);
@@ -62,6 +65,18 @@ class Session::State {
   }
 
  private:
+  std::vector<Tensor> execute(const std::vector<Tensor>& inputs, std::vector<KernelTime>* profile) {
+    runtime::Execution execution = take_execution();
+    execution.profile = profile;
+    try {
+      std::vector<Tensor> results = engine_.run(model_->graph, inputs, execution);
+      put_back(std::move(execution));
+      return results;
+    } catch (const Error& error) {
+      throw with_input_shapes(error, runtime::types_of(inputs));
+    }
+  }
+
   /// Where the caller chooses the shapes, nodes that do not fit together are likely that choice's
   /// fault, not the model's.
   Error with_input_shapes(const Error& error, const std::vector<ir::TensorType>& types) const {
@@ -69,7 +84,7 @@ class Session::State {
       return error;
     }
     std::vector<std::string> inputs;
-    for (size_t index = 0; index < types.size(); ++index) {
+    for (size_t index = 0; index < model_->inputs.size(); ++index) {
       inputs.push_back(fmt::format("'{}' of shape {}", model_->inputs[index].name,
                                    to_string(types[index].shape)));
     }
@@ -99,33 +114,37 @@ class Session::State {
 
   std::shared_ptr<const ir::SourceModel> model_;
   runtime::Engine engine_;
+  std::mutex state_mutex_;
+  std::vector<Tensor> state_;
   std::mutex mutex_;
   std::vector<runtime::Execution> idle_;
   std::vector<runtime::StagePointer> last_stages_;
 };
 
 Session::Session(const Model& model, const Options& options)
-    : state_(guarded([&] { return std::make_shared<State>(model.contents_, options); })) {}
+    : shared_(guarded([&] { return std::make_shared<Shared>(model.contents_, options); })) {}
 
-const std::vector<TensorInfo>& Session::inputs() const { return state_->model().inputs; }
+const std::vector<TensorInfo>& Session::inputs() const { return shared_->model().inputs; }
 
-const std::vector<TensorInfo>& Session::outputs() const { return state_->model().outputs; }
+const std::vector<TensorInfo>& Session::outputs() const { return shared_->model().outputs; }
 
 NamedTensors Session::run(const NamedTensors& inputs) const {
-  return guarded([&] { return state_->run(inputs, nullptr); });
+  return guarded([&] { return shared_->run(inputs, nullptr); });
 }
 
 void Session::prepare(const std::map<std::string, Shape>& shapes) const {
-  guarded([&] { state_->prepare(shapes); });
+  guarded([&] { shared_->prepare(shapes); });
 }
 
+void Session::reset_state() const { shared_->reset_state(); }
+
 Plan Session::plan() const {
-  return guarded([&] { return state_->plan(); });
+  return guarded([&] { return shared_->plan(); });
 }
 
 std::vector<KernelTime> Session::profile(const NamedTensors& inputs) const {
   std::vector<KernelTime> times;
-  guarded([&] { state_->run(inputs, &times); });
+  guarded([&] { shared_->run(inputs, &times); });
   return times;
 }
 

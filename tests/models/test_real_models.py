@@ -10,21 +10,25 @@ from huggingface_hub import hf_hub_download
 
 import treadle
 
-MODELS = [
-    "basic_pitch.onnx",
+# PoCL takes a second to compile each kernel, so it gets one model of each kind.
+ON_OPENCL = [
     "fastestdet_coco.onnx",
+    "kws_dscnn_i8.tflite",
     "mnist_cntk.onnx",
-    "squeezenet_fp16.onnx",
+    "silero_vad.onnx",
     "ultraface_rfb_320.onnx",
+    "wakeword_okay_nabu_i8.tflite",
     "yunet_n_dynamic.onnx",
 ]
 
 
-@pytest.mark.parametrize("backend", ["reference", "cpu", "opencl"])
-@pytest.mark.parametrize("name", MODELS)
-def test_agrees_with_the_stored_outputs(name, backend, shared):
-    command = [sys.executable, shared / "check_models.py", shared / "models" / name]
-    result = subprocess.run([*command, "--backends", backend], capture_output=True, text=True)
+@pytest.mark.parametrize(
+    ("backend", "names"), [("reference", []), ("cpu", []), ("opencl", ON_OPENCL)]
+)
+def test_models_agree_with_their_stored_outputs(backend, names, shared):
+    paths = [shared / "models" / name for name in names]  # Without any, it checks them all.
+    command = [sys.executable, shared / "check_models.py", *paths, "--backends", backend]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
 
 

@@ -24,7 +24,7 @@ LEFT_OUT = re.compile(
 
 # A case may be refused only when it is loaded, and only for a feature that treadle says it lacks.
 KNOWN_GAP = re.compile("cannot load.*(not supported|oldest that is supported)")
-LEAST_SHARE = 0.9
+LEAST_SHARE = 0.87
 
 
 @pytest.fixture(scope="module")

@@ -113,7 +113,7 @@ class GraphImporter {
     const auto entry = operator_table().find(name);
     if (entry == operator_table().end()) {
       if (const FunctionProto* function = find_function(proto)) return call(*function, proto);
-      context_.unsupported.try_emplace(name);
+      context_.unsupported.add(*node.origin);
       return {};
     }
     const auto opset = scope_.opsets.find(proto.domain);
@@ -125,9 +125,7 @@ class GraphImporter {
       reader.check_all_read();
       return composite;
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::unsupported) throw;
-      context_.unsupported.try_emplace(
-          name, fmt::format(" (node '{}': {})", node.origin->name, error.what()));
+      context_.unsupported.add(*node.origin, error);
       return {};
     }
   }

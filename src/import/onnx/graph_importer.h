@@ -5,6 +5,7 @@
 #include <string>
 
 #include "import/onnx/tensors.h"
+#include "import/unsupported.h"
 #include "ir/source_graph.h"
 
 namespace treadle::onnx {
@@ -15,10 +16,7 @@ struct ImportContext {
   TensorReader tensors;
   std::map<std::string, size_t> operator_counts = {};
   size_t node_count = 0;
-
-  /// The operators that cannot be imported, each with a remark that may be empty. They are
-  /// collected so that the user hears of all at once.
-  std::map<std::string, std::string> unsupported = {};
+  Unsupported unsupported = {};
 };
 
 /// The graph is not fit for use if `context.unsupported` has entries afterwards.

@@ -1,10 +1,8 @@
 #include "import/onnx/importer.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "import/onnx/graph_importer.h"
 
 namespace treadle::onnx {
@@ -46,11 +44,7 @@ ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& pa
 
   ImportContext context{.functions = proto.functions, .tensors = TensorReader(bytes, path)};
   ir::SourceModel model{.graph = import_graph(*proto.graph, proto.opsets, context)};
-  if (!context.unsupported.empty()) {
-    std::vector<std::string> list;
-    for (const auto& entry : context.unsupported) list.push_back(entry.first + entry.second);
-    fail(ErrorCode::unsupported, "it has operators that are not supported: {}", join(list));
-  }
+  context.unsupported.report();
 
   for (const ValueInfoProto* input : declared_inputs(*proto.graph)) {
     model.inputs.push_back(info_of(*input));

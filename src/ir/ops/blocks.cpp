@@ -17,6 +17,30 @@ int64_t block_area(const Value& x, int64_t block) {
   return element_count(Shape{block, block});
 }
 
+/// A picture as [batch, blocks, block, blocks, block, ..., the rest], and the order of those axes
+/// in which each position within a block is a batch.
+struct Blocks {
+  Shape shape;
+  Integers batched_order;
+
+  Blocks(const Shape& picture, const Shape& block) : shape{picture[0]} {
+    const int64_t rank = std::ssize(block);
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      shape.insert(shape.end(), {picture[axis + 1] / block[axis], block[axis]});
+      batched_order.push_back(2 * axis + 2);
+    }
+    shape.push_back(split_at(picture, rank).inner);
+    batched_order.push_back(0);
+    for (int64_t axis = 0; axis <= rank; ++axis) batched_order.push_back(2 * axis + 1);
+  }
+};
+
+int64_t block_volume(const Value& x, const Shape& block) {
+  require(x.rank() > std::ssize(block) && element_count(block) > 0,
+          "its block does not suit its input");
+  return element_count(block);
+}
+
 }  // namespace
 
 Value space_to_depth(const Value& x, int64_t block, ChannelOrder order) {
@@ -34,6 +58,28 @@ Value depth_to_space(const Value& x, int64_t block, ChannelOrder order) {
   const Value deep = reshape(x, permuted(blocks, deep_order(order)));
   return reshape(transpose(deep, inverse_permutation(deep_order(order))),
                  {x.size(0), x.size(1) * block, x.size(2) * block, channels});
+}
+
+Value space_to_batch(const Value& x, const Shape& block) {
+  Shape shape = x.shape();
+  const int64_t volume = block_volume(x, block);
+  const Blocks blocks(shape, block);
+  const Value moved = transpose(reshape(x, blocks.shape), blocks.batched_order);
+  shape[0] *= volume;
+  for (size_t axis = 0; axis < block.size(); ++axis) shape[axis + 1] /= block[axis];
+  return reshape(moved, shape);
+}
+
+Value batch_to_space(const Value& x, const Shape& block) {
+  Shape shape = x.shape();
+  const int64_t volume = block_volume(x, block);
+  shape[0] /= volume;
+  for (size_t axis = 0; axis < block.size(); ++axis) {
+    shape[axis + 1] = element_count(Shape{shape[axis + 1], block[axis]});
+  }
+  const Blocks blocks(shape, block);
+  const Value batched = reshape(x, permuted(blocks.shape, blocks.batched_order));
+  return reshape(transpose(batched, inverse_permutation(blocks.batched_order)), shape);
 }
 
 }  // namespace treadle::ir

@@ -1,4 +1,4 @@
-// Moving square blocks of a picture [batch, height, width, channels] into its channels, and back.
+// Moving blocks of a picture [batch, spatial..., channels] into its channels or batch, and back.
 #pragma once
 
 #include <cstdint>
@@ -12,5 +12,9 @@ enum class ChannelOrder : std::uint8_t { block_first, channel_first };
 
 Value space_to_depth(const Value& x, int64_t block, ChannelOrder order = ChannelOrder::block_first);
 Value depth_to_space(const Value& x, int64_t block, ChannelOrder order = ChannelOrder::block_first);
+
+/// Each position within a block becomes a batch of its own. `block` covers the first spatial axes.
+Value space_to_batch(const Value& x, const Shape& block);
+Value batch_to_space(const Value& x, const Shape& block);
 
 }  // namespace treadle::ir

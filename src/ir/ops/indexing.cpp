@@ -1,5 +1,7 @@
 #include "ir/ops/indexing.h"
 
+#include <cmath>
+
 #include "base/error.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
@@ -137,6 +139,23 @@ Value reverse_sequences(const Value& x, const Value& lengths, int64_t time_axis,
   const Value step = own_coordinate(x, time_axis);
   const Value source = select(less(step, length), length - 1 - step, step);
   return gather_elements(x, broadcast_to(source, x.shape()), time_axis);
+}
+
+Value one_hot(const Value& indices, int64_t depth, int64_t axis) {
+  const Value chosen = unsqueeze(cast(indices, DataType::int64), {axis});
+  return equal(chosen, along_axis(iota(indices.builder(), depth), axis, chosen.rank()));
+}
+
+Value range(const Value& start, const Value& end, const Value& step) {
+  GraphBuilder& builder = start.builder();
+  const double count = std::ceil((end.real() - start.real()) / step.real());
+  require(count <= kLargestSize, "the range has no end");
+  const DataType wide = is_float(start.dtype()) ? DataType::float64 : DataType::int64;
+  const auto known = [&](const Value& x) {
+    return cast(reshape(builder.constant(builder.contents(x)), {}), wide);
+  };
+  const Value steps = cast(iota(builder, static_cast<int64_t>(std::max(count, 0.0))), wide);
+  return cast(steps * known(step) + known(start), start.dtype());
 }
 
 }  // namespace treadle::ir

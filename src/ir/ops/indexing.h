@@ -34,4 +34,10 @@ Value nonzero(const Value& x);
 Value reverse_sequences(const Value& x, const Value& lengths, int64_t time_axis,
                         int64_t batch_axis);
 
+/// Whether each index is each of 0 to depth - 1, along a new axis.
+Value one_hot(const Value& indices, int64_t depth, int64_t axis);
+
+/// start, start + step, and so on, short of `end`.
+Value range(const Value& start, const Value& end, const Value& step);
+
 }  // namespace treadle::ir

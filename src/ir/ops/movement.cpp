@@ -47,6 +47,12 @@ Value squeeze(const Value& x, const Integers& axes) {
   return reshape(x, shape);
 }
 
+Value squeeze(const Value& x) {
+  Shape shape = x.shape();
+  std::erase(shape, 1);
+  return reshape(x, shape);
+}
+
 Value along_axis(const Value& list, int64_t axis, int64_t rank) {
   Shape shape(rank, 1);
   shape[normalize_axis(axis, rank)] = list.size();

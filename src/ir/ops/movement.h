@@ -13,7 +13,10 @@ Value with_rank(const Value& x, int64_t rank);
 
 /// Inserts axes of size 1 so that they are the given axes of the result.
 Value unsqueeze(const Value& x, const Integers& axes);
+
+/// Removes the given axes of size 1, or all of them.
 Value squeeze(const Value& x, const Integers& axes);
+Value squeeze(const Value& x);
 
 /// A list of values as a tensor of `rank` that broadcasts along all but `axis`.
 Value along_axis(const Value& list, int64_t axis, int64_t rank);

@@ -1,11 +1,8 @@
 // Operators that make a tensor from attributes, shapes or a few numbers.
-#include <algorithm>
-#include <cmath>
-
-#include "base/error.h"
 #include "import/onnx/operators.h"
 #include "ir/numbers.h"
 #include "ir/ops/arithmetic.h"
+#include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
 
 namespace treadle::onnx {
@@ -68,16 +65,7 @@ Composite import_trilu(NodeReader& node) {
 
 Composite import_range(NodeReader& node) {
   node.ignore({"stash_type"});  // Floats are always stepped in double.
-  return [](const Arguments& in) {
-    const double count = std::ceil((in[1].real() - in[0].real()) / in[2].real());
-    require(count <= kLargestSize, "the range has no end");
-    const DataType wide = is_float(in[0].dtype()) ? DataType::float64 : DataType::int64;
-    const auto known = [&](const Value& x) {
-      return cast(reshape(in.builder().constant(in.builder().contents(x)), {}), wide);
-    };
-    const Value steps = cast(iota(in.builder(), static_cast<int64_t>(std::max(count, 0.0))), wide);
-    return cast(steps * known(in[2]) + known(in[0]), in[0].dtype());
-  };
+  return [](const Arguments& in) { return range(in[0], in[1], in[2]); };
 }
 
 Composite import_shape(NodeReader& node) {

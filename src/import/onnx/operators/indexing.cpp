@@ -52,10 +52,9 @@ Composite import_one_hot(NodeReader& node) {
   const int64_t axis = node.integer("axis", -1);
   return [=](const Arguments& in) {
     const int64_t depth = in[1].integer();
-    const Value given = unsqueeze(cast(in[0], DataType::int64), {axis});
+    const Value given = cast(in[0], DataType::int64);
     const Value chosen = select(less(given, 0), given + depth, given);
-    const Value is_hot = equal(chosen, along_axis(iota(in.builder(), depth), axis, given.rank()));
-    return select(is_hot, entry(in[2], 0, 1), entry(in[2], 0, 0));
+    return select(one_hot(chosen, depth, axis), entry(in[2], 0, 1), entry(in[2], 0, 0));
   };
 }
 

@@ -147,10 +147,7 @@ Composite import_squeeze(NodeReader& node) {
   const IntegerList given_axes = node.integers_or_input("axes", 1);
   return [=](const Arguments& in) {
     const Integers axes = given_axes.find(in).value_or(Integers());
-    if (!axes.empty()) return squeeze(in[0], axes);
-    Shape shape = in[0].shape();
-    std::erase(shape, 1);
-    return reshape(in[0], shape);
+    return axes.empty() ? squeeze(in[0]) : squeeze(in[0], axes);
   };
 }
 

@@ -1,0 +1,58 @@
+#include "import/tflite/importer.h"
+
+#include <algorithm>
+
+#include "import/tflite/schema.h"
+#include "import/tflite/subgraph_importer.h"
+
+namespace treadle::tflite {
+namespace {
+
+constexpr std::uint32_t kSchemaVersion = 3;
+
+std::string operator_name(const FlatTable& code) {
+  const int builtin =
+      std::max<int>(code.scalar<std::int8_t>(schema::OperatorCode::deprecated_builtin_code),
+                    code.scalar<std::int32_t>(schema::OperatorCode::builtin_code));
+  const std::string_view name = schema::builtin_name(builtin);
+  if (name == "CUSTOM") return std::string(code.bytes(schema::OperatorCode::custom_code));
+  return name.empty() ? fmt::format("builtin {}", builtin) : std::string(name);
+}
+
+/// TFLite goes by position, so its names may be missing or come twice.
+void make_names_distinct(std::vector<TensorInfo>& tensors) {
+  std::set<std::string> seen;
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    std::string& name = tensors[index].name;
+    while (name.empty() || !seen.insert(name).second) name += fmt::format(":{}", index);
+  }
+}
+
+}  // namespace
+
+bool is_model(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3"; }
+
+ir::SourceModel import_model(const Bytes& bytes) {
+  const FlatTable root = FlatTable::root(bytes.view());
+  const auto version = root.scalar<std::uint32_t>(schema::Model::version);
+  require(version == kSchemaVersion, "its schema has version {}, not {}", version, kSchemaVersion);
+
+  ir::SourceModel model{.format = "TFLite"};
+  ImportContext context{.file = bytes,
+                        .buffers = root.tables(schema::Model::buffers),
+                        .subgraphs = root.tables(schema::Model::subgraphs),
+                        .model = model};
+  std::ranges::transform(root.tables(schema::Model::operator_codes),
+                         std::back_inserter(context.operator_names), operator_name);
+  if (std::ranges::count(context.operator_names, "edgetpu-custom-op") > 0) {
+    fail(ErrorCode::unsupported,
+         "it is compiled for the Edge TPU; use the model that it came from");
+  }
+  import_main_graph(context);
+  context.unsupported.report();
+  make_names_distinct(model.inputs);
+  make_names_distinct(model.outputs);
+  return model;
+}
+
+}  // namespace treadle::tflite

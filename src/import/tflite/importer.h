@@ -1,0 +1,13 @@
+// Reading a TFLite model.
+#pragma once
+
+#include "base/bytes.h"
+#include "ir/source_graph.h"
+
+namespace treadle::tflite {
+
+bool is_model(std::string_view bytes);
+
+ir::SourceModel import_model(const Bytes& bytes);
+
+}  // namespace treadle::tflite

@@ -1,0 +1,133 @@
+// Elementwise arithmetic, logic, activations and conversions.
+#include "base/error.h"
+#include "import/tflite/operators.h"
+#include "ir/ops/activation.h"
+
+namespace treadle::tflite {
+namespace {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+OperatorImporter unary(const Activation& function) {
+  return plain([=](const Arguments& in) { return function(in[0]); });
+}
+
+OperatorImporter unary(ScalarOp op) {
+  return unary([=](const Value& x) { return elementwise(op, {x}); });
+}
+
+OperatorImporter of_two(const std::function<Value(const Value&, const Value&)>& function) {
+  return plain([=](const Arguments& in) { return function(in[0], in[1]); });
+}
+
+OperatorImporter of_two(ScalarOp op) {
+  return plain([=](const Arguments& in) { return binary(op, in[0], in[1]); });
+}
+
+OperatorImporter with_activation(ScalarOp op) {
+  enum { kActivation, kPowerOfTwoScale };
+  return [=](OperatorReader& node) -> Composite {
+    node.ignore({kPowerOfTwoScale});
+    const Activation activation = node.activation(kActivation);
+    return [=](const Arguments& in) { return activation(binary(op, in[0], in[1])); };
+  };
+}
+
+OperatorImporter clamping(double low, double high) {
+  return unary([=](const Value& x) { return clamp(x, low, high); });
+}
+
+Value add_all(const Arguments& in) {
+  Value total = in[0];
+  for (size_t index = 1; index < in.size(); ++index) total = total + in[index];
+  return total;
+}
+
+Value squared_difference(const Value& a, const Value& b) {
+  const Value difference = a - b;
+  return difference * difference;
+}
+
+Composite import_cast(OperatorReader& node) {
+  enum { kInputType, kOutputType };
+  node.ignore({kInputType, kOutputType});
+  node.keep_encoded();
+  const std::vector<Encoding>& inputs = node.node().inputs;
+  const std::vector<Encoding>& outputs = node.node().outputs;
+  require(inputs.size() == 1 && outputs.size() == 1, "it needs one input and one output");
+  if (inputs[0].is_complex || outputs[0].is_complex) {
+    fail(ErrorCode::unsupported, "a cast of complex numbers is not supported");
+  }
+  return [dtype = outputs[0].dtype](const Arguments& in) { return cast(in[0], dtype); };
+}
+
+Composite import_gelu(OperatorReader& node) {
+  const bool approximate = node.flag(0);
+  return [=](const Arguments& in) { return approximate ? gelu_tanh(in[0]) : gelu(in[0]); };
+}
+
+Composite import_leaky_relu(OperatorReader& node) {
+  const double alpha = node.real(0);
+  return [=](const Arguments& in) { return leaky_relu(in[0], alpha); };
+}
+
+}  // namespace
+
+OperatorTable arithmetic_operators() {
+  // Converting is what the importer does around every operator, so these two add nothing.
+  const OperatorImporter conversion = unary([](const Value& x) { return x; });
+  return {
+      {"ABS", unary(ScalarOp::abs)},
+      {"ADD", with_activation(ScalarOp::add)},
+      {"ADD_N", plain(add_all)},
+      {"ATAN2", of_two(ScalarOp::atan2)},
+      {"BITWISE_XOR", of_two(ScalarOp::bit_xor)},
+      {"CAST", import_cast},
+      {"CEIL", unary(ScalarOp::ceil)},
+      {"COS", unary(ScalarOp::cos)},
+      {"DEQUANTIZE", conversion},
+      {"DIV", with_activation(ScalarOp::divide)},
+      {"ELU", unary([](const Value& x) { return elu(x, 1); })},
+      {"EQUAL", of_two(ScalarOp::equal)},
+      {"EXP", unary(ScalarOp::exp)},
+      {"FLOOR", unary(ScalarOp::floor)},
+      {"FLOOR_DIV", of_two(floor_divide)},
+      {"FLOOR_MOD", of_two(floor_modulo)},
+      {"GELU", import_gelu},
+      {"GREATER", of_two(ir::greater)},
+      {"GREATER_EQUAL", of_two(ir::greater_equal)},
+      {"HARD_SWISH", unary(hard_swish)},
+      {"LEAKY_RELU", import_leaky_relu},
+      {"LESS", of_two(ScalarOp::less)},
+      {"LESS_EQUAL", of_two(ScalarOp::less_equal)},
+      {"LOG", unary(ScalarOp::log)},
+      {"LOGICAL_AND", of_two(ScalarOp::bit_and)},
+      {"LOGICAL_NOT", unary(logical_not)},
+      {"LOGICAL_OR", of_two(ScalarOp::bit_or)},
+      {"LOGISTIC", unary(ScalarOp::sigmoid)},
+      {"MAXIMUM", of_two(ScalarOp::maximum)},
+      {"MINIMUM", of_two(ScalarOp::minimum)},
+      {"MUL", with_activation(ScalarOp::multiply)},
+      {"NEG", unary(ScalarOp::negate)},
+      {"NOT_EQUAL", of_two(not_equal)},
+      {"POW", of_two(power)},
+      {"PRELU", of_two(leaky_relu)},
+      {"QUANTIZE", conversion},
+      {"RELU", unary(relu)},
+      {"RELU6", clamping(0, 6)},
+      {"RELU_0_TO_1", clamping(0, 1)},
+      {"RELU_N1_TO_1", clamping(-1, 1)},
+      {"RIGHT_SHIFT", of_two(ScalarOp::shift_right)},
+      {"ROUND", unary(ScalarOp::round)},
+      {"RSQRT", unary([](const Value& x) { return 1 / sqrt(x); })},
+      {"SIGN", unary(sign)},
+      {"SIN", unary(ScalarOp::sin)},
+      {"SQRT", unary(ScalarOp::sqrt)},
+      {"SQUARE", unary([](const Value& x) { return x * x; })},
+      {"SQUARED_DIFFERENCE", of_two(squared_difference)},
+      {"SUB", with_activation(ScalarOp::subtract)},
+      {"TANH", unary(ScalarOp::tanh)},
+  };
+}
+
+}  // namespace treadle::tflite

@@ -1,0 +1,117 @@
+// Operators that work along axes: reductions, normalisations, sorting and Fourier transforms.
+#include "ir/ops/reduction.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "import/tflite/operators.h"
+#include "ir/ops/arithmetic.h"
+#include "ir/ops/fourier.h"
+#include "ir/ops/movement.h"
+#include "ir/ops/window.h"
+
+namespace treadle::tflite {
+namespace {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+OperatorImporter reducing(const std::function<Value(const Value&, const Integers&)>& reducer) {
+  return [=](OperatorReader& node) -> Composite {
+    const bool keeps_axes = node.flag(0);
+    return [=](const Arguments& in) {
+      if (in[0].rank() == 0) return in[0];
+      std::set<int64_t> distinct;  // TFLite allows an axis to come twice.
+      for (const int64_t axis : in[1].integers())
+        distinct.insert(normalize_axis(axis, in[0].rank()));
+      const Integers axes(distinct.begin(), distinct.end());
+      const Value result = reducer(in[0], axes);
+      return keeps_axes ? result : squeeze(result, axes);
+    };
+  };
+}
+
+OperatorImporter reducing(Reduction reduction) {
+  return reducing([=](const Value& x, const Integers& axes) { return reduce(x, reduction, axes); });
+}
+
+OperatorImporter finding_extreme(bool largest) {
+  return [=](OperatorReader& node) -> Composite {
+    node.ignore({0});
+    return [=](const Arguments& in) {
+      const int64_t axis = in[1].integer();
+      return squeeze(arg_extreme(in[0], axis, largest), {axis});
+    };
+  };
+}
+
+Composite import_cumsum(OperatorReader& node) {
+  enum { kExclusive, kReverse };
+  const bool exclusive = node.flag(kExclusive);
+  const bool backwards = node.flag(kReverse);
+  return [=](const Arguments& in) {
+    return accumulate(in[0], Reduction::sum, in[1].integer(), exclusive, backwards);
+  };
+}
+
+Composite import_softmax(OperatorReader& node) {
+  const double beta = node.real(0);
+  return [=](const Arguments& in) { return softmax(in[0] * beta, -1); };
+}
+
+Composite import_l2_normalization(OperatorReader& node) {
+  static constexpr double kShortestLength = 1e-6;
+  const Activation activation = node.activation(0);
+  return [=](const Arguments& in) {
+    return activation(in[0] / maximum(sqrt(sum(in[0] * in[0], {-1})), kShortestLength));
+  };
+}
+
+Composite import_local_response_normalization(OperatorReader& node) {
+  enum { kRadius, kBias, kAlpha, kBeta };
+  const int64_t radius = node.integer(kRadius);
+  const double bias = node.real(kBias);
+  const double alpha = node.real(kAlpha);
+  const double beta = node.real(kBeta);
+  return [=](const Arguments& in) {
+    const Value squares = sum_across_channels(in[0] * in[0], radius, radius);
+    return in[0] * binary(ScalarOp::power, squares * alpha + bias, -beta);
+  };
+}
+
+Value real_fourier_2d(const Arguments& in) {
+  const Integers lengths = in[1].integers();
+  require(lengths.size() == 2, "it needs two lengths");
+  const Complex rows = fourier({in[0]}, -1, lengths[1], lengths[1] / 2 + 1);
+  return join_complex(fourier(rows, -2, lengths[0], lengths[0]));
+}
+
+Value magnitude(const Arguments& in) { return squeeze(sqrt(sum(in[0] * in[0], {-1})), {-1}); }
+
+}  // namespace
+
+OperatorTable reduction_operators() {
+  return {
+      {"ARG_MAX", finding_extreme(true)},
+      {"ARG_MIN", finding_extreme(false)},
+      {"COMPLEX_ABS", plain(magnitude)},
+      {"CUMSUM", import_cumsum},
+      {"IMAG", plain([](const Arguments& in) { return entry(in[0], -1, 1); })},
+      {"L2_NORMALIZATION", import_l2_normalization},
+      {"LOCAL_RESPONSE_NORMALIZATION", import_local_response_normalization},
+      {"LOG_SOFTMAX", plain([](const Arguments& in) { return softmax(in[0], -1, true); })},
+      {"MEAN", reducing(mean)},
+      {"REAL", plain([](const Arguments& in) { return entry(in[0], -1, 0); })},
+      {"REDUCE_ALL", reducing(Reduction::minimum)},
+      {"REDUCE_ANY", reducing(Reduction::maximum)},
+      {"REDUCE_MAX", reducing(Reduction::maximum)},
+      {"REDUCE_MIN", reducing(Reduction::minimum)},
+      {"REDUCE_PROD", reducing(Reduction::product)},
+      {"RFFT2D", plain(real_fourier_2d)},
+      {"SOFTMAX", import_softmax},
+      {"SUM", reducing(Reduction::sum)},
+      {"TOPK_V2",
+       plain([](const Arguments& in) { return top_k(in[0], -1, in[1].integer(), true); })},
+  };
+}
+
+}  // namespace treadle::tflite

@@ -1,0 +1,50 @@
+// The positions of the fields that are read, in the tables of TFLite's schema. Each operator's
+// options are named where it is imported.
+#pragma once
+
+#include <string_view>
+
+namespace treadle::tflite::schema {
+
+struct Model {
+  enum : int { version = 0, operator_codes = 1, subgraphs = 2, buffers = 4 };
+};
+
+struct OperatorCode {
+  enum : int { deprecated_builtin_code = 0, custom_code = 1, builtin_code = 3 };
+};
+
+struct SubGraph {
+  enum : int { tensors = 0, inputs = 1, outputs = 2, operators = 3 };
+};
+
+struct Operator {
+  enum : int { opcode_index = 0, inputs = 1, outputs = 2, builtin_options = 4, custom_options = 5 };
+};
+
+struct Tensor {
+  enum : int {
+    shape = 0,
+    type = 1,
+    buffer = 2,
+    name = 3,
+    quantization = 4,
+    is_variable = 5,
+    sparsity = 6,
+    shape_signature = 7,
+    external_buffer = 10,
+  };
+};
+
+struct Quantization {
+  enum : int { scale = 2, zero_point = 3, details = 5, quantized_dimension = 6 };
+};
+
+struct Buffer {
+  enum : int { data = 0, offset = 1, size = 2 };
+};
+
+/// The name of a BuiltinOperator, or empty if the code is newer than this list.
+std::string_view builtin_name(int code);
+
+}  // namespace treadle::tflite::schema

@@ -1,0 +1,112 @@
+"""Building small TFLite models, and holding treadle's results against LiteRT's reference kernels."""
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+import treadle
+
+
+def type_code(dtype):
+    return getattr(schema.TensorType, np.dtype(dtype).name.upper())
+
+
+class Subgraph:
+    """Tensors are named by their index, as in the file."""
+
+    def __init__(self, model):
+        self._model = model
+        self.index = len(model.table.subgraphs)
+        self.table = schema.SubGraphT()
+        self.table.tensors, self.table.operators = [], []
+        self.table.inputs, self.table.outputs = [], []
+        model.table.subgraphs.append(self.table)
+
+    def tensor(self, dtype, shape=(), scale=None, zero_point=0, axis=0, variable=False):
+        tensor = schema.TensorT()
+        tensor.name = f"t{len(self.table.tensors)}"
+        tensor.type, tensor.shape, tensor.isVariable = type_code(dtype), list(shape), variable
+        if scale is not None:
+            tensor.quantization = schema.QuantizationParametersT()
+            tensor.quantization.scale = np.atleast_1d(scale).tolist()
+            tensor.quantization.zeroPoint = [zero_point] * np.size(scale)
+            tensor.quantization.quantizedDimension = axis
+        self.table.tensors.append(tensor)
+        return len(self.table.tensors) - 1
+
+    def input(self, dtype, shape, **quantization):
+        self.table.inputs.append(self.tensor(dtype, shape, **quantization))
+        return self.table.inputs[-1]
+
+    def constant(self, array, **quantization):
+        """Python's integers become int32."""
+        array = array if isinstance(array, np.ndarray | np.generic) else np.int32(array)
+        index = self.tensor(array.dtype, array.shape, **quantization)
+        self.table.tensors[index].buffer = len(self._model.table.buffers)
+        self._model.table.buffers.append(schema.BufferT())
+        self._model.table.buffers[-1].data = np.frombuffer(array.tobytes(), np.uint8)
+        return index
+
+    def add(self, name, inputs, outputs, options=None, custom=None, **fields):
+        """`options` names the table that holds `fields`, such as "Conv2D". Returns `outputs`."""
+        code, operator = schema.OperatorCodeT(), schema.OperatorT()
+        code.builtinCode = getattr(schema.BuiltinOperator, "CUSTOM" if custom else name)
+        code.version = 2 if name == "BROADCAST_TO" else 1  # It never had a first.
+        code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+        if custom:
+            code.customCode, operator.customOptions = name, np.frombuffer(custom, np.uint8)
+        if options:
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
+            operator.builtinOptions = getattr(schema, f"{options}OptionsT")(**fields)
+        operator.opcodeIndex = len(self._model.table.operatorCodes)
+        operator.inputs, operator.outputs = inputs, outputs
+        self._model.table.operatorCodes.append(code)
+        self.table.operators.append(operator)
+        return outputs
+
+
+class Model:
+    def __init__(self):
+        self.table = schema.ModelT()
+        self.table.version = 3
+        self.table.operatorCodes, self.table.subgraphs = [], []
+        self.table.buffers = [schema.BufferT()]
+        self.main = Subgraph(self)
+
+    def content(self):
+        builder = flatbuffers.Builder()
+        builder.Finish(self.table.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
+
+    def check(self, *runs, backends=("reference", "cpu"), kernels="BUILTIN_REF"):
+        """Each run is a list of inputs. Quantised results may be one step off."""
+        peer = Interpreter(
+            model_content=self.content(),
+            experimental_op_resolver_type=getattr(OpResolverType, kernels),
+        )
+        peer.allocate_tensors()
+        sessions = [treadle.Session(self.content(), backends=[name]) for name in backends]
+        for inputs in runs:
+            for details, array in zip(peer.get_input_details(), inputs, strict=True):
+                peer.set_tensor(details["index"], array)
+            peer.invoke()
+            for session in sessions:
+                results = zip(
+                    run(session, inputs), session.outputs, self.main.table.outputs, strict=True
+                )
+                for got, info, index in results:
+                    assert_agree(got, peer.get_tensor(index), is_quantised=info.scale is not None)
+
+
+def run(session, inputs):
+    return list(
+        session.run({i.name: x for i, x in zip(session.inputs, inputs, strict=True)}).values()
+    )
+
+
+def assert_agree(got, want, is_quantised):
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    largest = float(np.abs(want).max(initial=1))
+    tolerance = 1e-5 * largest if want.dtype.kind == "f" else int(is_quantised)
+    np.testing.assert_allclose(got.astype(np.float64), want, rtol=0, atol=tolerance)

@@ -1,0 +1,165 @@
+"""TFLite's control flow and state, and files that are wrong."""
+
+import numpy as np
+import pytest
+
+import treadle
+from flatbuffer_models import Model, Subgraph, run
+
+BACKENDS = ("reference", "cpu", "opencl")
+
+
+def doubling_loop():
+    """Doubles a list until its sum reaches a limit."""
+    model = Model()
+    condition, body = Subgraph(model), Subgraph(model)
+    for graph in (model.main, condition, body):
+        x, limit = graph.input("float32", [3]), graph.input("float32", [])
+    [total] = condition.add(
+        "SUM", [x, condition.constant(0)], [condition.tensor("float32")], "Reducer"
+    )
+    condition.table.outputs = condition.add("LESS", [total, limit], [condition.tensor("bool")])
+    body.table.outputs = [*body.add("ADD", [x, x], [body.tensor("float32", [3])], "Add"), limit]
+    results = [model.main.tensor("float32", [3]), model.main.tensor("float32")]
+    subgraphs = {"condSubgraphIndex": condition.index, "bodySubgraphIndex": body.index}
+    model.main.table.outputs = model.main.add("WHILE", [x, limit], results, "While", **subgraphs)
+    return model
+
+
+def test_while_turns_as_often_as_the_data_says():
+    runs = [[np.float32([1, 2, 3]), np.array(limit, np.float32)] for limit in (1000, 0, 7)]
+    doubling_loop().check(*runs, backends=BACKENDS)
+
+
+def test_an_endless_loop_times_out_and_the_session_lives_on():
+    session = treadle.Session(doubling_loop().content(), loop_timeout=0.2)
+    with pytest.raises(treadle.Error, match="loop_timeout"):
+        run(session, [np.zeros(3, np.float32), np.array(1, np.float32)])
+    assert run(session, [np.ones(3, np.float32), np.array(5, np.float32)])[0].tolist() == [2, 2, 2]
+
+
+def test_if():
+    model = Model()
+    branches = [Subgraph(model), Subgraph(model)]
+    for branch, name in zip(branches, ["NEG", "EXP"], strict=True):
+        x = branch.input("float32", [3])
+        branch.table.outputs = branch.add(name, [x], [branch.tensor("float32", [3])])
+    main = model.main
+    inputs = [main.input("bool", [1]), main.input("float32", [3])]
+    outputs = [main.tensor("float32", [3])]
+    main.table.outputs = main.add(
+        "IF", inputs, outputs, "If", thenSubgraphIndex=1, elseSubgraphIndex=2
+    )
+    model.check(*([np.array([flag]), np.float32([1, 2, 3])] for flag in (True, False)))
+
+
+def running_total():
+    """Adds to a resource variable, which starts at 100, the entry of a table that it is given."""
+    model = Model()
+    main, start = model.main, Subgraph(model)
+
+    def handle(graph):
+        index = graph.tensor("int32")
+        graph.table.tensors[index].type = 13  # RESOURCE
+        return graph.add("VAR_HANDLE", [], [index], "VarHandle", sharedName="total")[0]
+
+    start.add("ASSIGN_VARIABLE", [handle(start), start.constant(np.float32([100]))], [])
+    main.add("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=start.index)
+    variable = handle(main)
+    [before] = main.add("READ_VARIABLE", [variable], [main.tensor("float32", [1])])
+    table = [main.constant(np.float32([1, 10])), main.input("int32", [1])]
+    [step] = main.add("GATHER", table, [main.tensor("float32", [1])], "Gather")
+    main.table.outputs = main.add("ADD", [before, step], [main.tensor("float32", [1])], "Add")
+    main.add("ASSIGN_VARIABLE", [variable, *main.table.outputs], [])
+    return model
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_state_lasts_until_it_is_reset_and_survives_a_failed_run(backend):
+    session = treadle.Session(running_total().content(), backends=[backend])
+
+    def add(index):
+        return run(session, [np.int32([index])])[0].item()
+
+    assert [add(0), add(1)] == [101, 111]
+    with pytest.raises(treadle.Error, match="out of range"):
+        add(2)
+    assert add(0) == 112
+    session.reset_state()
+    assert add(1) == 110
+
+
+def negation():
+    model = Model()
+    x = model.main.input("int8", [1, 2], scale=0.5, zero_point=3)
+    model.main.table.tensors[x].shapeSignature = [-1, 2]
+    model.main.table.outputs = model.main.add("NEG", [x], [model.main.tensor("float32", [1, 2])])
+    return model
+
+
+def test_inputs_have_free_axes_and_quantisation():
+    session = treadle.Session(negation().content())
+    [info] = session.inputs
+    assert (info.dtype, tuple(info.shape), info.scale, info.zero_point) == (
+        np.int8,
+        (None, 2),
+        0.5,
+        3,
+    )
+    assert run(session, [np.int8([[3, 5], [1, 13]])])[0].tolist() == [[0, -1], [1, -5]]
+
+
+def test_a_buffer_outside_the_flatbuffer():
+    model = Model()
+    weights = np.float32([1, 2, 3])
+    x = model.main.constant(weights)
+    model.main.table.outputs = model.main.add("NEG", [x], [model.main.tensor("float32")])
+    buffer = model.table.buffers[-1]
+    buffer.data, buffer.offset, buffer.size = None, 1001, weights.nbytes
+    content = model.content().ljust(1001, b"\0") + weights.tobytes()
+    assert run(treadle.Session(content), [])[0].tolist() == [-1, -2, -3]
+    with pytest.raises(treadle.Error, match="cut short"):
+        treadle.Session(content[:-1])
+
+
+def test_all_unsupported_operators_are_listed():
+    model = negation()
+    main = model.main
+    main.add("SVDF", [0], [main.tensor("float32")])
+    main.add("Mystery", [0], [main.tensor("float32")], custom=b"?")
+    main.add("FULLY_CONNECTED", [0, 0], [main.tensor("float32")], "FullyConnected", weightsFormat=1)
+    with pytest.raises(
+        treadle.Error, match=r"FULLY_CONNECTED .*weights_format = 1.*, Mystery, SVDF$"
+    ):
+        treadle.Session(model.content())
+
+
+def test_an_edge_tpu_model_is_recognised():
+    model = negation()
+    model.main.add("edgetpu-custom-op", [0], [model.main.tensor("float32")], custom=b"?")
+    with pytest.raises(treadle.Error, match="compiled for the Edge TPU"):
+        treadle.Session(model.content())
+
+
+def test_a_subgraph_that_calls_itself_is_refused():
+    model = doubling_loop()
+    model.main.table.operators[0].builtinOptions.bodySubgraphIndex = 0
+    with pytest.raises(treadle.Error, match="calls itself"):
+        treadle.Session(model.content())
+
+
+@pytest.mark.parametrize("build", [doubling_loop, running_total])
+def test_damaged_bytes_give_results_or_errors(build):
+    whole = np.frombuffer(build().content(), np.uint8)
+    random = np.random.default_rng(0)
+    messages = []
+    for attempt in range(3000):
+        damaged = whole[: attempt if attempt < len(whole) else None].copy()
+        if attempt >= len(whole):
+            damaged[random.integers(8, len(whole), 2)] = random.integers(256, size=2)
+        try:
+            treadle.Session(damaged.tobytes(), backends=["reference"])
+        except treadle.Error as error:
+            messages.append(str(error))
+    assert 0 < len(messages) < 3000
+    assert not [message for message in messages if "unexpected failure" in message]

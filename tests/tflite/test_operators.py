@@ -1,0 +1,230 @@
+"""Each TFLite operator alone, in float and quantised, against LiteRT."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+from flatbuffer_models import Model, type_code
+
+random = np.random.default_rng(0)
+
+
+@dataclass
+class Real:
+    """An input of the model, which is quantised when the test is."""
+
+    shape: tuple
+    least: float = -2
+
+
+@dataclass
+class Given:
+    """An input of the model with this content."""
+
+    array: np.ndarray
+
+
+@dataclass
+class Case:
+    name: str
+    inputs: list  # What is neither Real nor Given is a constant.
+    options: str | None = None
+    fields: dict = field(default_factory=dict)
+    outputs: tuple = ("real",)
+    quantised: dict | None = None  # The quantisation of the outputs, if there is a test of it.
+
+
+SAME = {"scale": 1 / 64, "zero_point": 3}
+WIDER = {"scale": 1 / 25, "zero_point": -5}
+UNIT = {"scale": 1 / 256, "zero_point": -128}
+
+IMAGE = Real((2, 7, 6, 4))
+POSITIVE = Real((3, 5), 0.1)
+MASK = Given(random.random((2, 7, 6, 4)) < 0.5)
+WHOLE = Given(random.integers(-50, 50, (3, 5), np.int32))
+DIVISORS = np.int32([1, -3, 7, 2, -1])
+POOL = {"filterHeight": 3, "filterWidth": 2, "strideH": 2, "strideW": 1}
+WEIGHTS_3D = random.standard_normal((2, 3, 2, 3, 5), np.float32)
+
+
+def each(names, *arguments, **keywords):
+    return [Case(name, *arguments, **keywords) for name in names.split()]
+
+
+def strided(starts, ends, steps, **masks):
+    return Case(
+        "STRIDED_SLICE", [IMAGE, starts, ends, steps], "StridedSlice", masks, quantised=SAME
+    )
+
+
+CASES = [
+    *each("CEIL COS ELU EXP FLOOR NEG ROUND SIGN SIN SQUARE ZEROS_LIKE LOG_SOFTMAX", [IMAGE]),
+    *each("ABS HARD_SWISH RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1", [IMAGE], quantised=WIDER),
+    *each("LOG RSQRT SQRT", [POSITIVE]),
+    Case("LOGISTIC", [IMAGE], quantised=UNIT),
+    Case("TANH", [IMAGE], quantised={"scale": 1 / 128}),
+    Case("SOFTMAX", [IMAGE], "Softmax", {"beta": 1.5}, quantised=UNIT),
+    Case("LEAKY_RELU", [IMAGE], "LeakyRelu", {"alpha": 0.3}, quantised=WIDER),
+    *[Case("GELU", [IMAGE], "Gelu", {"approximate": flag}) for flag in (False, True)],
+    *[
+        Case(
+            name.upper(),
+            [IMAGE, Real((6, 1))],
+            name,
+            {"fusedActivationFunction": code},
+            quantised=WIDER,
+        )
+        for code, name in enumerate(["Add", "Sub", "Mul", "Add"])
+    ],
+    Case("DIV", [Real((5,)), POSITIVE], "Div"),
+    *each("MAXIMUM MINIMUM", [IMAGE, Real((4,))], quantised=SAME),
+    *each("SQUARED_DIFFERENCE PRELU", [IMAGE, Real((1, 1, 4))], quantised=WIDER),
+    *each("ATAN2 POW FLOOR_DIV FLOOR_MOD", [POSITIVE, Real((3, 5))]),
+    *each("FLOOR_DIV FLOOR_MOD BITWISE_XOR", [WHOLE, DIVISORS], outputs=("int32",)),
+    Case("RIGHT_SHIFT", [WHOLE, abs(DIVISORS)], outputs=("int32",)),
+    *each("EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL", [WHOLE, 7], outputs=("bool",)),
+    *each(
+        "LOGICAL_AND LOGICAL_OR", [MASK, np.array([True, False, True, False])], outputs=("bool",)
+    ),
+    Case("LOGICAL_NOT", [MASK], outputs=("bool",)),
+    Case("ADD_N", [IMAGE] * 3),
+    *[Case("CAST", [IMAGE], outputs=(dtype,)) for dtype in ("int32", "bool")],
+    Case("DEQUANTIZE", [Given(np.float16([1.5, -3]))]),
+    *[
+        Case(name, [IMAGE], "Pool2D", {**POOL, "padding": padding}, quantised=quantised)
+        for name, quantised in [
+            ("AVERAGE_POOL_2D", SAME),
+            ("MAX_POOL_2D", SAME),
+            ("L2_POOL_2D", None),
+        ]
+        for padding in (0, 1)
+    ],
+    *[
+        Case(name, [IMAGE, size], options, flags)
+        for name, options in [
+            ("RESIZE_BILINEAR", "ResizeBilinear"),
+            ("RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor"),
+        ]
+        for size in ([13, 4], [3, 12])
+        for flags in ({}, {"alignCorners": True}, {"halfPixelCenters": True})
+    ],
+    Case(
+        "CONV_3D",
+        [Real((1, 5, 6, 7, 3)), WEIGHTS_3D],
+        "Conv3D",
+        {"strideD": 1, "strideH": 2, "strideW": 3, "dilationDFactor": 2},
+    ),
+    Case("BATCH_MATMUL", [IMAGE, Real((7, 5, 6))], "BatchMatMul", {"adjX": True, "adjY": True}),
+    Case("L2_NORMALIZATION", [IMAGE], "L2Norm", quantised={"scale": 1 / 128}),
+    Case(
+        "LOCAL_RESPONSE_NORMALIZATION",
+        [IMAGE],
+        "LocalResponseNormalization",
+        {"radius": 1, "bias": 2, "alpha": 0.5, "beta": 0.7},
+    ),
+    *each("MEAN SUM", [IMAGE, [1, -2, 1]], "Reducer", quantised=WIDER),
+    *each("REDUCE_MAX REDUCE_MIN", [IMAGE, [0, 3]], "Reducer", {"keepDims": True}, quantised=SAME),
+    Case("REDUCE_PROD", [IMAGE, 3], "Reducer"),
+    *each("REDUCE_ALL REDUCE_ANY", [MASK, 0], "Reducer", outputs=("bool",)),
+    Case("ARG_MAX", [IMAGE, [2]], "ArgMax", {"outputType": type_code("int64")}, ("int64",), SAME),
+    Case("ARG_MIN", [IMAGE, [-1]], "ArgMin", {"outputType": type_code("int32")}, ("int32",), SAME),
+    Case("TOPK_V2", [IMAGE, 3], outputs=("real", "int32"), quantised=SAME),
+    Case("CUMSUM", [IMAGE, 1], "Cumsum", {"exclusive": True, "reverse": True}),
+    Case(
+        "CONCATENATION", [IMAGE, Real((2, 7, 1, 4))], "Concatenation", {"axis": -2}, quantised=SAME
+    ),
+    Case("RESHAPE", [IMAGE, [-1, 8]], quantised=SAME),
+    Case("RESHAPE", [IMAGE], "Reshape", {"newShape": [14, -1]}),
+    *[Case("SQUEEZE", [Real((1, 3, 1))], "Squeeze", {"squeezeDims": axes}) for axes in ([], [2])],
+    Case("EXPAND_DIMS", [IMAGE, -2]),
+    Case("TRANSPOSE", [IMAGE, [3, 0, 2, 1]], quantised=SAME),
+    Case("REVERSE_V2", [IMAGE, [1, 2]]),
+    Case("SLICE", [IMAGE, [1, 2, 0, 1], [1, -1, 3, 2]], quantised=SAME),
+    strided([0, 5, 1, 0], [2, 0, 9, -1], [1, -2, 2, 1], beginMask=8, endMask=1),
+    strided([-1, 3, 0, 0], [0, 0, 0, 0], [1, -1, -1, 1], shrinkAxisMask=1, endMask=14, beginMask=4),
+    strided([1, 0, 0, 1], [2, 0, 0, 3], [1, 1, 1, 1], ellipsisMask=2, newAxisMask=4),
+    strided([0, 2, 1, 1], [1, 3, 2, 2], [1, 1, 1, 1], offset=True),
+    Case("SPLIT", [2, IMAGE], "Split", {"numSplits": 3}, ("real",) * 3, SAME),
+    Case("SPLIT_V", [IMAGE, [2, -1, 1], 1], "SplitV", {"numSplits": 3}, ("real",) * 3),
+    Case("PACK", [IMAGE] * 2, "Pack", {"valuesCount": 2, "axis": 2}, quantised=SAME),
+    Case("UNPACK", [IMAGE], "Unpack", {"num": 4, "axis": -1}, ("real",) * 4),
+    Case("PAD", [IMAGE, [[0, 0], [1, 2], [3, 0], [0, 1]]], quantised=SAME),
+    Case("PADV2", [POSITIVE, [[1, 0], [2, 3]], np.float32(9)]),
+    *[Case("MIRROR_PAD", [POSITIVE, [[1, 2], [3, 0]]], "MirrorPad", {"mode": m}) for m in (0, 1)],
+    Case("TILE", [POSITIVE, [2, 3]]),
+    Case("BROADCAST_TO", [Real((3, 1)), [2, 3, 4]]),
+    Case("BROADCAST_ARGS", [[3, 1], [2, 1, 4]], outputs=("int32",)),
+    Case("SPACE_TO_BATCH_ND", [IMAGE, [2, 3], [[1, 0], [2, 1]]], quantised=SAME),
+    Case("BATCH_TO_SPACE_ND", [Real((12, 3, 2, 2)), [2, 3], [[1, 0], [0, 2]]], quantised=SAME),
+    Case("SPACE_TO_DEPTH", [Real((2, 4, 6, 3))], "SpaceToDepth", {"blockSize": 2}, quantised=SAME),
+    Case("DEPTH_TO_SPACE", [Real((2, 3, 2, 8))], "DepthToSpace", {"blockSize": 2}, quantised=SAME),
+    Case("GATHER", [IMAGE, Given(np.int32([[5, 0, 1]]))], "Gather", {"axis": 2}, quantised=SAME),
+    Case("GATHER", [IMAGE, [[3, 0, 1], [2, 2, 1]]], "Gather", {"axis": 3, "batchDims": 1}),
+    Case("GATHER_ND", [IMAGE, Given(np.int32([[1, 6], [0, 2]]))]),
+    Case("EMBEDDING_LOOKUP", [Given(np.int32([2, 0])), POSITIVE]),
+    Case("SCATTER_ND", [Given(np.int32([[3], [0], [3]])), POSITIVE, [4, 5]]),
+    Case(
+        "ONE_HOT",
+        [Given(np.int32([[2, -1, 0]])), 3, np.float32(5), np.float32(1)],
+        "OneHot",
+        {"axis": 1},
+    ),
+    Case("REVERSE_SEQUENCE", [IMAGE, [3, 6]], "ReverseSequence", {"seqDim": 2}),
+    Case("SELECT", [np.array([False, True]), IMAGE, IMAGE]),
+    Case("SELECT_V2", [MASK, IMAGE, Real((4,))]),
+    Case("WHERE", [MASK], outputs=("int64",)),
+    Case("SHAPE", [IMAGE], "Shape", {"outType": type_code("int32")}, ("int32",)),
+    Case("RANK", [IMAGE], outputs=("int32",)),
+    Case("FILL", [[2, 3], Real(())]),
+    Case("RANGE", [Given(np.array(9, np.int32)), 1, -3], outputs=("int32",)),
+]
+
+
+def check(case, quantised):
+    model, feed = Model(), []
+
+    def add_input(value):
+        if isinstance(value, Real) and quantised:
+            feed.append(random.integers(-128, 128, value.shape, np.int8))
+            return model.main.input("int8", value.shape, **SAME)
+        if isinstance(value, Real):
+            value = Given(np.asarray(random.uniform(value.least, 2, value.shape), np.float32))
+        if not isinstance(value, Given):
+            return model.main.constant(value)
+        feed.append(value.array)
+        return model.main.input(value.array.dtype, value.array.shape)
+
+    def add_output(kind):
+        if kind == "real" and quantised:
+            return model.main.tensor("int8", **case.quantised)
+        return model.main.tensor("float32" if kind == "real" else kind)
+
+    inputs, outputs = list(map(add_input, case.inputs)), list(map(add_output, case.outputs))
+    model.main.table.outputs = model.main.add(
+        case.name, inputs, outputs, case.options, **case.fields
+    )
+    # LiteRT's reference kernel leaves out the window's last channel, against the definition.
+    is_lrn = case.name == "LOCAL_RESPONSE_NORMALIZATION"
+    model.check(feed, kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES" if is_lrn else "BUILTIN_REF")
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_plain(case):
+    check(case, quantised=False)
+
+
+@pytest.mark.parametrize("case", [c for c in CASES if c.quantised], ids=lambda case: case.name)
+def test_quantised(case):
+    check(case, quantised=True)
+
+
+@pytest.mark.parametrize("name", ["COMPLEX_ABS", "REAL", "IMAG"])
+def test_fourier_transform(name):
+    model = Model()
+    main = model.main
+    x = main.input("float32", (2, 3, 20))
+    [spectrum] = main.add("RFFT2D", [x, main.constant([4, 16])], [main.tensor("complex64")])
+    [flat] = main.add("RESHAPE", [spectrum, main.constant([8, 9])], [main.tensor("complex64")])
+    main.table.outputs = main.add(name, [flat], [main.tensor("float32")])
+    model.check([random.standard_normal((2, 3, 20), np.float32)])
