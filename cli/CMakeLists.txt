@@ -11,7 +11,12 @@ set_target_properties(treadle_tool PROPERTIES
 target_include_directories(treadle_tool PRIVATE .)
 target_include_directories(treadle_tool SYSTEM PRIVATE ${STB_INCLUDE_DIR})
 target_link_libraries(treadle_tool PRIVATE
-  treadle::treadle CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  treadle::treadle CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
+
+# Like the library, the tool compiles fmt once: header-only, it would double the tool's build time.
+get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(treadle_tool SYSTEM PRIVATE ${fmt_headers})
+target_sources(treadle_tool PRIVATE ${PROJECT_SOURCE_DIR}/src/base/format.cpp)
 
 # A wheel carries the tool among its scripts, so that it lands on the environment's PATH.
 if(SKBUILD)
