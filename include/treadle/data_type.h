@@ -32,8 +32,7 @@ std::string_view name_of(DataType dtype);
 
 /// The DataType that stands for the C++ arithmetic type `T`.
 template <typename T>
-  requires(std::is_arithmetic_v<T> && sizeof(T) <= 8)
-constexpr DataType data_type_of() {
+requires(std::is_arithmetic_v<T> && sizeof(T) <= 8) constexpr DataType data_type_of() {
   using enum DataType;
   if (std::is_same_v<std::remove_cv_t<T>, bool>) return boolean;
   if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? float32 : float64;

@@ -58,7 +58,7 @@ class Graph:
             for name, x in self.feed.items()
         ]
         graph = helper.make_graph(self._nodes, "graph", inputs, [], self._constants)
-        opsets = [helper.make_opsetid("", self.opset)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
         typed = shape_inference.infer_shapes(model).graph.value_info
         types = {value.name: value.type.tensor_type.elem_type for value in typed}
@@ -67,11 +67,11 @@ class Graph:
         )
         return model
 
-    def check(self, *outputs, backends=HOST_BACKENDS, tolerance=1e-5):
+    def check(self, *outputs, backends=HOST_BACKENDS, tolerance=1e-5, step=0):
         model = self.model(*outputs)
         expected = run_onnxruntime(model, self.feed)
         for backend in backends:
-            assert_agree(run(model, self.feed, backend), expected, tolerance)
+            assert_agree(run(model, self.feed, backend), expected, tolerance, step)
 
 
 def load(model, backend="cpu"):
@@ -89,11 +89,11 @@ def run_onnxruntime(model, feed):
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feed)
 
 
-def assert_agree(actual, expected, tolerance=1e-5):
-    """Floats may differ by `tolerance` times the largest of their tensor; all else is exact."""
+def assert_agree(actual, expected, tolerance=1e-5, step=0):
+    """Floats may differ by `step` plus `tolerance` times their largest; all else is exact."""
     for got, want in zip(actual, expected, strict=True):
         if want.dtype.kind == "f":
             largest = float(np.abs(want[np.isfinite(want)]).max(initial=1))
-            np.testing.assert_allclose(got, want, 0, tolerance * largest, strict=True)
+            np.testing.assert_allclose(got, want, 0, step + tolerance * largest, strict=True)
         else:
             np.testing.assert_array_equal(got, want, strict=True)

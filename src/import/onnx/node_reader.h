@@ -50,6 +50,7 @@ class NodeReader {
 
   /// The version of the operator set that the node belongs to.
   int64_t opset() const { return opset_; }
+  void set_opset(int64_t opset) { opset_ = opset; }
   size_t input_count() const { return node_.inputs.size(); }
   size_t output_count() const { return node_.outputs.size(); }
   const ir::OriginPointer& origin() const { return origin_; }

@@ -5,22 +5,14 @@ namespace treadle::onnx {
 const OperatorTable& operator_table() {
   static const OperatorTable table = [] {
     OperatorTable all;
-    all.merge(activation_operators());
-    all.merge(arithmetic_operators());
-    all.merge(attention_operators());
-    all.merge(constant_operators());
-    all.merge(control_flow_operators());
-    all.merge(indexing_operators());
-    all.merge(movement_operators());
-    all.merge(normalization_operators());
-    all.merge(product_operators());
-    all.merge(quantization_operators());
-    all.merge(recurrent_operators());
-    all.merge(reduction_operators());
-    all.merge(resize_operators());
-    all.merge(signal_operators());
-    all.merge(vision_operators());
-    all.merge(window_operators());
+    for (const auto family :
+         {activation_operators, arithmetic_operators, attention_operators, constant_operators,
+          control_flow_operators, fused_operators, indexing_operators, movement_operators,
+          normalization_operators, product_operators, quantization_operators, recurrent_operators,
+          reduction_operators, resize_operators, signal_operators, vision_operators,
+          window_operators}) {
+      all.merge(family());
+    }
     return all;
   }();
   return table;

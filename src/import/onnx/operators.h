@@ -32,6 +32,7 @@ OperatorTable arithmetic_operators();
 OperatorTable attention_operators();
 OperatorTable constant_operators();
 OperatorTable control_flow_operators();
+OperatorTable fused_operators();
 OperatorTable indexing_operators();
 OperatorTable movement_operators();
 OperatorTable normalization_operators();

@@ -44,8 +44,11 @@ void softmax(Scenario& scenario) {
   const auto [shape, axes] = random_lines(scenario);
   // Large enough that exp overflows unless the maximum is taken off first.
   const Value x = scenario.input(shape, DataType::float32, 90, 110);
-  const Value result = ir::emit(ir::Softmax{axes, scenario.flag()}, {x});
-  scenario.check(scenario.flag() ? result : scenario.with_epilogue(result));
+  const bool logarithm = scenario.flag();
+  const Value result = ir::emit(ir::Softmax{axes, logarithm}, {x});
+  // Logarithms are brought to either side of zero, where an activation leaves something of them.
+  scenario.check(scenario.flag() ? result
+                                 : scenario.with_epilogue(logarithm ? result + 12 : result));
 }
 
 void norm(Scenario& scenario) {

@@ -38,6 +38,10 @@ Geometry usual_geometry(Scenario& scenario, int64_t size) {
           {scenario.pick<int64_t>({1, 1, 2}), scenario.integer(1, 30), scenario.integer(1, 30)}};
 }
 
+/// As in a trained network, weights keep the sums near the size of the inputs. Else a clamp after
+/// them would leave results far smaller than float32's error in the sums.
+double weight_bound(int64_t depth) { return 1 / std::sqrt(depth); }
+
 Value input_for(Scenario& scenario, const Geometry& geometry, int64_t channels,
                 DataType dtype = DataType::float32) {
   Shape shape = geometry.input;
@@ -50,8 +54,10 @@ void check_convolution(Scenario& scenario, const Geometry& geometry, int64_t gro
   Shape shape = geometry.window.size;
   shape.insert(shape.begin(), groups * group_filters);
   shape.push_back(group_channels);
-  const Value weights =
-      scenario.integer(0, 5) == 0 ? scenario.input(shape) : scenario.constant(shape);
+  const double bound = weight_bound(element_count(shape) / shape[0]);
+  const Value weights = scenario.integer(0, 5) == 0
+                            ? scenario.input(shape, DataType::float32, -bound, bound)
+                            : scenario.constant(shape, DataType::float32, -bound, bound);
   const Value x = input_for(scenario, geometry, groups * group_channels);
   scenario.check(scenario.with_epilogue(convolve(x, weights, {}, geometry.window, groups)));
 }
@@ -106,8 +112,7 @@ void deep_product(Scenario& scenario) {
   const auto depth = scenario.pick<int64_t>({768, 1001, 2300});
   const auto columns = scenario.pick<int64_t>({1, 10, 200, 333});
   const Value left = scenario.input({rows, depth});
-  // As in a trained network, the weights keep the sums near the size of the inputs.
-  const double bound = 1 / std::sqrt(depth);
+  const double bound = weight_bound(depth);
   const Value right = scenario.constant({depth, columns}, DataType::float32, -bound, bound);
   scenario.check(scenario.with_epilogue(matmul(left, right)));
 }

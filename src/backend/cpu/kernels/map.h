@@ -20,6 +20,7 @@ HWY_INLINE Vector apply(Vector a, Vector b, Vector c) {
   if constexpr (kOp == Op::abs) return hn::Abs(a);
   if constexpr (kOp == Op::floor) return hn::Floor(a);
   if constexpr (kOp == Op::ceil) return hn::Ceil(a);
+  if constexpr (kOp == Op::round) return round(a);
   if constexpr (kOp == Op::sqrt) return hn::Sqrt(a);
   if constexpr (kOp == Op::exp) return exp(a);
   if constexpr (kOp == Op::erf) return erf(a);
@@ -85,9 +86,10 @@ MapKernel find_among(ir::ScalarOp op) {
 
 inline MapKernel find_map(ir::ScalarOp op) {
   using Op = ir::ScalarOp;
-  return find_among<Op::cast, Op::negate, Op::abs, Op::floor, Op::ceil, Op::sqrt, Op::exp, Op::erf,
-                    Op::sigmoid, Op::tanh, Op::add, Op::subtract, Op::multiply, Op::divide,
-                    Op::minimum, Op::maximum, Op::equal, Op::less, Op::less_equal, Op::select>(op);
+  return find_among<Op::cast, Op::negate, Op::abs, Op::floor, Op::ceil, Op::round, Op::sqrt,
+                    Op::exp, Op::erf, Op::sigmoid, Op::tanh, Op::add, Op::subtract, Op::multiply,
+                    Op::divide, Op::minimum, Op::maximum, Op::equal, Op::less, Op::less_equal,
+                    Op::select>(op);
 }
 
 }  // namespace treadle::cpu::HWY_NAMESPACE

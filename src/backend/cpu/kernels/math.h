@@ -23,6 +23,14 @@ HWY_INLINE Vector polynomial(Vector x, const std::array<float, kCount>& coeffici
 /// Adding this rounds a small float to a whole number, which then lies in the low bits.
 inline constexpr float kRounder = 0x1.8p23F;
 
+/// To the nearest whole number, ties to even. From 2^23 on, every float is whole.
+HWY_INLINE Vector round(Vector x) {
+  const Vector limit = splat(0x1p23F);
+  const Vector size = hn::Abs(x);
+  const Vector rounded = hn::Sub(hn::Add(size, limit), limit);
+  return hn::IfThenElse(hn::Lt(size, limit), hn::CopySignToAbs(rounded, x), x);
+}
+
 /// x * 2^n, for a whole n of at most 250 in size.
 HWY_INLINE Vector times_power_of_two(Vector x, Vector n) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3

@@ -1,4 +1,5 @@
-// Quantised operators. The Integer ones sum exactly in int32; the QLinear ones compute in float.
+// Quantised operators, ONNX Runtime's own among them. ConvInteger and MatMulInteger sum exactly in
+// int32; the others compute in float.
 #include "ir/ops/quantization.h"
 
 #include "base/error.h"
@@ -8,6 +9,7 @@
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/product.h"
+#include "ir/ops/reduction.h"
 
 namespace treadle::onnx {
 namespace {
@@ -93,6 +95,110 @@ Composite import_qlinear_conv(NodeReader& node) {
   };
 }
 
+/// A standard operator on `count` quantised inputs from `first` on, each with its scale and zero
+/// point. Those of the output are the inputs from `output` on.
+Value on_quantized(const Composite& standard, const Arguments& in, size_t first, size_t count,
+                   size_t output) {
+  Values reals;
+  for (size_t index = 0; index < count; ++index)
+    reals.push_back(kByColumn.real(in, first + 3 * index));
+  const Value result = standard(Arguments(in.builder(), reals)).values[0];
+  const Value zero_point = in[output + 1];
+  return quantize(result, in[output], zero_point,
+                  zero_point ? zero_point.dtype() : in[first].dtype());
+}
+
+Composite standard(std::string_view name, NodeReader& node) {
+  return operator_table().at(name)(node);
+}
+
+OperatorImporter qlinear(std::string_view name, size_t count) {
+  return [=](NodeReader& node) -> Composite {
+    return [=, inner = standard(name, node)](const Arguments& in) {
+      return on_quantized(inner, in, 0, count, 3 * count);
+    };
+  };
+}
+
+OperatorImporter qlinear_pool(std::string_view name) {
+  return [=](NodeReader& node) -> Composite {
+    const Composite pool = standard(name, node);
+    const Composite channels_last = [=](const Arguments& in) {
+      return to_channels_last(pool(Arguments(in.builder(), {to_channels_first(in[0])})).values[0]);
+    };
+    const Composite inner = node.flag("channels_last") ? channels_last : pool;
+    return [=](const Arguments& in) { return on_quantized(inner, in, 0, 1, 3); };
+  };
+}
+
+Composite import_qlinear_concat(NodeReader& node) {
+  const Composite inner = standard("Concat", node);
+  return [=](const Arguments& in) { return on_quantized(inner, in, 2, in.size() / 3, 0); };
+}
+
+Composite import_qlinear_softmax(NodeReader& node) {
+  node.set_opset(node.integer("opset"));
+  return qlinear("Softmax", 1)(node);
+}
+
+Composite import_qgemm(NodeReader& node) {
+  const double alpha = node.real("alpha", 1);
+  const bool transposes_a = node.flag("transA");
+  const bool transposes_b = node.flag("transB");
+  return [=](const Arguments& in) {
+    const Value a = kByRow.real(in, 0);
+    const Value b = transposes_b ? transpose_matrix(kByFilter.real(in, 3)) : kByColumn.real(in, 3);
+    Value result = matmul(transposes_a ? transpose_matrix(a) : a, b);
+    if (in[6]) result = result + dequantize(in[6], in[1] * in[4], {});
+    return in[7] ? requantized(result * alpha, in, 7) : result * alpha;
+  };
+}
+
+Value dynamic_quantize_matmul(const Arguments& in) {
+  const Values a = quantize_dynamically(in[0]);
+  return affine(matmul(dequantize(a[0], a[1], a[2]), kByColumn.real(in, 1)), {}, in[4]);
+}
+
+Value matmul_integer_to_float(const Arguments& in) {
+  const Arguments ordered(in.builder(), {in[0], in[2], in[4], in[1], in[3], in[5]});
+  return affine(matmul(kByRow.real(ordered, 0), kByColumn.real(ordered, 3)), {}, in[6]);
+}
+
+/// The first `count` fields of `bits` bits in each row of bytes, the lowest bits first.
+Value unpacked(const Value& bytes, int64_t rows, int64_t count, int64_t bits) {
+  const Value shifts = cast(iota(bytes.builder(), 8 / bits) * bits, DataType::uint8);
+  const Value fields =
+      binary(ScalarOp::shift_right, reshape(bytes, {rows, -1, 1}), shifts) & ((1 << bits) - 1);
+  return slice(reshape(fields, {rows, -1}), 1, 0, count);
+}
+
+Composite import_matmul_nbits(NodeReader& node) {
+  node.ignore({"accuracy_level"});  // It only allows less precision.
+  const int64_t depth = node.integer("K");
+  const int64_t columns = node.integer("N");
+  const int64_t bits = node.integer("bits", 4);
+  const int64_t block = node.integer("block_size");
+  require(block > 0 && element_count(Shape{depth, block}) > 0, "K and block_size must be positive");
+  if ((bits != 2 && bits != 4 && bits != 8) || node.has_input(4)) {
+    fail(ErrorCode::unsupported, "g_idx, and widths other than 2, 4 and 8 bits, are not supported");
+  }
+  return [=](const Arguments& in) {
+    const int64_t blocks = ceil_divide(depth, block);
+    const Value scales = reshape(in[2], {columns, blocks, 1});
+    Value zero_points = scalar_like(scales, 1 << (bits - 1));
+    if (in[3]) {
+      const bool is_packed = in[3].dtype() == DataType::uint8;
+      zero_points =
+          reshape(is_packed ? unpacked(in[3], columns, blocks, bits) : in[3], scales.shape());
+    }
+    const Value steps =
+        reshape(unpacked(in[1], columns, blocks * block, bits), {columns, blocks, block});
+    const Value weights =
+        reshape(dequantize(steps, scales, zero_points), {columns, blocks * block});
+    return linear(in[0], slice(weights, 1, 0, depth), in[5]);
+  };
+}
+
 }  // namespace
 
 OperatorTable quantization_operators() {
@@ -105,6 +211,20 @@ OperatorTable quantization_operators() {
       {"QLinearConv", import_qlinear_conv},
       {"QLinearMatMul", plain(qlinear_matmul)},
       {"QuantizeLinear", import_quantize},
+      {"com.microsoft.DequantizeLinear", import_dequantize},
+      {"com.microsoft.DynamicQuantizeMatMul", plain(dynamic_quantize_matmul)},
+      {"com.microsoft.MatMulIntegerToFloat", plain(matmul_integer_to_float)},
+      {"com.microsoft.MatMulNBits", import_matmul_nbits},
+      {"com.microsoft.QGemm", import_qgemm},
+      {"com.microsoft.QLinearAdd", qlinear("Add", 2)},
+      {"com.microsoft.QLinearAveragePool", qlinear_pool("AveragePool")},
+      {"com.microsoft.QLinearConcat", import_qlinear_concat},
+      {"com.microsoft.QLinearGlobalAveragePool", qlinear_pool("GlobalAveragePool")},
+      {"com.microsoft.QLinearLeakyRelu", qlinear("LeakyRelu", 1)},
+      {"com.microsoft.QLinearMul", qlinear("Mul", 2)},
+      {"com.microsoft.QLinearSigmoid", qlinear("Sigmoid", 1)},
+      {"com.microsoft.QLinearSoftmax", import_qlinear_softmax},
+      {"com.microsoft.QuantizeLinear", import_quantize},
   };
 }
 
