@@ -3,8 +3,9 @@
 import subprocess
 from pathlib import Path
 
-import onnx
 import pytest
+
+import onnx
 from onnx import parser
 
 

@@ -21,8 +21,7 @@ size_t lowest_gap(std::vector<Extent> taken, size_t bytes) {
 
 }  // namespace
 
-// The largest go first, each as low as it can. That is seldom more than a few percent from the
-// best.
+// The largest go first, each as low as it can.
 Arena plan_arena(std::span<const Lifetime> lifetimes, size_t alignment) {
   std::vector<size_t> order(lifetimes.size());
   std::iota(order.begin(), order.end(), 0);

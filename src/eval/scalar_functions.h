@@ -58,8 +58,7 @@ Integer power(Integer base, Integer exponent) {
   return result;
 }
 
-/// Calls `use` with the function of two doubles that `op` stands for. One of one ignores the
-/// second.
+/// Calls `use` with the function of two doubles for `op`. A unary one ignores the second.
 template <typename Use>
 void with_float_function(ir::ScalarOp op, const Use& use) {
   using Op = ir::ScalarOp;

@@ -1,5 +1,4 @@
-// The operators of a model that cannot be imported, collected so that the user hears of all at
-// once.
+// The operators that cannot be imported, collected so that the user hears of all at once.
 #pragma once
 
 #include <map>

@@ -1,12 +1,12 @@
 """How ONNX files are read: the ways to store weights, functions, and files that are wrong."""
 
 import numpy as np
-import onnx
 import pytest
-from onnx import TensorProto, helper, parser
 
+import onnx
 import treadle
 from graphs import Graph, assert_agree, load, run
+from onnx import TensorProto, helper, parser
 
 
 def dense_layer():
@@ -85,6 +85,12 @@ def test_external_data_stays_in_the_models_folder(how, external, tmp_path):
     external.write_bytes(model.SerializeToString())
     with pytest.raises(treadle.Error, match="outside the model's folder"):
         treadle.Session(external)
+
+
+def test_an_output_that_is_only_a_name():
+    model, feed, [expected] = dense_layer()
+    model.graph.output.add(name="MatMul0_0")
+    assert_agree([np.maximum(output, 0) for output in run(model, feed)], [expected] * 2)
 
 
 def test_nodes_out_of_order():

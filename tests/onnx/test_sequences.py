@@ -1,9 +1,9 @@
 """Recurrent layers, loops and Einsum, beyond the cases that ONNX publishes."""
 
 import numpy as np
-import onnx
 import pytest
 
+import onnx
 import treadle
 from graphs import BACKENDS, Graph, assert_agree, run, run_onnxruntime
 
@@ -60,7 +60,8 @@ NESTED = """(float[1] x, float limit, int64 most) => (float[1] y) {
     y = Loop(count, , x) <body = outer (int64 i, bool go, float[1] a) => (bool on, float[1] d) {
         on = Identity(go)
         inner_count = Min(i, most)
-        d = Loop(inner_count, , a) <body = inner (int64 j, bool g, float[1] b) => (bool o, float[1] c) {
+        d = Loop(inner_count, , a) <
+          body = inner (int64 j, bool g, float[1] b) => (bool o, float[1] c) {
             o = Identity(g)
             c = Add(b, limit)}>}>}"""
 

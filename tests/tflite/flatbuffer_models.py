@@ -1,4 +1,4 @@
-"""Building small TFLite models, and holding treadle's results against LiteRT's reference kernels."""
+"""Building small TFLite models, and holding treadle's results against LiteRT's."""
 
 import flatbuffers
 import numpy as np

@@ -14,5 +14,6 @@ target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 # A few processes, not one for each test: starting an OpenCL driver takes longer than most tests.
 add_test(NAME core COMMAND unit_tests --gtest_filter=-*Differential*)
 foreach(subject IN ITEMS opencl_discrete opencl_mobile cpu)
-  add_test(NAME differential_${subject} COMMAND unit_tests --gtest_filter=*Differential*/${subject}_*)
+  add_test(NAME differential_${subject}
+    COMMAND unit_tests --gtest_filter=*Differential*/${subject}_*)
 endforeach()

@@ -1,11 +1,13 @@
 // How the OpenCL backend uses its driver, seen through wrappers around the real one's functions.
-#include <map>
+#include <atomic>
 
 #include "backend/opencl/context.h"
+#include "backend/opencl/generate/tiling.h"
 #include "backend/opencl/opencl_backend.h"
 #include "differential/scenario.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/product.h"
+#include "ir/ops/window.h"
 #include "support/errors.h"
 #include "support/tensors.h"
 
@@ -106,6 +108,34 @@ TEST(OpenCl, EveryBufferIsReleased) {
   const int created = Buffers::take_count();
   EXPECT_GT(created, 0);
   EXPECT_EQ(Releases::take_count(), created);
+}
+
+// The differential test meets only the tilings that are chosen for its sizes.
+TEST(OpenCl, EveryTilingAgreesWithReference) {
+  Scenario scenario(0);
+  const Value weights = scenario.constant({76, 3, 3, 36}, DataType::float32, -0.1, 0.1);
+  const ir::Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+  scenario.check(
+      convolve(scenario.input({1, 9, 8, 36}), weights, scenario.constant({76}), window, 1));
+  const ir::Graph graph = scenario.graph();
+  const Tensor expected = run_reference(graph, scenario.inputs())[0];
+
+  opencl::DeviceInfo device = opencl::choose_device("");
+  for (const bool is_staged : {true, false}) {
+    for (opencl::Tiling tiling : opencl::usual_tilings(is_staged)) {
+      for (const int splits : {1, 3}) {
+        tiling.splits = splits;
+        device.traits.tilings = {tiling};
+        const auto backend = opencl::create_backend(device);
+        const auto program = backend->compile(graph);
+        const Tensor actual =
+            run(*program, *backend->make_workspace(), graph, scenario.inputs())[0];
+        EXPECT_TRUE(agree(actual, expected)) << describe(tiling);
+        if (tiling.work_items() > device.traits.most_work_items) continue;
+        EXPECT_EQ(program->kernels()[0].method, describe(tiling));
+      }
+    }
+  }
 }
 
 TEST(OpenCl, AFailedBuildNamesTheCallTheStatusAndTheLog) {

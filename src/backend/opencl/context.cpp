@@ -42,8 +42,7 @@ Buffer Context::allocate(size_t bytes, cl_mem_flags flags) const {
                 flags, bytes, nullptr);
 }
 
-// Not CL_MEM_COPY_HOST_PTR: with that, a driver may keep a copy on the host, and upload at first
-// use.
+// Not CL_MEM_COPY_HOST_PTR: a driver may then keep a host copy, and upload it at first use.
 Buffer Context::upload(const void* data, size_t bytes, cl_mem_flags flags) const {
   Buffer buffer = allocate(bytes, flags);
   check(api_.clEnqueueWriteBuffer(upload_queue_.get(), buffer.get(), CL_TRUE, 0, bytes, data, 0,

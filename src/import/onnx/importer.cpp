@@ -49,7 +49,11 @@ ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& pa
   for (const ValueInfoProto* input : declared_inputs(*proto.graph)) {
     model.inputs.push_back(info_of(*input));
   }
-  std::ranges::transform(proto.graph->outputs, std::back_inserter(model.outputs), info_of);
+  for (const ValueInfoProto& output : proto.graph->outputs) {
+    // People add an inner value to the outputs by its name alone, to look at it.
+    model.outputs.push_back(output.element_type == 0 ? TensorInfo{std::string(output.name)}
+                                                     : info_of(output));
+  }
   const auto standard = proto.opsets.find("");
   model.format =
       standard == proto.opsets.end() ? "ONNX" : fmt::format("ONNX opset {}", standard->second);

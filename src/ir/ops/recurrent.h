@@ -1,5 +1,4 @@
-// Recurrent cells. Shapes are known when they are expanded, so the steps are written out one by
-// one.
+// Recurrent cells. Shapes are known when they are expanded, so each step is written out.
 #pragma once
 
 #include <array>

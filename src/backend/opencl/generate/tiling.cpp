@@ -74,7 +74,7 @@ double estimated_time(const Tiling& tiling, const ProductSize& size, const Trait
 std::vector<Tiling> candidates(const Traits& traits) {
   if (!traits.tilings.empty()) return traits.tilings;
   std::vector<Tiling> tilings;
-  for (Tiling tiling : traits.has_fast_local_memory ? std::span<const Tiling>(kStaged) : kDirect) {
+  for (Tiling tiling : usual_tilings(traits.has_fast_local_memory)) {
     for (const int splits : kSplits) {
       tiling.splits = splits;
       tilings.push_back(tiling);
@@ -84,6 +84,11 @@ std::vector<Tiling> candidates(const Traits& traits) {
 }
 
 }  // namespace
+
+std::span<const Tiling> usual_tilings(bool has_fast_local_memory) {
+  if (has_fast_local_memory) return kStaged;
+  return kDirect;
+}
 
 int64_t work_groups(const Tiling& tiling, const ProductSize& size) {
   return size.batches * ceil_divide(size.rows, tiling.tile_rows) *

@@ -1,6 +1,7 @@
 // Choosing how to share a matrix product out over a device.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "backend/opencl/traits.h"
@@ -25,6 +26,9 @@ int64_t split_depth(const Tiling& tiling, const ProductSize& size);
 
 /// The Values of local memory that product.cl needs.
 int64_t local_values(const Tiling& tiling);
+
+/// The tilings that suit a kind of device, each without splits.
+std::span<const Tiling> usual_tilings(bool has_fast_local_memory);
 
 /// The candidate that fits the device and has the lowest estimated time.
 Tiling choose_tiling(const ProductSize& size, size_t value_bytes, const Traits& traits);

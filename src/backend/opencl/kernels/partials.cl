@@ -1,5 +1,4 @@
-// Combines the PARTS partial results that a split kernel has left for each output, in a fixed
-// order.
+// Combines the PARTS partial results that a split kernel left for each output, in a fixed order.
 
 #if WIDTH == 4
 #define READ_PARTIAL LOAD4_partials

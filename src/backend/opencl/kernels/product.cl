@@ -8,7 +8,8 @@
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
 #define FOR(index, count) UNROLL for (int index = 0; index < (count); ++index)
 
-// The work-items take turns at the `count` vectors of a block, each its `slot`.
+// The work-items take turns at the `count` vectors of a block, each its `slot`. The inner loop runs
+// once or not at all: it is an `if` that can declare a variable.
 #define FOR_SLOTS(load, slot, count)                                  \
   FOR(load, ((count) + WORK_ITEMS - 1) / WORK_ITEMS)                  \
   for (int slot = load * WORK_ITEMS + (int)get_local_id(0), once = 1; \
@@ -135,10 +136,9 @@ INLINE void OWN(accumulate)(PARAMETERS, const OWN(Share) share, __local Value4* 
 
 #endif
 
-#define STORE_SUMS(row, vector, sums)                            \
-  OWN(store_sums)                                                \
-  (ARGUMENTS, share.batch, share.split, share.first_row + (row), \
-   share.first_column + 4 * (vector), sums)
+#define STORE_SUMS(row, vector, sums)                                           \
+  OWN(store_sums)(ARGUMENTS, share.batch, share.split, share.first_row + (row), \
+                  share.first_column + 4 * (vector), sums)
 
 #if SLICES == 1
 

@@ -44,7 +44,7 @@ INLINE Value4 OWN(right)(PARAMETERS, const int batch, const int k, const int col
 }
 
 #if SPLITS > 1
-#define STORE(at, sums) WRITE_partials(split* OUTPUTS + (at), sums)
+#define STORE(at, sums) WRITE_partials(split * OUTPUTS + (at), sums)
 #endif
 
 INLINE void OWN(store_sums)(PARAMETERS, const int batch, const int split, const int row,

@@ -5,7 +5,7 @@
 
 #define TEAM_COUNT (WORK_ITEMS / TEAM_SIZE)
 #define MEMBER_STRIDE (LINES_ARE_ROWS ? 1 : TEAM_COUNT)
-#define ELEMENT(place, index) ((place).first + (index)*INNER)
+#define ELEMENT(place, index) ((place).first + (index) * INNER)
 #define FOR_OWN_ELEMENTS(index, place) \
   for (int index = (place).member; index < LENGTH; index += TEAM_SIZE)
 
