@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy.typing as npt
+import onnx
 import skimage.data
 import skimage.io
 from huggingface_hub import hf_hub_download
-from safetensors.numpy import load_file
-
-import onnx
 from onnx import TensorProto, helper, numpy_helper
+from safetensors.numpy import load_file
 
 WEIGHTS = ("timm/resnet18.a1_in1k", "model.safetensors")
 LABELS = ("microsoft/resnet-50", "config.json")  # The same ImageNet classes, with their names.

@@ -3,9 +3,8 @@
 import subprocess
 from pathlib import Path
 
-import pytest
-
 import onnx
+import pytest
 from onnx import parser
 
 

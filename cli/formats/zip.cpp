@@ -28,8 +28,9 @@ constexpr std::uint64_t kSeeZip64 = 0xffffffff;  // In a field whose value is in
 constexpr std::uint64_t kStored = 0;
 constexpr std::uint64_t kDeflated = 8;
 constexpr std::uint64_t kUtf8Names = 1 << 11;
-constexpr std::uint64_t kEarliestDate =
-    0x21;  // Not today's, so that equal outputs are equal files.
+
+// Not today's, so that equal outputs are equal files.
+constexpr std::uint64_t kEarliestDate = 0x21;
 
 struct Field {
   std::uint64_t value;

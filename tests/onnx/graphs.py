@@ -2,9 +2,9 @@
 
 import numpy as np
 import onnxruntime
+from onnx import helper, numpy_helper, shape_inference
 
 import treadle
-from onnx import helper, numpy_helper, shape_inference
 
 BACKENDS = ["reference", "cpu", "opencl"]
 

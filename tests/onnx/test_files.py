@@ -1,12 +1,12 @@
 """How ONNX files are read: the ways to store weights, functions, and files that are wrong."""
 
 import numpy as np
-import pytest
-
 import onnx
+import pytest
+from onnx import TensorProto, helper, parser
+
 import treadle
 from graphs import Graph, assert_agree, load, run
-from onnx import TensorProto, helper, parser
 
 
 def dense_layer():

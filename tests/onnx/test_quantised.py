@@ -1,11 +1,11 @@
 """Models from ONNX Runtime's quantiser, against ONNX's reference evaluator."""
 
 import numpy as np
+import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
 from onnxruntime import quantization
 
-import onnx
 from graphs import BACKENDS, Graph, run
 
 

@@ -1,9 +1,9 @@
 """Recurrent layers, loops and Einsum, beyond the cases that ONNX publishes."""
 
 import numpy as np
+import onnx
 import pytest
 
-import onnx
 import treadle
 from graphs import BACKENDS, Graph, assert_agree, run, run_onnxruntime
 

@@ -4,13 +4,13 @@ import re
 import warnings
 
 import numpy as np
+import onnx
 import pytest
+from onnx import TensorProto, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
-import onnx
 import treadle
 from graphs import HOST_BACKENDS, load
-from onnx import TensorProto, numpy_helper
 
 NUMERIC = {*range(TensorProto.FLOAT, TensorProto.UINT64 + 1)} - {TensorProto.STRING}
 

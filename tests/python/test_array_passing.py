@@ -6,9 +6,9 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from onnx import helper
 
 import treadle
-from onnx import helper
 
 MATRIX = np.arange(12, dtype=np.float32).reshape(3, 4)
 

@@ -1,6 +1,7 @@
 #include "import/tflite/importer.h"
 
 #include <algorithm>
+#include <set>
 
 #include "import/tflite/schema.h"
 #include "import/tflite/subgraph_importer.h"

@@ -1,6 +1,7 @@
 #include "import/tflite/tensors.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "import/tflite/schema.h"

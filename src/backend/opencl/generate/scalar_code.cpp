@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "backend/opencl/source.h"
 #include "eval/scalar_functions.h"
 

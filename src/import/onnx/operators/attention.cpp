@@ -1,6 +1,8 @@
 // Attention, and the operators that serve it.
 #include "ir/ops/attention.h"
 
+#include <cmath>
+
 #include "base/error.h"
 #include "import/onnx/operators.h"
 #include "ir/ops/arithmetic.h"

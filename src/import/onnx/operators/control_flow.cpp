@@ -1,5 +1,6 @@
 // Operators that hold graphs.
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "import/onnx/operators.h"

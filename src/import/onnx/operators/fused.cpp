@@ -1,4 +1,7 @@
 // The fused operators that ONNX Runtime's optimiser leaves in the files that it saves.
+#include <cmath>
+#include <utility>
+
 #include "base/error.h"
 #include "import/onnx/named_activation.h"
 #include "import/onnx/operators.h"

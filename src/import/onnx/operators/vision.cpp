@@ -1,4 +1,6 @@
 // Operators of detection and of spatial transformers.
+#include <cmath>
+
 #include "base/error.h"
 #include "import/onnx/operators.h"
 #include "ir/ops/arithmetic.h"

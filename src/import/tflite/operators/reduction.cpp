@@ -2,6 +2,7 @@
 #include "ir/ops/reduction.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "import/tflite/operators.h"
