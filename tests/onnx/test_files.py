@@ -159,7 +159,9 @@ def test_an_input_of_strings_is_named():
 
 
 def test_every_truncation_is_refused():
-    whole = dense_layer()[0].SerializeToString()
+    model = dense_layer()[0]
+    del model.opset_import[1:]  # Cutting off one that no node uses leaves a whole model.
+    whole = model.SerializeToString()
     for size in range(2, len(whole) - 2):
         with pytest.raises(treadle.Error, match="cut short"):
             treadle.Session(whole[:size])
