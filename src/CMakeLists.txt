@@ -17,6 +17,12 @@ target_link_libraries(treadle PRIVATE
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS TREADLE_VERSION="${PROJECT_VERSION}")
 
+# Highway's intrinsics need their immediate operands folded, so its kernels are optimised even in a
+# debug build.
+file(GLOB cpu_targets CONFIGURE_DEPENDS backend/cpu/targets/*.cpp)
+set_source_files_properties(${cpu_targets} PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1> SKIP_PRECOMPILE_HEADERS ON)
+
 # The OpenCL templates become string literals.
 set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/backend/opencl/kernels)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_templates.inc)
