@@ -66,6 +66,11 @@ struct Schedule {
   std::vector<Access> outputs;
 };
 
+template <typename... Ops>
+bool is_one_of(const ir::Node& node) {
+  return (std::holds_alternative<Ops>(node.op) || ...);
+}
+
 struct FusionRules {
   /// Whether an Elementwise node can be part of an expression. One that cannot is an anchor.
   std::function<bool(const ir::Node&)> joins_expression;

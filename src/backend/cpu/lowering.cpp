@@ -7,10 +7,7 @@
 namespace treadle::cpu {
 namespace {
 
-template <typename... Ops>
-bool is_any_of(const ir::Node& node) {
-  return (std::holds_alternative<Ops>(node.op) || ...);
-}
+using backend::is_one_of;
 
 bool gives_floats(const ir::Graph& graph, const ir::Node& node) {
   return graph.type(node.outputs[0]).dtype == DataType::float32;
@@ -25,15 +22,15 @@ bool joins_expression(const ir::Graph& graph, const ir::Node& node) {
 
 bool takes_epilogue(const ir::Graph& graph, const ir::Node& node) {
   return gives_floats(graph, node) &&
-         is_any_of<ir::Conv, ir::MatMul, ir::Pool, ir::Softmax, ir::Norm>(node);
+         is_one_of<ir::Conv, ir::MatMul, ir::Pool, ir::Softmax, ir::Norm>(node);
 }
 
 bool reads_strided(const ir::Graph& graph, const ir::Node& node, size_t input,
                    const ir::View& view) {
-  if (is_any_of<ir::Concat, ir::Pad>(node)) return true;
+  if (is_one_of<ir::Concat, ir::Pad>(node)) return true;
   if (!gives_floats(graph, node)) return false;
-  if (is_any_of<ir::MatMul>(node)) return input == 1 || view.strides.back() == 1;
-  return is_any_of<ir::Conv>(node) && input == 0 && !is_depthwise(graph, node) &&
+  if (is_one_of<ir::MatMul>(node)) return input == 1 || view.strides.back() == 1;
+  return is_one_of<ir::Conv>(node) && input == 0 && !is_depthwise(graph, node) &&
          winograd_tile_size(graph, node) == 0;
 }
 

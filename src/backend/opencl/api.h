@@ -26,7 +26,6 @@ namespace treadle::opencl {
   X(clGetDeviceIDs)                 \
   X(clGetDeviceInfo)                \
   X(clGetEventProfilingInfo)        \
-  X(clGetPlatformInfo)              \
   X(clGetProgramBuildInfo)          \
   X(clReleaseCommandQueue)          \
   X(clReleaseContext)               \

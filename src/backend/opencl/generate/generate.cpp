@@ -7,13 +7,10 @@
 namespace treadle::opencl {
 namespace {
 
+using backend::is_one_of;
+
 /// Kernels index with `int`, and round their counts up to whole work-groups.
 constexpr int64_t kMostElements = (int64_t{1} << 31) - (int64_t{1} << 20);
-
-template <typename... Ops>
-bool is_one_of(const ir::Node& node) {
-  return (std::holds_alternative<Ops>(node.op) || ...);
-}
 
 }  // namespace
 
