@@ -16,6 +16,8 @@ enum class ErrorCode {
   out_of_memory,     ///< The host or a device has too little memory.
   internal,          ///< A fault in treadle itself.
   timeout,           ///< A loop has run for longer than Options::loop_timeout.
+  deadline,          ///< A run has taken longer than Options::deadline.
+  cancelled,         ///< Execution::cancel has ended the run.
 };
 
 /// A failure, with a sentence that names its cause. The wording may change between releases.

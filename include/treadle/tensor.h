@@ -1,4 +1,4 @@
-// Tensors in host memory, alone and by name.
+// Tensors, alone and by name.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,10 @@ namespace treadle {
 /// The size of each axis, outermost first. A scalar has no axes.
 using Shape = std::vector<std::int64_t>;
 
-/// A dense, row-major array in host memory. Copies share their elements, as a shared_ptr does.
+class DeviceMemory;
+
+/// A dense, row-major array. Copies share their elements, as a shared_ptr does. It is in host
+/// memory, unless it is an output that Execution::keep_on_device has left on a device.
 class Tensor {
  public:
   /// A float32 tensor of shape [0].
@@ -39,10 +42,16 @@ class Tensor {
   std::size_t size() const { return size_; }
   std::size_t byte_size() const { return size_ * size_of(dtype_); }
 
+  bool is_on_device() const { return device_ != nullptr; }
+
+  /// The tensor itself if it is in host memory, else a copy there.
+  Tensor to_host() const;
+
+  /// Null if the tensor is on a device.
   void* data() { return data_; }
   const void* data() const { return data_; }
 
-  /// The elements. Throws if `T` is not the tensor's type.
+  /// The elements. Throws if `T` is not the tensor's type, or if they are on a device.
   template <typename T>
   std::span<T> values() {
     expect(data_type_of<T>());
@@ -55,12 +64,15 @@ class Tensor {
   }
 
  private:
+  friend struct Memory;
+
   void expect(DataType dtype) const;
 
   DataType dtype_ = DataType::float32;
   Shape shape_ = {0};
   std::size_t size_ = 0;
   void* data_ = nullptr;
+  const DeviceMemory* device_ = nullptr;
   std::shared_ptr<const void> owner_;
 };
 

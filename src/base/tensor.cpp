@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/device_memory.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/shape.h"
@@ -29,7 +30,15 @@ Tensor Tensor::view(DataType dtype, Shape shape, void* data, std::shared_ptr<con
   return tensor;
 }
 
+Tensor Tensor::to_host() const {
+  if (!is_on_device()) return *this;
+  Tensor copy = uninitialized_tensor(dtype_, shape_);
+  copy_elements(*this, copy);
+  return copy;
+}
+
 void Tensor::expect(DataType dtype) const {
+  if (is_on_device()) fail(ErrorCode::invalid_argument, "the tensor is on a device; use to_host()");
   if (dtype != dtype_) {
     fail(ErrorCode::invalid_argument, "the tensor holds {}, not {}", name_of(dtype_),
          name_of(dtype));

@@ -33,8 +33,9 @@ void relax(int attempt) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads)
+ThreadPool::ThreadPool(int threads, bool spins)
     : shares_(std::clamp<int>(threads, 1, kWorkersInside)),
+      spins_(spins),
       process_(getpid()),
       workers_(std::make_unique<std::vector<std::jthread>>()) {
   workers_->reserve(shares_.size());
@@ -100,7 +101,7 @@ void ThreadPool::await_change(std::uint32_t state) const {
   const Stopwatch stopwatch;
   for (int attempt = 1; state_.load(std::memory_order_relaxed) == state; ++attempt) {
     relax(attempt);
-    if (stopwatch.milliseconds() > kSpinMilliseconds) state_.wait(state);
+    if (!spins_ || stopwatch.milliseconds() > kSpinMilliseconds) state_.wait(state);
   }
 }
 

@@ -18,7 +18,8 @@ namespace treadle {
 class ThreadPool {
  public:
   /// `threads` counts the caller. If the system refuses to start that many, fewer do the work.
-  explicit ThreadPool(int threads);
+  /// Unless `spins`, a worker goes to sleep as soon as it has nothing to do.
+  explicit ThreadPool(int threads, bool spins = true);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
@@ -59,6 +60,7 @@ class ThreadPool {
   std::vector<Share> shares_;
 
   alignas(kAlignment) std::atomic_flag is_taken_;
+  bool spins_;
   pid_t process_;
   std::unique_ptr<std::vector<std::jthread>> workers_;
 };

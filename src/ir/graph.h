@@ -27,6 +27,7 @@ inline constexpr size_t kNone = std::numeric_limits<size_t>::max();
 struct Origin {
   std::string name;
   std::string op;
+  std::vector<std::string> output_names = {};  ///< Where the file names them.
 
   /// `error`, with this node named in front.
   Error blame(const Error& error) const;

@@ -31,7 +31,8 @@ std::string qualified_name(const NodeProto& node) {
 ir::OriginPointer origin_of(const NodeProto& node) {
   const std::string_view name =
       node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
-  return std::make_shared<ir::Origin>(ir::Origin{std::string(name), qualified_name(node)});
+  return std::make_shared<ir::Origin>(ir::Origin{
+      std::string(name), qualified_name(node), {node.outputs.begin(), node.outputs.end()}});
 }
 
 class GraphImporter {

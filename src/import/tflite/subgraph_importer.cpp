@@ -122,6 +122,7 @@ class SubgraphImporter {
     const Integers outputs = indices_in(table, schema::Operator::outputs);
     const auto origin = std::make_shared<ir::Origin>(ir::Origin{
         std::string(outputs.empty() ? "" : tensor_name(outputs[0])), operator_name(table)});
+    for (const int64_t output : outputs) origin->output_names.emplace_back(tensor_name(output));
     ++context_.model.operator_counts[origin->op];
     try {
       if (operator_table().contains(origin->op)) return add_composite(table, origin);
