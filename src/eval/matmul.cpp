@@ -1,5 +1,6 @@
 // The matrix product, over batch axes that broadcast.
 #include "base/strided_loop.h"
+#include "eval/factors.h"
 #include "eval/kernels.h"
 #include "eval/scalar_functions.h"
 #include "ir/numbers.h"
@@ -16,8 +17,8 @@ void multiply_matrices(Inputs inputs, Tensor& output) {
   const int64_t depth = inputs[0].shape().back();
   const Integers a_strides = broadcast_strides(inputs[0].shape(), shape);
   const Integers b_strides = broadcast_strides(inputs[1].shape(), shape);
-  const std::vector<T> all_a = ir::numbers_of<T>(inputs[0]);
-  const std::vector<T> all_b = ir::numbers_of<T>(inputs[1]);
+  const std::vector<T> all_a = centered_factor<T>(inputs, 0);
+  const std::vector<T> all_b = centered_factor<T>(inputs, 1);
 
   std::vector<T> result(output.size());
   T* sums = result.data();
@@ -38,7 +39,7 @@ void multiply_matrices(Inputs inputs, Tensor& output) {
 }  // namespace
 
 void compute(const ir::MatMul& /*op*/, Inputs inputs, Outputs outputs) {
-  ir::visit_wide_type(inputs[0].dtype(),
+  ir::visit_wide_type(outputs[0].dtype(),
                       [&]<typename T>(T) { multiply_matrices<T>(inputs, outputs[0]); });
 }
 

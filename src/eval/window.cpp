@@ -1,5 +1,6 @@
 // Conv and Pool: the primitives that slide a window.
 #include "base/strided_loop.h"
+#include "eval/factors.h"
 #include "eval/kernels.h"
 #include "eval/scalar_functions.h"
 #include "ir/numbers.h"
@@ -33,13 +34,13 @@ void for_each_tap(const ir::Window& window, const Shape& input, const Shape& out
 
 template <typename T>
 void convolve(const ir::Conv& op, Inputs inputs, Tensor& output) {
-  const std::vector<T> x = ir::numbers_of<T>(inputs[0]);
-  const std::vector<T> weights = ir::numbers_of<T>(inputs[1]);
   const int64_t channels = inputs[0].shape().back();
   const int64_t filters = output.shape().back();
   const int64_t group_channels = channels / op.groups;
   const int64_t group_filters = filters / op.groups;
   const int64_t taps = element_count(op.window.size);
+  const std::vector<T> x = centered_factor<T>(inputs, 0);
+  const std::vector<T> weights = centered_factor<T>(inputs, 1, taps * group_channels);
 
   std::vector<T> result(output.size());
   const auto add_tap = [&](int64_t output_pixel, int64_t tap, int64_t input_pixel) {
@@ -73,7 +74,7 @@ void pool(const ir::Pool& op, const Tensor& input, Tensor& output) {
 }  // namespace
 
 void compute(const ir::Conv& op, Inputs inputs, Outputs outputs) {
-  ir::visit_wide_type(inputs[0].dtype(),
+  ir::visit_wide_type(outputs[0].dtype(),
                       [&]<typename T>(T) { convolve<T>(op, inputs, outputs[0]); });
 }
 

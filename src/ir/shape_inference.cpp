@@ -195,13 +195,30 @@ TensorType infer(const Resample& op, Inputs inputs) {
   return with_size(inputs[0], op.axis, inputs[1].shape[0]);
 }
 
+/// The type of a product's sums. The weights' axis `column_axis` becomes the result's last.
+DataType sum_type(Inputs inputs, int64_t column_axis) {
+  if (inputs.size() != 4) {
+    require_count(inputs, 2);
+    require_same_dtype(inputs[0], inputs[1]);
+    require(inputs[0].dtype != DataType::boolean, "it needs numbers, not bool");
+    return inputs[0].dtype;
+  }
+  for (const TensorType& factor : inputs.first(2)) {
+    require(is_integer(factor.dtype) && size_of(factor.dtype) == 1,
+            "only 8-bit integers have zero points, not {}", name_of(factor.dtype));
+  }
+  const int64_t columns = inputs[1].shape[normalize_axis(column_axis, inputs[1].rank())];
+  require(inputs[2] == TensorType{inputs[0].dtype, {}} &&
+              inputs[3] == TensorType{inputs[1].dtype, {columns}},
+          "the zero points do not match the factors");
+  return DataType::int32;
+}
+
 TensorType infer(const Conv& op, Inputs inputs) {
-  require_count(inputs, 2);
+  const DataType dtype = sum_type(inputs, 0);
   const TensorType& x = inputs[0];
   const TensorType& weights = inputs[1];
-  const TensorType result = slide(op.window, x);
-  require_same_dtype(x, weights);
-  require(x.dtype != DataType::boolean, "it needs numbers, not bool");
+  const TensorType result{dtype, slide(op.window, x).shape};
   require_rank(weights, x.rank());
   require(std::ranges::equal(op.window.size, IntegerSpan(weights.shape).subspan(1, x.rank() - 2)),
           "the window's size is not that of the weights");
@@ -216,11 +233,9 @@ TensorType infer(const Conv& op, Inputs inputs) {
 }
 
 TensorType infer(const MatMul& /*op*/, Inputs inputs) {
-  require_count(inputs, 2);
+  const DataType dtype = sum_type(inputs, -1);
   const TensorType& a = inputs[0];
   const TensorType& b = inputs[1];
-  require_same_dtype(a, b);
-  require(a.dtype != DataType::boolean, "it needs numbers, not bool");
   const int64_t batch_rank = a.rank() - 2;
   if (batch_rank < 0 || b.rank() != a.rank() || a.shape.back() != b.shape[batch_rank]) {
     fail(ErrorCode::invalid_model, "cannot multiply the matrices {} and {}", to_string(a.shape),
@@ -229,7 +244,7 @@ TensorType infer(const MatMul& /*op*/, Inputs inputs) {
   Shape shape = broadcast_shapes(IntegerSpan(a.shape).first(batch_rank),
                                  IntegerSpan(b.shape).first(batch_rank));
   shape.insert(shape.end(), {a.shape[batch_rank], b.shape.back()});
-  return {a.dtype, shape};
+  return {dtype, shape};
 }
 
 TensorType infer(const Pool& op, Inputs inputs) { return slide(op.window, only(inputs)); }

@@ -31,6 +31,8 @@ bool is_empty(const ir::TensorType& type) { return type.size() == 0; }
 
 }  // namespace
 
+Tensor Recipe::operator()() const { return evaluate(primitive, inputs)[0]; }
+
 ir::Values FoldingBuilder::add(ir::Primitive primitive, const ir::Values& inputs) {
   std::vector<ir::TensorType> types = infer(primitive, inputs);
   const auto is_known = [](const ir::Value& x) { return x.constant() || x.size() == 0; };
@@ -62,7 +64,7 @@ ir::Values FoldingBuilder::fold(const ir::Primitive& primitive, const ir::Values
   }
   Hash key = hash_of(ir::describe(primitive));
   for (const ConstantPointer& input : constants) key = hash_of(input->key, key);
-  const auto load = [primitive, constants] { return evaluate(primitive, constants)[0]; };
+  const Recipe load{primitive, std::move(constants)};
   return {constant(std::make_shared<Constant>(Constant{types[0], key, load, recipe_length}))};
 }
 

@@ -5,6 +5,19 @@
 
 namespace treadle::passes {
 
+/// The `load` of a large constant that was folded.
+struct Recipe {
+  ir::Primitive primitive;
+  std::vector<ir::ConstantPointer> inputs;
+
+  Tensor operator()() const;
+};
+
+/// Null for a constant that is simply stored.
+inline const Recipe* recipe_of(const ir::Constant& constant) {
+  return constant.load.target<Recipe>();
+}
+
 /// In the graphs that it builds, no node has only constant inputs or only empty outputs, and none
 /// reads an empty value. Backends rely on that.
 class FoldingBuilder : public ir::GraphBuilder {

@@ -6,6 +6,7 @@
 
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
+#include "passes/patterns.h"
 
 namespace treadle::passes {
 namespace {
@@ -14,38 +15,14 @@ using ir::TensorType;
 using ir::Value;
 using ir::Values;
 
-/// A copy of the node that made a value, since adding nodes moves the graph's own.
-template <typename Op>
-struct Producer {
-  Op op;
-  Values inputs;
-};
-
-template <typename Op>
-std::optional<Producer<Op>> produced_by(const Value& value) {
-  const ir::Graph& graph = value.builder().graph();
-  const size_t index = graph.values[value.id()].producer;
-  const Op* op = index == ir::kNone ? nullptr : ir::as<Op>(graph.nodes[index]);
-  if (op == nullptr) return std::nullopt;
-  Producer<Op> producer{*op};
-  for (const ir::ValueId input : graph.nodes[index].inputs) {
-    producer.inputs.emplace_back(value.builder(), input);
-  }
-  return producer;
-}
-
-bool is_number(const Value& value, double number) {
-  return value.size() == 1 && value.constant() && value.real() == number;
-}
-
 Value if_unchanged(const Value& x, const TensorType& type) {
   return x.type() == type ? x : Value();
 }
 
-/// Moves a border of zeros around the spatial axes of `x` into `window`; returns what was padded.
-Value absorb_padding(const Value& x, ir::Window& window) {
+/// Moves a border of `zero` around the spatial axes of `x` into `window`; returns what was padded.
+Value absorb_padding(const Value& x, const Value& zero, ir::Window& window) {
   const auto pad = produced_by<ir::Pad>(x);
-  if (!pad || !is_number(pad->inputs[1], 0)) return {};
+  if (!pad || !is_same_number(pad->inputs[1], zero)) return {};
   const Value& source = pad->inputs[0];
   if (source.size(0) != x.size(0) || source.size(-1) != x.size(-1)) return {};
   for (size_t axis = 0; axis < window.size.size(); ++axis) {
@@ -60,37 +37,12 @@ Value apply_rules(const Op& /*op*/, const Values& /*inputs*/, const TensorType& 
   return {};
 }
 
-/// Whether a float is the result of rounding, perhaps with a whole number added.
-bool is_whole(const Value& x) {
-  const auto last = produced_by<ir::Elementwise>(x);
-  if (!last) return x.size() == 1 && x.constant() && x.real() == std::round(x.real());
-  if (last->op.op != ir::ScalarOp::add) return last->op.op == ir::ScalarOp::round;
-  const auto rounded = produced_by<ir::Elementwise>(last->inputs[0]);
-  return rounded && rounded->op.op == ir::ScalarOp::round && last->inputs[1].constant() &&
-         is_whole(last->inputs[1]);
-}
-
-/// Whole numbers that go to a small integer type and back are only clamped by that. So between
-/// quantising and dequantising no integer is stored, and both fuse like any float arithmetic.
-Value without_round_trip(const Value& integers, DataType dtype) {
-  const auto earlier = produced_by<ir::Elementwise>(integers);
-  if (!earlier || earlier->op.op != ir::ScalarOp::cast || dtype != DataType::float32) return {};
-  const Value& source = earlier->inputs[0];
-  const DataType small = integers.dtype();
-  if (source.dtype() != dtype || !is_integer(small) || size_of(small) > 2 || !is_whole(source))
-    return {};
-  const int count = 1 << 8 * size_of(small);
-  const int least = is_signed_integer(small) ? -count / 2 : 0;
-  return clamp(source, least, least + count - 1);
-}
-
 Value apply_rules(const ir::Elementwise& op, const Values& inputs, const TensorType& /*type*/) {
   using enum ir::ScalarOp;
-  if (op.op == cast)
-    return inputs[0].dtype() == op.dtype ? inputs[0] : without_round_trip(inputs[0], op.dtype);
+  if (op.op == cast) return inputs[0].dtype() == op.dtype ? inputs[0] : Value();
   const bool is_scaling = op.op == multiply || op.op == divide;
   if (!is_scaling && op.op != add && op.op != subtract) return {};
-  return is_number(inputs[1], is_scaling ? 1 : 0) ? inputs[0] : Value();
+  return as_number(inputs[1]) == (is_scaling ? 1 : 0) ? inputs[0] : Value();
 }
 
 Value apply_rules(const ir::Reshape& op, const Values& inputs, const TensorType& type) {
@@ -158,14 +110,15 @@ Value apply_rules(const ir::MatMul& op, const Values& inputs, const TensorType& 
   return {};
 }
 
-Value apply_rules(ir::Conv op, const Values& inputs, const TensorType& /*type*/) {
-  const Value source = absorb_padding(inputs[0], op.window);
-  return source ? ir::emit(std::move(op), {source, inputs[1]}) : Value();
+Value apply_rules(ir::Conv op, Values inputs, const TensorType& /*type*/) {
+  const Value zero = inputs.size() > 2 ? inputs[2] : scalar_like(inputs[0], 0);
+  inputs[0] = absorb_padding(inputs[0], zero, op.window);
+  return inputs[0] ? ir::emit(std::move(op), inputs) : Value();
 }
 
 Value apply_rules(ir::Pool op, const Values& inputs, const TensorType& /*type*/) {
   if (op.reduction != ir::Reduction::sum) return {};
-  const Value source = absorb_padding(inputs[0], op.window);
+  const Value source = absorb_padding(inputs[0], scalar_like(inputs[0], 0), op.window);
   return source ? ir::emit(std::move(op), {source}) : Value();
 }
 

@@ -13,17 +13,19 @@ double operations_of(const ir::Graph& graph, const ir::Node& node) {
   const ir::TensorType& last = graph.type(node.inputs.back());
   const auto each_output = [&](int64_t count) { return outputs * static_cast<double>(count); };
   return std::visit(
-      Overloaded{
-          [&](const ir::Conv&) { return each_output(2 * (last.size() / last.shape.front())); },
-          [&](const ir::MatMul&) { return each_output(2 * first.shape.back()); },
-          [&](const ir::Resample&) { return each_output(2 * last.shape.back()); },
-          [&](const ir::Pool& op) { return each_output(element_count(op.window.size)); },
-          [&](const ir::Elementwise&) { return each_output(1); },
-          [&](const ir::Accumulate&) { return each_output(1); },
-          [&](const ir::Softmax&) { return each_output(4); },
-          [&](const ir::Norm&) { return each_output(4); },
-          [&](const ir::Reduce&) { return static_cast<double>(first.size()); },
-          [](const auto&) { return 0.0; }},
+      Overloaded{[&](const ir::Conv&) {
+                   const ir::TensorType& weights = graph.type(node.inputs[1]);
+                   return each_output(2 * (weights.size() / weights.shape.front()));
+                 },
+                 [&](const ir::MatMul&) { return each_output(2 * first.shape.back()); },
+                 [&](const ir::Resample&) { return each_output(2 * last.shape.back()); },
+                 [&](const ir::Pool& op) { return each_output(element_count(op.window.size)); },
+                 [&](const ir::Elementwise&) { return each_output(1); },
+                 [&](const ir::Accumulate&) { return each_output(1); },
+                 [&](const ir::Softmax&) { return each_output(4); },
+                 [&](const ir::Norm&) { return each_output(4); },
+                 [&](const ir::Reduce&) { return static_cast<double>(first.size()); },
+                 [](const auto&) { return 0.0; }},
       node.op);
 }
 

@@ -1,6 +1,9 @@
 // Each pass must leave the results as they were, and leave fewer of the nodes that it is there for.
 #include "passes/passes.h"
 
+#include <algorithm>
+#include <optional>
+
 #include "differential/scenario.h"
 #include "ir/numbers.h"
 #include "ir/ops/indexing.h"
@@ -140,16 +143,96 @@ TEST(Peephole, ScalesAProductAndNotItsFactors) {
   EXPECT_THAT(run_reference(graph, scenario.inputs())[0].values<float>()[0], 18);
 }
 
-TEST(Peephole, QuantisingAndBackStoresNoIntegers) {
+/// 8-bit integers with a scale for each entry along `axis`, or with one for all.
+Value dequantized(Scenario& scenario, const Value& integers, std::optional<int64_t> axis = {}) {
+  Shape shape(integers.rank(), 1);
+  if (axis) shape[*axis] = integers.size(*axis);
+  const Value scale = scenario.constant(shape, DataType::float32, 0.001, 0.01);
+  return dequantize(integers, scale, scalar_like(scale, 3));
+}
+
+Value quantized_input(Scenario& scenario, const Shape& shape) {
+  return dequantized(scenario, scenario.input(shape, DataType::uint8, 0, 255));
+}
+
+Value quantized_weights(Scenario& scenario, const Shape& shape, std::optional<int64_t> axis) {
+  return dequantized(scenario, scenario.constant(shape, DataType::int8, -128, 127), axis);
+}
+
+bool has_integer_product(const ir::Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const ir::Node& node) {
+    return (ir::as<ir::Conv>(node) || ir::as<ir::MatMul>(node)) && node.inputs.size() == 4;
+  });
+}
+
+TEST(UseIntegers, SeesThroughMovesAndPadding) {
   Scenario scenario(0);
-  const Value x = scenario.input(ir::tensor_of<double>({-99, 0.74, 99}, DataType::float32, {3}));
-  const Value scale = scalar_like(x, 0.5);
-  const Value zero_point = scalar_like(x, 100);
-  scenario.check(dequantize(quantize(x, scale, zero_point, DataType::int8), scale, zero_point));
-  const ir::Graph graph = scenario.graph();
-  for (const ir::ValueInfo& value : graph.values) EXPECT_EQ(value.type.dtype, DataType::float32);
+  const Value image = to_channels_first(quantized_input(scenario, {1, 6, 5, 3}));
+  const Value x = pad(image, {0, 0, 1, 0}, {0, 0, 2, 1});
+  const Value weights = transpose(quantized_weights(scenario, {3, 3, 3, 8}, 3), {3, 0, 1, 2});
+  const ir::Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+  scenario.check(convolve(to_channels_last(x), weights, scenario.constant({8}), window, 1));
+  const ir::Graph graph = optimized(scenario);
+  EXPECT_TRUE(has_integer_product(graph));
+  EXPECT_EQ(count<ir::Pad>(graph), 0);
+}
+
+TEST(UseIntegers, TakesATransposedConvolutionWithAScaleForEachFilter) {
+  Scenario scenario(0);
+  const ir::Window window{{3, 3}, {2, 2}, {1, 1}, {0, 0}, {1, 1}};
+  scenario.check(convolve_transposed(quantized_input(scenario, {1, 4, 5, 3}),
+                                     quantized_weights(scenario, {6, 3, 3, 3}, 0), {}, window, 1));
+  EXPECT_TRUE(has_integer_product(optimized(scenario)));
+}
+
+TEST(UseIntegers, JoinsWeightsOfDifferentScales) {
+  Scenario scenario(0);
+  const Value first = quantized_weights(scenario, {9, 4}, std::nullopt);
+  const Value weights =
+      ir::concat({first, slice(quantized_weights(scenario, {9, 7}, 1), 1, 2, 6)}, 1);
+  scenario.check(matmul(quantized_input(scenario, {5, 9}), weights));
+  EXPECT_TRUE(has_integer_product(optimized(scenario)));
+}
+
+TEST(UseIntegers, TakesZeroPointsThatOnlyTheRunKnows) {
+  Scenario scenario(0);
+  const ir::Values x = quantize_dynamically(scenario.input({2, 5, 9}));
+  scenario.check(matmul(dequantize(x[0], x[1], x[2]), quantized_weights(scenario, {9, 7}, 1)));
+  EXPECT_TRUE(has_integer_product(optimized(scenario)));
+}
+
+TEST(UseIntegers, LeavesScalesAlongTheDepthToFloats) {
+  Scenario scenario(0);
+  scenario.check(matmul(quantized_input(scenario, {5, 9}), quantized_weights(scenario, {9, 7}, 0)));
+  EXPECT_FALSE(has_integer_product(optimized(scenario)));
+}
+
+TEST(UseIntegers, PoolsAndMovesWithoutAnyFloats) {
+  Scenario scenario(0);
+  const Value integers = scenario.input({1, 6, 6, 4}, DataType::int8, -128, 127);
+  const Value scale = scenario.constant({}, DataType::float32, 0.1, 0.2);
+  const Value zero_point = scalar_like(scale, -7);
+  const ir::Window window{{2, 2}, {2, 2}, {1, 1}, {0, 0}, {1, 1}};
+  const Value pooled =
+      pool(dequantize(integers, scale, zero_point), ir::Reduction::maximum, window);
+  scenario.check(quantize(pad_axis(pooled, 3, 0, 2), scale, zero_point, DataType::int8));
+  EXPECT_EQ(count<ir::Elementwise>(optimized(scenario)), 0);
+}
+
+TEST(UseIntegers, RoundsTiesToEvenAndKeepsTheBiasOfAFilterWithoutScale) {
+  Scenario scenario(0);
+  const auto list = [&](const std::vector<double>& numbers) {
+    return scenario.builder().constant(ir::tensor_of(numbers, DataType::float32, {5}));
+  };
+  const Value x = cast(scenario.input({1, 4}, DataType::int8, 5, 5), DataType::float32);
+  const Value weights = dequantize(scenario.constant({4, 5}, DataType::int8, 1, 1),
+                                   list({0.25, 0.25, 0, 0.25, 16}), {});
+  const Value sums = relu(matmul(x, weights) + list({0, 2, 18, -9, 0}));
+  scenario.check(quantize(sums, scalar_like(x, 2), scalar_like(x, 1), DataType::int8));
+  const ir::Graph graph = optimized(scenario);
+  EXPECT_TRUE(has_integer_product(graph));
   EXPECT_THAT(ir::numbers_of<double>(run_reference(graph, scenario.inputs())[0]),
-              testing::ElementsAre(-99, 0.5, 13.5));
+              testing::ElementsAre(3, 5, 10, 1, 127));
 }
 
 TEST(WidenHalf, SquaresThatOverflowHalfDoNotSpoilTheResult) {

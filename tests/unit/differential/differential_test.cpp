@@ -25,8 +25,8 @@ std::vector<T> joined(std::initializer_list<std::vector<T>> lists) {
 }
 
 std::vector<Recipe> all_recipes() {
-  return joined({elementwise_recipes(), movement_recipes(), product_recipes(), line_recipes(),
-                 network_recipes(), fault_recipes()});
+  return joined({elementwise_recipes(), movement_recipes(), product_recipes(), integer_recipes(),
+                 line_recipes(), network_recipes(), fault_recipes()});
 }
 
 int seed_factor() {

@@ -1,6 +1,7 @@
 // Convolutions, pools and matrix products.
 #include <cmath>
 
+#include "differential/geometry.h"
 #include "differential/scenario.h"
 #include "ir/ops/product.h"
 #include "ir/ops/window.h"
@@ -10,55 +11,18 @@ namespace {
 
 using ir::Value;
 
-struct Geometry {
-  ir::Window window;
-  Shape input;  ///< Without the channels.
-};
-
-Geometry random_geometry(Scenario& scenario) {
-  const auto rank = scenario.pick<int64_t>({1, 2, 2, 2, 3});
-  Geometry geometry{.input = {scenario.pick<int64_t>({1, 1, 3})}};
-  ir::Window& window = geometry.window;
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    window.size.push_back(scenario.integer(1, rank == 3 ? 3 : 5));
-    window.strides.push_back(scenario.pick<int64_t>({1, 1, 2, 3}));
-    window.dilations.push_back(scenario.pick<int64_t>({1, 1, 2}));
-    window.pads_before.push_back(scenario.integer(0, 3));
-    window.pads_after.push_back(scenario.integer(0, 3));
-    geometry.input.push_back(window.extent(axis) + scenario.integer(0, rank == 3 ? 4 : 18));
-  }
-  return geometry;
-}
-
-/// As real networks have them: square, and padded to keep their size.
-Geometry usual_geometry(Scenario& scenario, int64_t size) {
-  const auto stride = scenario.pick<int64_t>({1, 1, 2});
-  const Integers pads(2, size / 2);
-  return {{{size, size}, {stride, stride}, {1, 1}, pads, pads},
-          {scenario.pick<int64_t>({1, 1, 2}), scenario.integer(1, 30), scenario.integer(1, 30)}};
-}
-
 /// As in a trained network, weights keep the sums near the size of the inputs. Else a clamp after
 /// them would leave results far smaller than float32's error in the sums.
 double weight_bound(int64_t depth) { return 1 / std::sqrt(depth); }
 
-Value input_for(Scenario& scenario, const Geometry& geometry, int64_t channels,
-                DataType dtype = DataType::float32) {
-  Shape shape = geometry.input;
-  shape.push_back(channels);
-  return scenario.viewed_input(shape, dtype);
-}
-
 void check_convolution(Scenario& scenario, const Geometry& geometry, int64_t groups,
                        int64_t group_channels, int64_t group_filters) {
-  Shape shape = geometry.window.size;
-  shape.insert(shape.begin(), groups * group_filters);
-  shape.push_back(group_channels);
+  const Shape shape = geometry.weights_shape(groups * group_filters, group_channels);
   const double bound = weight_bound(element_count(shape) / shape[0]);
   const Value weights = scenario.integer(0, 5) == 0
                             ? scenario.input(shape, DataType::float32, -bound, bound)
                             : scenario.constant(shape, DataType::float32, -bound, bound);
-  const Value x = input_for(scenario, geometry, groups * group_channels);
+  const Value x = scenario.viewed_input(geometry.input_shape(groups * group_channels));
   scenario.check(scenario.with_epilogue(convolve(x, weights, {}, geometry.window, groups)));
 }
 
@@ -86,7 +50,8 @@ void depthwise_convolution(Scenario& scenario) {
 void pooling(Scenario& scenario) {
   const Geometry geometry = random_geometry(scenario);
   const auto dtype = scenario.pick({DataType::float32, DataType::float32, DataType::int8});
-  const Value x = input_for(scenario, geometry, scenario.pick<int64_t>({1, 3, 16, 36}), dtype);
+  const Value x =
+      scenario.viewed_input(geometry.input_shape(scenario.pick<int64_t>({1, 3, 16, 36})), dtype);
   const auto reduction = scenario.pick({ir::Reduction::sum, ir::Reduction::maximum});
   const Value result = pool(x, reduction, geometry.window);
   scenario.check(result.dtype() == DataType::float32 ? scenario.with_epilogue(result) : result);

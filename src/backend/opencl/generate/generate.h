@@ -23,6 +23,9 @@ struct Task {
   const Shape& input_shape(size_t index) const { return input(index).view.shape; }
   DataType dtype() const { return graph.type(input(0).value).dtype; }
 
+  /// That of the anchor's own result, before the expression.
+  DataType result_dtype() const { return graph.type(group.anchor->outputs[0]).dtype; }
+
   Location locate(const backend::Access& access) const;
 };
 

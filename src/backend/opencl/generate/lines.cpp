@@ -56,9 +56,9 @@ Kernel finish_lines(KernelBuilder& kernel, const Task& task, ir::AxisRange axes,
 
 Kernel combine_partials(const Task& task, ir::Reduction reduction, int64_t parts) {
   const int64_t count = task.output().size();
-  KernelBuilder kernel(task, task.dtype(), vector_width(count));
+  KernelBuilder kernel(task, task.result_dtype(), vector_width(count));
   kernel.size("PARTS", parts);
-  kernel.buffer("partials", kernel.scratch(task.dtype(), count * parts));
+  kernel.buffer("partials", kernel.scratch(task.result_dtype(), count * parts));
   kernel.reduction(reduction);
   kernel.store_through_expression();
   return kernel.finish("partials.cl", "combine splits", count / vector_width(count));

@@ -66,6 +66,8 @@ void define_operands(KernelBuilder& kernel, const Product& product, const Task& 
   kernel.define("WEIGHTS_ARE_VECTORS",
                 is_whole_vectors(product.weights_view, product.batch, 1) ? 1 : 0);
   define_batch("WEIGHTS_BATCH(batch)", 1);
+  kernel.size("GROUP_COLUMNS",
+              product.output_row_stride > product.size.columns ? product.size.columns : 0);
 
   kernel.size("OUTPUT_ROW_STRIDE", product.output_row_stride);
   define_batch("OUTPUT_BATCH(batch)", 2);
@@ -74,22 +76,23 @@ void define_operands(KernelBuilder& kernel, const Product& product, const Task& 
 Kernels generate_product(const Product& product, const Task& task) {
   const ProductSize& size = product.size;
   const Tiling tiling =
-      choose_tiling(size, std::max<size_t>(size_of(task.dtype()), 4), task.traits);
+      choose_tiling(size, std::max<size_t>(size_of(task.result_dtype()), 4), task.traits);
   const int width = vector_width(size.columns);
   const int64_t outputs = task.output().size();
 
-  KernelBuilder kernel(task, task.dtype(), width);
+  KernelBuilder kernel(task, task.result_dtype(), width);
   define_tiling(kernel, tiling, size);
   define_operands(kernel, product, task);
+  const std::string method = define_zero_points(kernel, task, describe(tiling));
   if (tiling.splits > 1) {
     kernel.size("OUTPUTS", outputs);
-    kernel.output("partials", kernel.scratch(task.dtype(), outputs * tiling.splits));
+    kernel.output("partials", kernel.scratch(task.result_dtype(), outputs * tiling.splits));
   } else {
     kernel.store_through_expression();
   }
   const int64_t groups = work_groups(tiling, size);
-  Kernels kernels = {kernel.finish({"window.cl", "product_operands.cl", "product.cl"},
-                                   describe(tiling), tiling.work_items(), {groups, 1, 1})};
+  Kernels kernels = {kernel.finish({"window.cl", "product_operands.cl", "product.cl"}, method,
+                                   tiling.work_items(), {groups, 1, 1})};
   if (tiling.splits > 1)
     kernels.push_back(combine_partials(task, ir::Reduction::sum, tiling.splits));
   return kernels;

@@ -19,6 +19,7 @@ Kernels finish_channelwise(KernelBuilder& kernel, const Task& task, const ir::Wi
   kernel.define("INPUT_IS_VECTORS", is_vectorizable(view) ? 1 : 0);
   define_window(kernel, window, view, task.output().shape);
   kernel.size("CHANNELS", view.shape.back());
+  method = define_zero_points(kernel, task, method);
   kernel.store_through_expression();
   Kernel result = kernel.finish("channelwise.cl", std::move(method),
                                 task.output().size() / channel_width(task));
@@ -55,6 +56,15 @@ void define_window(KernelBuilder& kernel, const ir::Window& window, const ir::Vi
   kernel.size("CHANNEL_STRIDE", input.strides.back());
 }
 
+std::string define_zero_points(KernelBuilder& kernel, const Task& task, const std::string& method) {
+  const bool has_zero_points = task.group.inputs.size() == 4;
+  kernel.define("IS_INTEGER", has_zero_points ? 1 : 0);
+  if (!has_zero_points) return method;
+  kernel.buffer("input_zero", task.locate(task.input(2)));
+  kernel.buffer("weights_zeros", task.locate(task.input(3)));
+  return "integer " + method;
+}
+
 Location packed_filters(const ir::ConstantPointer& weights, int64_t groups) {
   const DataType dtype = weights->type.dtype;
   const int64_t filters = weights->type.shape[0] / groups;
@@ -74,7 +84,7 @@ Location packed_filters(const ir::ConstantPointer& weights, int64_t groups) {
 }
 
 Kernels generate_depthwise(const ir::Conv& op, const Task& task) {
-  KernelBuilder kernel(task, task.dtype(), channel_width(task));
+  KernelBuilder kernel(task, task.result_dtype(), channel_width(task));
   kernel.define("HAS_WEIGHTS", 1);
   kernel.buffer("weights", packed_filters(task.graph.values[task.input(1).value].constant, 1));
   kernel.reduction(ir::Reduction::sum);

@@ -10,6 +10,10 @@ namespace treadle::opencl {
 void define_window(KernelBuilder& kernel, const ir::Window& window, const ir::View& input,
                    const Shape& output);
 
+/// For a Conv or MatMul, defines `IS_INTEGER`, and for 8-bit factors the buffers `input_zero` and
+/// `weights_zeros`. Returns `method`, with "integer" in front in that case.
+std::string define_zero_points(KernelBuilder& kernel, const Task& task, const std::string& method);
+
 /// Constant `weights`, taken as [groups, filters, depth], in the order [groups, depth, filters] and
 /// with zeros up to a multiple of four filters.
 Location packed_filters(const ir::ConstantPointer& weights, int64_t groups);

@@ -1,5 +1,5 @@
-// Quantised operators, ONNX Runtime's own among them. ConvInteger and MatMulInteger sum exactly in
-// int32; the others compute in float.
+// Quantised operators, ONNX Runtime's own among them. They are written by their definitions, and
+// passes::use_integers finds the 8-bit products in them.
 #include "ir/ops/quantization.h"
 
 #include "base/error.h"

@@ -1,0 +1,42 @@
+// Looking back from a value, in a graph that is being built, at how it was made.
+#pragma once
+
+#include <optional>
+
+#include "ir/graph_builder.h"
+
+namespace treadle::passes {
+
+/// A copy of the node that made a value, since adding nodes moves the graph's own.
+template <typename Op>
+struct Producer {
+  Op op;
+  ir::Values inputs;
+};
+
+template <typename Op>
+std::optional<Producer<Op>> produced_by(const ir::Value& value) {
+  const ir::Graph& graph = value.builder().graph();
+  const size_t index = graph.values[value.id()].producer;
+  const Op* op = index == ir::kNone ? nullptr : ir::as<Op>(graph.nodes[index]);
+  if (op == nullptr) return std::nullopt;
+  Producer<Op> producer{*op};
+  for (const ir::ValueId input : graph.nodes[index].inputs) {
+    producer.inputs.emplace_back(value.builder(), input);
+  }
+  return producer;
+}
+
+/// Nothing unless the value is a constant with one element.
+inline std::optional<double> as_number(const ir::Value& value) {
+  return value && value.size() == 1 && value.constant() ? std::optional(value.real())
+                                                        : std::nullopt;
+}
+
+/// Whether both are certain to hold the same single number.
+inline bool is_same_number(const ir::Value& first, const ir::Value& second) {
+  const std::optional<double> number = as_number(first);
+  return number ? number == as_number(second) : first.size() == 1 && first.id() == second.id();
+}
+
+}  // namespace treadle::passes

@@ -1,0 +1,147 @@
+// Importers write a quantised model as float arithmetic between dequantising and quantising. This
+// pass takes the floats out again wherever they only stand for 8-bit integers.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "ir/ops/arithmetic.h"
+#include "ir/ops/movement.h"
+#include "passes/passes.h"
+#include "passes/patterns.h"
+#include "passes/quantized.h"
+#include "passes/rewriter.h"
+
+namespace treadle::passes {
+namespace {
+
+using ir::ScalarOp;
+using ir::Value;
+using ir::Values;
+
+/// With more terms, a sum could wrap in int32 where the floats would not have.
+constexpr int64_t kMostTerms = std::numeric_limits<std::int32_t>::max() / (255 * 255);
+
+/// Whether the lists are the same for all the terms of each sum, so that they factor out.
+bool can_factor(const ir::Primitive& product, const Quantized& x, const Quantized& weights) {
+  const int64_t last = x.integers.rank() - 1;
+  const bool is_conv = std::holds_alternative<ir::Conv>(product);
+  const int64_t column_axis = is_conv ? 0 : last;
+  const int64_t terms =
+      is_conv ? weights.integers.size() / weights.integers.size(0) : x.integers.size(last);
+  const bool scales_rows = !is_conv && x.axis != last && x.zero_point.size() == 1;
+  return (!x.axis || scales_rows) && weights.axis.value_or(column_axis) == column_axis &&
+         (terms <= kMostTerms || !is_float(x.dtype));
+}
+
+Value integer_product(const ir::Primitive& product, const Quantized& x, const Quantized& weights) {
+  const int64_t columns = weights.integers.size(std::holds_alternative<ir::Conv>(product) ? 0 : -1);
+  const Value sums = ir::emit(product, {x.integers, weights.integers, reshape(x.zero_point, {}),
+                                        broadcast_to(weights.zero_point, {columns})});
+  return cast(sums, x.dtype) * (x.spread(x.scale) * weights.scale);
+}
+
+/// A function of some value and a constant.
+struct Link {
+  ScalarOp op;
+  Value value;
+  Value constant;
+};
+
+/// Nothing unless `x` is the result of one of `ops`. All but a division may have the constant
+/// first.
+std::optional<Link> link_before(const Value& x, std::initializer_list<ScalarOp> ops) {
+  auto node = produced_by<ir::Elementwise>(x);
+  if (!node || std::ranges::count(ops, node->op.op) == 0) return std::nullopt;
+  Values& inputs = node->inputs;
+  if (inputs[0].constant() && node->op.op != ScalarOp::divide) std::swap(inputs[0], inputs[1]);
+  if (!inputs[1].constant()) return std::nullopt;
+  return Link{node->op.op, inputs[0], inputs[1]};
+}
+
+/// x / step as (sums + bias) * multiplier, if x is such a function of int32 sums. No device can
+/// fuse these two operations into one, so each rounds them alike.
+Value rescaled_sums(Value x, const Value& step) {
+  Value scale = scalar_like(x, 1);
+  Value bias;
+  while (const auto link = link_before(x, {ScalarOp::add, ScalarOp::multiply})) {
+    if (link->op == ScalarOp::multiply) {
+      scale = scale * link->constant;
+    } else {
+      bias = bias ? bias + link->constant * scale : link->constant * scale;
+    }
+    x = link->value;
+  }
+  const auto conversion = produced_by<ir::Elementwise>(x);
+  if (!conversion || conversion->op.op != ScalarOp::cast) return {};
+  const Value& sums = conversion->inputs[0];
+  if (!produced_by<ir::Conv>(sums) && !produced_by<ir::MatMul>(sums)) return {};
+
+  // Quantisers give a filter of zeros the scale 0, and its bias must survive the division.
+  constexpr double kLeastScale = 1e-25;
+  scale = select(less(abs(scale), kLeastScale), kLeastScale, scale);
+  return (bias ? x + bias / scale : x) * (scale / step);
+}
+
+/// What is about to be rounded to a quantised value, with the scales of a product and of that
+/// value joined into one multiplier. An empty Value if it comes from no integer product.
+Value requantization(Value x) {
+  Value step = scalar_like(x, 1);
+  if (const auto division = link_before(x, {ScalarOp::divide})) {
+    if (as_number(division->constant).value_or(0) <= 0) return {};
+    step = division->constant;
+    x = division->value;
+  }
+  std::vector<Link> bounds;
+  while (const auto bound = link_before(x, {ScalarOp::minimum, ScalarOp::maximum})) {
+    x = bounds.emplace_back(*bound).value;
+  }
+  Value result = rescaled_sums(x, step);
+  for (auto bound = bounds.rbegin(); result && bound != bounds.rend(); ++bound) {
+    result = binary(bound->op, result, bound->constant / step);
+  }
+  return result;
+}
+
+/// The node's result by way of integers, or an empty Value.
+Value with_integers(const ir::Node& node, const Values& inputs, QuantizedValues& values) {
+  if (const auto result = values.follow(node.op, inputs)) return values.dequantize(*result);
+
+  const auto* function = ir::as<ir::Elementwise>(node);
+  if (function != nullptr && function->op == ScalarOp::round) {
+    const Value steps = requantization(inputs[0]);
+    return steps ? round(steps) : Value();
+  }
+  const std::optional<Quantized> x = values.find(inputs[0]);
+  if (!x) return {};
+  if (function != nullptr && function->op == ScalarOp::cast) {
+    const bool is_plain = as_number(x->zero_point) == 0 && as_number(x->scale) == 1;
+    return is_plain && function->dtype == x->integers.dtype() ? x->integers : Value();
+  }
+  if (ir::as<ir::Conv>(node) == nullptr && ir::as<ir::MatMul>(node) == nullptr) return {};
+  const std::optional<Quantized> weights = values.find(inputs[1]);
+  return weights && can_factor(node.op, *x, *weights) ? integer_product(node.op, *x, *weights)
+                                                      : Value();
+}
+
+}  // namespace
+
+ir::Graph use_integers(const ir::Graph& graph) {
+  const auto is_bytes = [](const ir::ValueInfo& x) {
+    return x.type.dtype == DataType::int8 || x.type.dtype == DataType::uint8;
+  };
+  if (std::ranges::none_of(graph.values, is_bytes)) return graph;
+
+  Rewriter rewriter(graph);
+  QuantizedValues values;
+  for (const ir::Node& node : graph.nodes) {
+    rewriter.begin(node);
+    if (const Value result = with_integers(node, rewriter.get(node.inputs), values)) {
+      rewriter.set(node.outputs[0], result);
+    } else {
+      rewriter.copy(node);
+    }
+  }
+  return rewriter.finish();
+}
+
+}  // namespace treadle::passes
