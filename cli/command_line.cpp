@@ -1,6 +1,7 @@
 #include "command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <memory>
@@ -30,10 +31,6 @@ CLI::Validator finite() {
 CLI::Validator positive() {
   return number_that("a positive number", [](double value) { return value > 0; });
 }
-CLI::Validator not_negative() {
-  return number_that("0 or more", [](double value) { return value >= 0; });
-}
-
 // A list takes one word each time that its flag appears, so the model's path may come after it.
 template <typename Element>
 CLI::Option* add_list(CLI::App& app, const std::string& flag, std::vector<Element>& list,
@@ -45,16 +42,63 @@ void add_model(CLI::App& app, std::string& path) {
   app.add_option("MODEL", path, "The model's file")->required()->option_text(" ");
 }
 
+/// The library reads the value, and what it refuses is a mistake in the command line.
+void set_option(Options& options, std::string_view name, std::string_view value) {
+  try {
+    options.set(name, value);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+void set_backend_options(Options& options, const std::vector<std::string>& words) {
+  for (const std::string_view word : words) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string_view::npos || word.find('.') > equals) {
+      throw UsageError("--backend-option needs BACKEND.NAME=VALUE, not '" + std::string(word) +
+                       "'");
+    }
+    set_option(options, word.substr(0, equals), word.substr(equals + 1));
+  }
+}
+
 void add_session_options(CLI::App& app, Options& options) {
+  const std::string group = "How the model runs";
+  const auto add_text = [&](std::string name, const char* syntax, const char* description) {
+    const auto set = [&options, name](const std::string& value) {
+      set_option(options, name, value);
+    };
+    std::ranges::replace(name, '_', '-');
+    app.add_option_function<std::string>("--" + name, set, description)
+        ->option_text(syntax)
+        ->group(group);
+  };
   add_list(app, "--backends", options.backends, "A,B",
-           "Any of opencl, cpu and reference, in order of preference")
-      ->delimiter(',');
-  app.add_option("--threads", options.threads, "CPU threads; by default, one for each core")
-      ->check(not_negative())
-      ->option_text("N");
-  app.add_option("--loop-timeout", options.loop_timeout,
-                 "The limit on each loop that depends on data; by default 60")
-      ->option_text("SECONDS");
+           "Any of opencl, cpu and reference; by default the GPUs and the CPU")
+      ->delimiter(',')
+      ->group(group);
+  add_text("placement", "WAY", "cost, or order; by default order if --backends is given");
+  add_text("preference", "GOAL", "latency (the default), throughput or low_power");
+  app.add_flag("--fast-math", options.fast_math, "Allow faster, less exact methods")->group(group);
+  app.add_flag("--fp16", options.fp16, "Store tensors in half precision where that gains")
+      ->group(group);
+  add_text("threads", "N", "CPU threads; by default, one for each core");
+  add_text("tuning", "EFFORT", "none, quick (the default) or full");
+  app.add_flag("!--no-cache", options.cache, "Keep no kernels or measurements")->group(group);
+  add_text("cache_dir", "FOLDER", "Keep them here; by default in ~/.cache/treadle");
+  add_text("cache_file", "FILE", "Keep them in this one file");
+  add_text("loop_timeout", "SECONDS", "The limit on each open-ended loop; by default 60");
+  add_text("deadline", "SECONDS", "The limit on each run");
+  app.add_option_function<std::vector<std::string>>(
+         "--backend-option", [&options](const auto& words) { set_backend_options(options, words); },
+         "An option for one backend; repeatable")
+      ->allow_extra_args(false)
+      ->option_text("BACKEND.NAME=VALUE")
+      ->group(group);
+}
+
+void add_shapes(CLI::App& app, std::vector<std::string>& shapes) {
+  add_list(app, "--shape", shapes, "[NAME=]1,3,224,224", "An input's shape; repeatable");
 }
 
 void add_inputs(CLI::App& app, std::vector<std::string>& files, PixelOptions& pixels) {
@@ -76,7 +120,9 @@ void add_inputs(CLI::App& app, std::vector<std::string>& files, PixelOptions& pi
   app.add_flag("--bgr", pixels.bgr, "Order the channels blue, green, red")->group(group);
 }
 
-void add_json(CLI::App& app, bool& json) { app.add_flag("--json", json, "Print JSON"); }
+CLI::Option* add_json(CLI::App& app, bool& json) {
+  return app.add_flag("--json", json, "Print JSON");
+}
 
 void add_arguments(CLI::App& app, RunCommand& command) {
   add_model(app, command.model);
@@ -96,15 +142,36 @@ void add_arguments(CLI::App& app, RunCommand& command) {
 void add_arguments(CLI::App& app, BenchCommand& command) {
   add_model(app, command.model);
   add_inputs(app, command.inputs, command.pixels);
-  add_list(app, "--shape", command.shapes, "[NAME=]1,3,224,224",
-           "A random input's shape; repeatable");
+  add_shapes(app, command.shapes);
   app.add_option("--runs", command.runs, "Timed runs; by default, about two seconds of them")
       ->check(positive())
       ->option_text("N");
   app.add_flag("--profile", command.profile, "Time each kernel too");
+  app.add_option("--trace", command.trace, "Write one run's kernels to a file that Perfetto opens")
+      ->option_text("FILE");
   add_json(app, command.json);
   add_session_options(app, command.options);
   app.footer("Example:\n  treadle bench model.onnx --shape image=8,3,224,224 --backends opencl");
+}
+
+void add_arguments(CLI::App& app, PlanCommand& command) {
+  add_model(app, command.model);
+  add_shapes(app, command.shapes);
+  app.add_flag("--dot", command.dot, "Print a Graphviz graph")
+      ->excludes(add_json(app, command.json));
+  add_session_options(app, command.options);
+  app.footer("Example:\n  treadle plan model.onnx --dot | dot -Tsvg >plan.svg");
+}
+
+void add_arguments(CLI::App& app, VerifyCommand& command) {
+  add_model(app, command.model);
+  add_inputs(app, command.inputs, command.pixels);
+  add_shapes(app, command.shapes);
+  app.add_option("--tolerance", command.tolerance, "The largest relative error that passes")
+      ->check(positive())
+      ->option_text("X");
+  add_session_options(app, command.options);
+  app.footer("Example:\n  treadle verify model.onnx --backends opencl,cpu --input cat.jpg");
 }
 
 void add_arguments(CLI::App& app, InfoCommand& command) { add_model(app, command.model); }
@@ -138,6 +205,8 @@ void execute_command_line(std::span<char*> arguments) {
   app.require_subcommand(1);
   add_command<RunCommand>(app, "run", "Run a model on arrays or pictures");
   add_command<BenchCommand>(app, "bench", "Time a model, from host memory to host memory");
+  add_command<PlanCommand>(app, "plan", "Show where each node runs, and why");
+  add_command<VerifyCommand>(app, "verify", "Check the chosen backends against the plain kernels");
   add_command<InfoCommand>(app, "info", "Show a model's inputs, outputs and operators");
   add_command<DevicesCommand>(app, "devices", "List the devices that treadle can compute on");
   try {

@@ -13,7 +13,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(treadle_python STABLE_ABI NB_SUPPRESS_WARNINGS
-  native/arrays.cpp native/module.cpp)
+  native/arrays.cpp native/module.cpp native/options.cpp native/session.cpp)
 # nanobind's own sources are compiled here too, but their warnings are not ours to mend.
 get_directory_property(nanobind_targets BUILDSYSTEM_TARGETS)
 list(REMOVE_ITEM nanobind_targets treadle_python)

@@ -1,5 +1,6 @@
 """Fixtures for all of the Python tests."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -58,3 +59,14 @@ class Tool:
 @pytest.fixture
 def tool(tmp_path):
     return Tool(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keeps the tests out of the user's kernel cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        home = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+        for name, folder in {"HF_HOME": "huggingface", "POCL_CACHE_DIR": "pocl/kcache"}.items():
+            patch.setenv(name, os.environ.get(name, str(home / folder)))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield

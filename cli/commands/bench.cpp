@@ -3,6 +3,8 @@
 
 #include "commands/commands.h"
 #include "commands/measure.h"
+#include "formats/trace.h"
+#include "support/files.h"
 #include "support/json.h"
 #include "support/table.h"
 
@@ -71,6 +73,7 @@ void print_summary(const Measurements& measured) {
 
 void execute(const BenchCommand& command) {
   const Measurements measured = measure(command);
+  if (command.trace) write_file(*command.trace, serialize_trace(measured.trace));
   if (command.json) {
     print_json(to_json(measured, command.profile));
     return;

@@ -28,7 +28,25 @@ struct BenchCommand {
   std::vector<std::string> shapes;  ///< Each is "[NAME=]SIZE,SIZE,...".
   std::optional<int> runs;
   bool profile = false;
+  std::optional<std::string> trace;
   bool json = false;
+};
+
+struct PlanCommand {
+  std::string model;
+  Options options;
+  std::vector<std::string> shapes;
+  bool json = false;
+  bool dot = false;
+};
+
+struct VerifyCommand {
+  std::string model;
+  Options options;
+  std::vector<std::string> inputs;
+  PixelOptions pixels;
+  std::vector<std::string> shapes;
+  std::optional<double> tolerance;
 };
 
 struct InfoCommand {
@@ -41,6 +59,8 @@ struct DevicesCommand {
 
 void execute(const RunCommand& command);
 void execute(const BenchCommand& command);
+void execute(const PlanCommand& command);
+void execute(const VerifyCommand& command);
 void execute(const InfoCommand& command);
 void execute(const DevicesCommand& command);
 

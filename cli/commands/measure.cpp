@@ -41,9 +41,19 @@ double quantile(std::vector<double> values, double fraction) {
   return std::lerp(values[below], values[above], position - std::floor(position));
 }
 
-std::vector<double> time_runs(const Session& session, const NamedTensors& inputs,
-                              std::optional<int> runs) {
-  for (const Stopwatch warm_up; warm_up.milliseconds() < kWarmUpMs;) session.run(inputs);
+/// The inputs are in the memory from which the devices read fastest.
+Execution bound_execution(const Session& session, const NamedTensors& inputs) {
+  Execution execution = session.execution();
+  for (const auto& [name, tensor] : inputs) {
+    execution.bind(name, tensor);  // It says what is wrong with a tensor that does not suit.
+    std::copy_n(static_cast<const std::byte*>(tensor.data()), tensor.byte_size(),
+                static_cast<std::byte*>(execution.allocate(name, tensor.shape()).data()));
+  }
+  return execution;
+}
+
+std::vector<double> time_runs(Execution& execution, std::optional<int> runs) {
+  for (const Stopwatch warm_up; warm_up.milliseconds() < kWarmUpMs;) execution.run();
 
   std::vector<double> times;
   const auto enough = [&, total = Stopwatch()] {
@@ -52,7 +62,7 @@ std::vector<double> time_runs(const Session& session, const NamedTensors& inputs
   };
   while (!enough()) {
     const Stopwatch one_run;
-    session.run(inputs);
+    execution.run();
     times.push_back(one_run.milliseconds());
   }
   return times;
@@ -61,7 +71,10 @@ std::vector<double> time_runs(const Session& session, const NamedTensors& inputs
 std::vector<KernelTime> median_profile(const Session& session, const NamedTensors& inputs,
                                        std::size_t runs) {
   std::vector<std::vector<KernelTime>> profiles(runs);
-  for (auto& profile : profiles) profile = session.profile(inputs);
+  for (auto& profile : profiles) {
+    session.reset_state();  // Else the runs might take different ways through the model.
+    profile = session.profile(inputs);
+  }
 
   std::vector<KernelTime> kernels = profiles.front();
   for (std::size_t kernel = 0; kernel < kernels.size(); ++kernel) {
@@ -102,10 +115,11 @@ Measurements measure(const BenchCommand& command) {
 
   const Stopwatch starting;
   const Session session(model, command.options);
-  session.run(inputs);
+  Execution execution = bound_execution(session, inputs);
+  execution.run();
   const double load_ms = reading_ms + starting.milliseconds();
 
-  const std::vector<double> times = time_runs(session, inputs, command.runs);
+  const std::vector<double> times = time_runs(execution, command.runs);
   Measurements measurements = {.devices = device_names(session.plan()),
                                .load_ms = load_ms,
                                .runs = times.size(),
@@ -115,6 +129,10 @@ Measurements measure(const BenchCommand& command) {
   if (command.profile) {
     measurements.kernels =
         median_profile(session, inputs, std::min(times.size(), kMostProfiledRuns));
+  }
+  if (command.trace) {
+    session.profile(inputs);  // The first such run makes queues and scratch memory.
+    measurements.trace = session.profile(inputs);
   }
   return measurements;
 }

@@ -18,6 +18,7 @@ struct Measurements {
   double p90_ms = 0;
   double peak_memory_mb = 0;
   std::vector<KernelTime> kernels;  ///< Each with its median time, if a profile was asked for.
+  std::vector<KernelTime> trace;    ///< Those of one run, if that was asked for.
 };
 
 Measurements measure(const BenchCommand& command);

@@ -9,9 +9,11 @@ namespace treadle::cli {
 
 using Json = nlohmann::ordered_json;
 
-inline void print_json(const Json& json) {
+inline std::string to_text(const Json& json) {
   // Names come from files and drivers, so they need not be valid UTF-8.
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
+
+inline void print_json(const Json& json) { fmt::print("{}", to_text(json)); }
 
 }  // namespace treadle::cli

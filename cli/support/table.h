@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -12,7 +13,7 @@ class Table {
   /// `alignments` has an 'l' (left) or an 'r' (right) for each column.
   explicit Table(std::string alignments) : alignments_(std::move(alignments)) {}
 
-  void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
+  void add(std::vector<std::string> cells);
 
   /// Writes the rows to standard output.
   void print() const;
@@ -21,5 +22,8 @@ class Table {
   std::string alignments_;
   std::vector<std::vector<std::string>> rows_;
 };
+
+/// A name from a model, with its control characters spelt out so that they cannot steer a terminal.
+std::string printable(std::string_view text);
 
 }  // namespace treadle::cli

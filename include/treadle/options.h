@@ -1,23 +1,77 @@
 // How a Session runs its model.
 #pragma once
 
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace treadle {
 
+/// How nodes are given to backends.
+enum class Placement {
+  cost,   ///< So that the whole plan is cheapest, transfers and waits included.
+  order,  ///< Each to the first backend that supports it.
+};
+
+/// What a plan's cost is.
+enum class Preference {
+  latency,     ///< The time of one run.
+  throughput,  ///< The time for which devices are busy, as other runs fill the waits.
+  low_power,   ///< Energy. Idle threads also sleep at once.
+};
+
+/// How long to measure alternatives, before the first run.
+enum class Tuning { none, quick, full };
+
 /// The options of a Session. Later releases only ever append fields.
 struct Options {
-  /// Any of "opencl", "cpu" and "reference". Each node goes to the first that supports it. Bare
-  /// "opencl" is the first GPU, else any OpenCL device; "opencl:1" and "opencl:nvidia" name one.
-  /// Left empty, treadle chooses among the CPU and the OpenCL GPUs and accelerators.
+  /// Any of "opencl", "cpu" and "reference"; nothing else then computes. Bare "opencl" is the first
+  /// GPU, else any OpenCL device; "opencl:1" and "opencl:nvidia" name one. Left empty, they are the
+  /// CPU and all OpenCL GPUs and accelerators.
   std::vector<std::string> backends = {};
+
+  /// Left out, `order` if `backends` is given, else `cost`.
+  std::optional<Placement> placement = {};
+
+  Preference preference = Preference::latency;
+
+  /// Allows faster methods that are less exact.
+  bool fast_math = false;
+
+  /// Stores float tensors in half precision where the backend gains by it.
+  bool fp16 = false;
 
   /// CPU threads. 0 means the cores that this process may use, by affinity and cgroup limits.
   int threads = 0;
 
-  /// The limit, in seconds, on each loop whose turns are not all known before the run.
+  Tuning tuning = Tuning::quick;
+
+  /// Whether to keep compiled kernels and measurements: in `cache_file` if that is given, else in
+  /// `cache_dir`, else in the user's cache folder.
+  bool cache = true;
+  std::filesystem::path cache_dir = {};
+  std::filesystem::path cache_file = {};
+
+  /// The limit, in seconds, on each loop without a fixed trip count.
   double loop_timeout = 60;
+
+  /// The limit, in seconds, on each run.
+  std::optional<double> deadline = {};
+
+  /// For each backend, the names and values of its own options.
+  std::map<std::string, std::map<std::string, std::string>> backend_options = {};
+
+  /// Is told when a step moves to another backend because its own has failed. Left empty, the
+  /// warning goes to standard error. It must not call the Session.
+  std::function<void(const std::string& message)> on_warning = {};
+
+  /// Sets an option from text, such as ("backends", "opencl,cpu") or ("fp16", "true"). The name
+  /// "cpu.threads" stands for backend_options["cpu"]["threads"]. Throws if either is wrong.
+  void set(std::string_view name, std::string_view value);
 };
 
 }  // namespace treadle

@@ -1,11 +1,13 @@
 // A model made ready to run on chosen devices.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "treadle/execution.h"
 #include "treadle/model.h"
 #include "treadle/options.h"
 #include "treadle/plan.h"
@@ -25,12 +27,15 @@ class Session {
   /// Computes the outputs, in the model's order. They share no memory with anything else.
   NamedTensors run(const NamedTensors& inputs) const;
 
+  /// For runs on bound memory, and for runs that can be cancelled.
+  Execution execution() const;
+
   /// Compiles for these input shapes now, and not at their first run. An input without free axes
   /// may be left out.
   void prepare(const std::map<std::string, Shape>& shapes) const;
 
-  /// A model with variables keeps them from run to run, and its runs take turns. This gives them
-  /// their first values again.
+  /// A model with variables keeps them from `run` to `run`, and those calls take turns. This gives
+  /// them their first values again.
   void reset_state() const;
 
   /// The plan of the last shapes that were run or prepared; before that, of the declared ones with
@@ -40,8 +45,23 @@ class Session {
   /// Runs once, and returns the time of each kernel in order.
   std::vector<KernelTime> profile(const NamedTensors& inputs) const;
 
+  /// A tensor that a node of the model's top-level graph has computed.
+  struct Observation {
+    std::string name;  ///< The tensor's name in the model's file.
+    std::string node;
+    std::string op;
+    Tensor tensor;
+  };
+
+  /// Runs once, and shows `observer` the tensors of these names, or all, in the graph's order. A
+  /// tensor that is shown is never fused away, so the kernels around it differ from those of `run`.
+  NamedTensors observe(const NamedTensors& inputs,
+                       const std::function<void(const Observation&)>& observer,
+                       const std::vector<std::string>& names = {}) const;
+
  private:
   class Shared;
+
   std::shared_ptr<Shared> shared_;
 };
 

@@ -6,6 +6,7 @@
 #include "treadle/data_type.h"
 #include "treadle/devices.h"
 #include "treadle/error.h"
+#include "treadle/execution.h"
 #include "treadle/model.h"
 #include "treadle/options.h"
 #include "treadle/plan.h"
@@ -16,5 +17,8 @@ namespace treadle {
 
 /// The library's version, such as "0.1.0".
 std::string_view version();
+
+/// The code's own name, such as "deadline".
+std::string_view name_of(ErrorCode code);
 
 }  // namespace treadle

@@ -46,14 +46,18 @@ const TypePair& find_type(Key key, Key TypePair::*side) {
 
 }  // namespace
 
-Tensor view_as_tensor(const InputArray& array) {
-  const DataType dtype = find_type(array.dtype(), &TypePair::dlpack).ours;
-  // A session never writes to its inputs.
-  void* data = const_cast<void*>(array.data());
-  return Tensor::view(dtype, Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()), data);
+Tensor to_tensor(nb::handle value) {
+  if (nb::isinstance<Tensor>(value)) return nb::cast<Tensor>(value);
+  const auto array = std::make_shared<InputArray>(nb::cast<InputArray>(value, false));
+  const DataType dtype = find_type(array->dtype(), &TypePair::dlpack).ours;
+  // Inputs are never written, and the package has checked that an output may be.
+  void* data = const_cast<void*>(array->data());
+  return Tensor::view(dtype, Shape(array->shape_ptr(), array->shape_ptr() + array->ndim()), data,
+                      array);
 }
 
-nb::object to_numpy(const Tensor& tensor) {
+nb::object from_tensor(const Tensor& tensor) {
+  if (tensor.is_on_device()) return nb::cast(tensor, nb::rv_policy::copy);
   const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());
   const nb::dlpack::dtype dtype = find_type(tensor.dtype(), &TypePair::ours).dlpack;
 
@@ -62,6 +66,13 @@ nb::object to_numpy(const Tensor& tensor) {
                           [](void* held) noexcept { delete static_cast<Tensor*>(held); });
   void* data = copy.release()->data();
   return nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, nullptr, dtype).cast();
+}
+
+nb::object to_text(std::string_view bytes) {
+  const auto size = static_cast<Py_ssize_t>(bytes.size());
+  PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), size, "backslashreplace");
+  if (text == nullptr) throw nb::python_error();
+  return nb::steal(text);
 }
 
 }  // namespace treadle::python

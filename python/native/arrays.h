@@ -4,16 +4,21 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <string_view>
+
 #include "treadle/tensor.h"
 
 namespace treadle::python {
 
 using InputArray = nanobind::ndarray<nanobind::ro, nanobind::c_contig, nanobind::device::cpu>;
 
-/// A tensor over the array's memory. The array must outlive it.
-Tensor view_as_tensor(const InputArray& array);
+/// A tensor over an array's memory, which it keeps alive; or the tensor of a DeviceTensor.
+Tensor to_tensor(nanobind::handle value);
 
-/// An array over the tensor's memory, which it keeps alive.
-nanobind::object to_numpy(const Tensor& tensor);
+/// An array over the tensor's memory, which it keeps alive; or a DeviceTensor.
+nanobind::object from_tensor(const Tensor& tensor);
+
+/// Names come from files and drivers, so they need not be valid UTF-8.
+nanobind::object to_text(std::string_view bytes);
 
 }  // namespace treadle::python

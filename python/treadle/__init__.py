@@ -2,9 +2,19 @@
 
 from treadle import _native
 from treadle._devices import Device, devices
-from treadle._native import Error
+from treadle._execution import Execution
+from treadle._native import DeviceTensor, Error
 from treadle._session import Session, TensorInfo
 
-__all__ = ["Device", "Error", "Session", "TensorInfo", "__version__", "devices"]
+__all__ = [
+    "Device",
+    "DeviceTensor",
+    "Error",
+    "Execution",
+    "Session",
+    "TensorInfo",
+    "__version__",
+    "devices",
+]
 
 __version__: str = _native.version()

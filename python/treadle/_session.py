@@ -2,14 +2,15 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
-import numpy.typing as npt
 
 from treadle import _native
+from treadle._arrays import Array, Inputs, dense_inputs, require_names
+from treadle._execution import Execution
 from treadle._native import Error
 from treadle._options import Options, native_options
 
@@ -40,10 +41,20 @@ class Session:
 
         Args:
             model: A file must not be changed in place while the session lives; bytes are copied.
-            backends: Any of "opencl", "cpu" and "reference"; each node goes to the first that
-                supports it. By default treadle chooses among the GPUs and the CPU.
+            backends: Any of "opencl", "cpu" and "reference". By default, the GPUs and the CPU.
+            placement: "order" gives each node to the first backend that supports it, and is the
+                default if `backends` is given. "cost" finds the cheapest whole plan.
+            preference: What "cost" minimises: "latency", "throughput" or "low_power".
+            fast_math: Allows faster methods that are less exact.
+            fp16: Stores float tensors in half precision where the backend gains by it.
             threads: CPU threads. By default, the cores that this process may use.
-            loop_timeout: The limit, in seconds, on each loop that depends on data. By default 60.
+            tuning: How long to measure alternatives: "none", "quick" or "full".
+            cache: Whether to keep compiled kernels and measurements. By default it does.
+            cache_dir: Where to keep them; by default in the user's cache folder.
+            cache_file: One file to keep them in instead.
+            loop_timeout: The limit, in seconds, on each loop without a fixed trip count.
+            deadline: The limit, in seconds, on each run.
+            backend_options: For each backend, the names and values of its own options.
         """
         self._native = _load(model, native_options(options))
 
@@ -57,14 +68,28 @@ class Session:
         """The model's outputs, in its order."""
         return _describe(self._native.outputs())
 
-    def run(self, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, npt.NDArray[Any]]:
+    def run(self, inputs: Inputs) -> dict[str, Array]:
         """Computes the outputs, in the model's order. Other Python threads run meanwhile."""
-        _require_names(inputs, "arrays")
-        return self._native.run({name: self._dense(name, value) for name, value in inputs.items()})
+        return self._native.run(dense_inputs(self._native, inputs))
+
+    def execution(self) -> Execution:
+        """For runs on bound memory, and for runs that can be cancelled."""
+        return Execution(self._native)
+
+    def observe(
+        self, inputs: Inputs, observer: Callable[[str, Array], object], names: Sequence[str] = ()
+    ) -> dict[str, Array]:
+        """Like `run`, and calls `observer` with each intermediate tensor of these names, or all."""
+        if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+            raise Error(f"expected a list of the names of tensors, not {names!r}")
+        outputs, seen = self._native.observe(dense_inputs(self._native, inputs), list(names))
+        for name, array in seen.items():
+            observer(name, array)
+        return outputs
 
     def prepare(self, shapes: Mapping[str, Sequence[int]]) -> None:
         """Compiles for these input shapes now, and not at their first run."""
-        _require_names(shapes, "shapes")
+        require_names(shapes, "shapes")
         try:
             self._native.prepare(dict(shapes))
         except TypeError:
@@ -78,19 +103,6 @@ class Session:
         """Where and how each node runs, for the last shapes used, or else the declared ones."""
         plan: dict[str, Any] = json.loads(self._native.plan_json())
         return plan
-
-    def _dense(self, name: str, value: npt.ArrayLike) -> npt.NDArray[Any]:
-        """The value as an aligned, row-major array in native byte order; copied only if need be."""
-        try:
-            array = np.asarray(value)
-        except (TypeError, ValueError, RuntimeError) as error:
-            raise Error(f"input '{name}' is not an array: {error}") from error
-        if array.dtype.kind not in "biuf" or array.itemsize > 8:
-            expected = next((info.dtype for info in self.inputs if info.name == name), "numeric")
-            raise Error(f"input '{name}' must be {expected}, not {array.dtype}")
-        if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
-            return array
-        return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
 def _load(model: object, options: _native.Options) -> _native.Session:
@@ -106,8 +118,3 @@ def _load(model: object, options: _native.Options) -> _native.Session:
 
 def _describe(rows: Sequence[tuple[str, str, Any, Any, Any]]) -> list[TensorInfo]:
     return [TensorInfo(name, np.dtype(dtype), *rest) for name, dtype, *rest in rows]
-
-
-def _require_names(argument: object, values: str) -> None:
-    if not isinstance(argument, Mapping) or not all(isinstance(key, str) for key in argument):
-        raise Error(f"expected a dict from input names to {values}")

@@ -10,6 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "backend/interrupt.h"
+#include "backend/speeds.h"
+#include "base/device_memory.h"
 #include "ir/graph.h"
 #include "treadle/devices.h"
 
@@ -22,6 +25,16 @@ class Workspace {
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   virtual ~Workspace() = default;
+
+  void heed(const Interrupt& interrupt) { interrupt_ = &interrupt; }
+
+  /// A Program calls this between its kernels. It throws if the run must end.
+  void check_interrupt() const {
+    if (interrupt_ != nullptr) interrupt_->check();
+  }
+
+ private:
+  const Interrupt* interrupt_ = nullptr;
 };
 
 /// One of the kernels that a Program runs.
@@ -31,6 +44,12 @@ struct KernelInfo {
   bool continues = false;     ///< Whether it only finishes what the kernel before it began.
 };
 
+/// When a kernel ran, in milliseconds from the start of its Program's run.
+struct Interval {
+  double start = 0;
+  double end = 0;
+};
+
 class Program {
  public:
   Program() = default;
@@ -38,17 +57,34 @@ class Program {
   Program& operator=(const Program&) = delete;
   virtual ~Program() = default;
 
-  /// Fills `outputs`. Both lists have the graph's types, and `workspace` comes from the same
-  /// Backend. Unless `milliseconds` is empty, it receives the time of each kernel.
+  /// Fills `outputs`, and waits until they are complete. Both lists have the graph's types, and
+  /// each tensor is in host memory or in the Backend's own. `workspace` comes from that Backend.
+  /// Unless `times` is empty, it receives those of the kernels.
   virtual void run(Workspace& workspace, std::span<const Tensor> inputs, std::span<Tensor> outputs,
-                   std::span<double> milliseconds) const = 0;
+                   std::span<Interval> times) const = 0;
 
   /// In the order in which they run. A node that none lists costs nothing: it is read in place.
   virtual const std::vector<KernelInfo>& kernels() const = 0;
+
   virtual size_t scratch_bytes() const = 0;
 };
 
-/// Outlives its Programs and Workspaces. Only `compile` needs a lock around it.
+/// The memory of a device that does not compute in the host's. What it gives may outlive it.
+class MemorySpace {
+ public:
+  MemorySpace() = default;
+  MemorySpace(const MemorySpace&) = delete;
+  MemorySpace& operator=(const MemorySpace&) = delete;
+  virtual ~MemorySpace() = default;
+
+  virtual Memory allocate(size_t bytes) const = 0;
+  /// Host memory that the device reads and writes directly.
+  virtual Memory allocate_pinned(size_t bytes) const = 0;
+  /// Whether its Programs can use that memory, which another Session may have allocated.
+  virtual bool holds(const DeviceMemory& memory) const = 0;
+};
+
+/// Outlives its Programs and Workspaces. Only `compile` and `measure` need a lock around them.
 class Backend {
  public:
   Backend() = default;
@@ -62,12 +98,20 @@ class Backend {
   virtual std::optional<std::string> refusal(const ir::Graph& graph,
                                              const ir::Node& node) const = 0;
 
+  virtual Speeds measure() { return measure_speeds(*this); }
+
+  /// The milliseconds of each node, given what `measure` has found.
+  virtual std::vector<double> estimate(const ir::Graph& graph, const Speeds& speeds) const {
+    return estimate_times(graph, speeds);
+  }
+
   /// No node of `graph` reads or gives an empty value, and each output is a different node's.
   virtual std::unique_ptr<Program> compile(const ir::Graph& graph) = 0;
 
   virtual std::unique_ptr<Workspace> make_workspace() const = 0;
-};
 
-using Backends = std::vector<std::unique_ptr<Backend>>;
+  /// Null if it computes in host memory.
+  virtual const MemorySpace* memory() const { return nullptr; }
+};
 
 }  // namespace treadle::backend

@@ -5,7 +5,7 @@
 #include "backend/cpu/cpu_backend.h"
 #include "backend/opencl/opencl_backend.h"
 #include "backend/reference/reference_backend.h"
-#include "base/error.h"
+#include "base/cores.h"
 
 namespace treadle {
 
@@ -20,40 +20,60 @@ std::vector<Device> devices() {
 namespace backend {
 namespace {
 
-/// More threads than this can only be a mistake.
-constexpr int kMostThreads = 1024;
+// Typical figures for `low_power`; docs/planner.md states them.
+constexpr double kWattsOfCore = 4;
+constexpr double kWattsOfIntegratedDevice = 4;
+constexpr double kWattsOfDiscreteDevice = 150;
 
-std::unique_ptr<Backend> create_backend(std::string_view name, const Options& options) {
-  constexpr std::string_view kOpenClDevice = "opencl:";
-  if (name == "cpu") return cpu::create_backend(options.threads);
-  if (name == "reference") return reference::create_backend();
-  if (name == "opencl") return opencl::create_backend(opencl::choose_device(""));
-  if (name.starts_with(kOpenClDevice)) {
-    return opencl::create_backend(opencl::choose_device(name.substr(kOpenClDevice.size())));
+double typical_watts(const opencl::DeviceInfo& device) {
+  if (device.description.kind == "cpu") {
+    return kWattsOfCore * static_cast<double>(device.traits.compute_units);
   }
-  fail(ErrorCode::invalid_argument,
-       "there is no backend '{}'; choose among 'opencl', 'cpu' and 'reference'", name);
+  return device.traits.shares_host_memory ? kWattsOfIntegratedDevice : kWattsOfDiscreteDevice;
+}
+
+Member create_opencl(const BackendName& name, const Options& options) {
+  const opencl::DeviceInfo& device = opencl::choose_device(name.device);
+  const Settings settings = settings_for(name.backend, options, [&](const BackendName& addressee) {
+    return opencl::matches(device.description, addressee.device);
+  });
+  return {opencl::create_backend(device, settings), settings,
+          settings.watts.value_or(typical_watts(device))};
+}
+
+Member create_member(const BackendName& name, const Options& options) {
+  if (name.backend == "opencl") return create_opencl(name, options);
+  Settings settings = settings_for(name.backend, options, [](const BackendName&) { return true; });
+  if (name.backend == "reference") {
+    return {reference::create_backend(), settings, settings.watts.value_or(kWattsOfCore)};
+  }
+  if (settings.threads == 0) settings.threads = usable_cores();
+  return {cpu::create_backend(settings), settings,
+          settings.watts.value_or(kWattsOfCore * settings.threads)};
 }
 
 /// An OpenCL device that is the CPU would only be a slower `cpu`.
 std::vector<std::string> default_names() {
-  const std::vector<opencl::DeviceInfo>& devices = opencl::all_devices();
-  if (devices.empty() || devices[0].description.kind == "cpu") return {"cpu"};
-  return {"opencl", "cpu"};
+  std::vector<std::string> names;
+  for (const opencl::DeviceInfo& device : opencl::all_devices()) {
+    if (device.description.kind != "cpu") names.push_back(device.description.id);
+  }
+  names.emplace_back("cpu");
+  return names;
 }
 
 }  // namespace
 
-Backends create_backends(const Options& options) {
-  if (options.threads < 0 || options.threads > kMostThreads) {
-    fail(ErrorCode::invalid_argument, "threads should be from 0 (for all cores) to {}, not {}",
-         kMostThreads, options.threads);
-  }
-  Backends backends;
+Members create_backends(const Options& options) {
+  Members members;
   for (const std::string& name : options.backends.empty() ? default_names() : options.backends) {
-    backends.push_back(create_backend(name, options));
+    Member member = create_member(BackendName::parse(name), options);
+    const auto is_same = [&](const Member& other) {
+      return other.backend->device().id == member.backend->device().id;
+    };
+    if (std::ranges::none_of(members, is_same)) members.push_back(std::move(member));
   }
-  return backends;
+  return members;
 }
 
 }  // namespace backend

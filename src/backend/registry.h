@@ -2,11 +2,20 @@
 #pragma once
 
 #include "backend/backend.h"
-#include "treadle/options.h"
+#include "backend/settings.h"
 
 namespace treadle::backend {
 
+/// A backend that a Session may use.
+struct Member {
+  std::unique_ptr<Backend> backend;
+  Settings settings = {};
+  double watts = 1;  ///< What its device draws when it is busy.
+};
+
+using Members = std::vector<Member>;
+
 /// The backends that the options name, in order. Throws if one is unknown or has no device.
-Backends create_backends(const Options& options);
+Members create_backends(const Options& options);
 
 }  // namespace treadle::backend

@@ -4,19 +4,36 @@
 #include "treadle/plan.h"
 
 namespace treadle {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(const Plan::Step& step) {
+  Json nodes = Json::array();
+  for (const Plan::Node& node : step.nodes) {
+    nodes.push_back({{"name", node.name},
+                     {"op", node.op},
+                     {"method", node.method},
+                     {"reason", node.reason},
+                     {"inputs", node.inputs}});
+  }
+  Json transfers = Json::array();
+  for (const Plan::Transfer& transfer : step.transfers) {
+    transfers.push_back({{"direction", transfer.is_upload ? "upload" : "download"},
+                         {"bytes", transfer.bytes},
+                         {"estimated_ms", transfer.estimated_ms}});
+  }
+  return {{"backend", step.backend}, {"device", step.device}, {"estimated_ms", step.estimated_ms},
+          {"repeats", step.repeats}, {"nodes", nodes},        {"transfers", transfers}};
+}
+
+}  // namespace
 
 std::string Plan::to_json() const {
-  using Json = nlohmann::ordered_json;
   Json all_steps = Json::array();
-  for (const Step& step : steps) {
-    Json nodes = Json::array();
-    for (const Node& node : step.nodes) {
-      nodes.push_back(
-          {{"name", node.name}, {"op", node.op}, {"method", node.method}, {"reason", node.reason}});
-    }
-    all_steps.push_back({{"backend", step.backend}, {"device", step.device}, {"nodes", nodes}});
-  }
-  const Json plan = {{"steps", all_steps}, {"scratch_bytes", scratch_bytes}};
+  for (const Step& step : steps) all_steps.push_back(json_of(step));
+  const Json plan = {
+      {"steps", all_steps}, {"estimated_ms", estimated_ms}, {"scratch_bytes", scratch_bytes}};
   // Names come from a file, and need not be UTF-8.
   return plan.dump(2, ' ', false, Json::error_handler_t::replace);
 }

@@ -1,37 +1,17 @@
 #include "runtime/engine.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "base/error.h"
 #include "base/memory.h"
-#include "base/stopwatch.h"
 #include "eval/evaluate.h"
 #include "ir/numbers.h"
+#include "runtime/trip_count.h"
 
 namespace treadle::runtime {
 namespace {
 
-/// A stage holds no weights and no scratch memory of its own, so this bounds only its code.
-constexpr size_t kMostCachedStages = 64;
-
-Hash extended(Hash key, const Types& types) {
-  for (const ir::TensorType& type : types) key = hash_of(ir::describe(type), key);
-  return key;
-}
-
-Hash extended(Hash key, const Tensor& contents) { return hash_of(ir::content_key(contents), key); }
-
-Hash first_key(const ir::SourceGraph& graph, const Types& types,
-               std::span<const ir::ConstantPointer> constants) {
-  Hash key{.low = reinterpret_cast<std::uintptr_t>(&graph)};
-  for (const auto& constant : constants) key = hash_of(constant ? constant->key : Hash(), key);
-  return extended(key, types);
-}
-
-Tensor copy_of(const Tensor& tensor) {
-  return copy_to_tensor(tensor.dtype(), tensor.shape(), tensor.data());
-}
+/// Each question may double the stages to compile.
+constexpr int kPreparedQuestions = 4;
 
 bool is_true(const Tensor& condition) {
   require(condition.size() == 1, "a loop's condition must be one value, not {}", condition.size());
@@ -47,71 +27,116 @@ Tensor stacked(Tensors parts) {
   return eval::evaluate(ir::Concat{0}, parts)[0];
 }
 
+void add_visit(Visits& visits, const StagePointer& stage, double repeats) {
+  const auto visit = std::ranges::find(visits, stage, &Visit::stage);
+  if (visit != visits.end()) {
+    visit->repeats += repeats;
+  } else if (visits.size() < Stages::kMostKept) {
+    visits.push_back({stage, repeats});
+  }
+}
+
 }  // namespace
 
-Types types_of(const Tensors& tensors) {
-  Types types;
-  std::ranges::transform(tensors, std::back_inserter(types), ir::type_of);
-  return types;
+Visits Engine::prepare(const ir::SourceGraph& graph, const Types& input_types) {
+  Future first{stages_.first(graph, input_types)};
+  first.next = foresee(*first.stage, stages_, kPreparedQuestions);
+  Visits visits;
+  prepare(first, {}, plan::kHost, 1, visits);
+  return visits;
 }
 
-StagePointer Engine::prepare(const ir::SourceGraph& graph, const Types& input_types) {
-  return stage_for(first_key(graph, input_types, {}), graph,
-                   [&] { return first_checkpoint(graph, input_types, {}); });
-}
-
-Tensors Engine::run(const ir::SourceGraph& graph, Tensors inputs, Execution& execution,
-                    std::span<const ir::ConstantPointer> constants) {
-  execution.workspaces.resize(backends_.size());
-  const Types types = types_of(inputs);
-  Hash key = first_key(graph, types, constants);
-  StagePointer stage =
-      stage_for(key, graph, [&] { return first_checkpoint(graph, types, constants); });
-  Tensors values = std::move(inputs);
-  while (true) {
-    if (execution.stages.size() < kMostCachedStages &&
-        std::ranges::count(execution.stages, stage) == 0) {
-      execution.stages.push_back(stage);
+void Engine::prepare(const Future& future, const Call& call, plan::Place entry, double repeats,
+                     Visits& visits) {
+  const plan::Place exit = router_.route(*future.stage, call, entry)->layout().exit;
+  add_visit(visits, future.stage, repeats);
+  for (const Future& next : future.next) {
+    try {
+      prepare(next, next.call(call, exit), exit, repeats * next.repeats, visits);
+    } catch (const Error&) {
+      continue;  // It is an error only for a run that gets there.
     }
-    values = stage->run(std::move(values), execution);
-    const std::optional<Question>& question = stage->question();
-    if (!question) break;
-
-    const Answer reply = answer(*question, values, execution);
-    key = std::visit([&](const auto& content) { return extended(key, content); }, reply);
-    stage = stage_for(key, graph, [&] {
-      Checkpoint start = question->resume;
-      start.answers.push_back(reply);
-      return start;
-    });
   }
-  for (size_t index = 0; index < values.size(); ++index) {
-    if (!stage->is_fresh(index)) values[index] = copy_of(values[index]);
-  }
-  return values;
 }
 
-Answer Engine::answer(const Question& question, Tensors& values, Execution& execution) {
+void Engine::run(const ir::SourceGraph& graph, std::span<const Tensor> inputs,
+                 std::span<const Wish> wishes, Tensors& outputs, RunState& state) {
+  state.interrupt.begin_run(fleet_.options().deadline);
+  state.visits.clear();
+  state.pool.age();
+  run_from(stages_.first(graph, inputs, {}, state.watch), {}, inputs, wishes, outputs, state);
+}
+
+void Engine::run_from(StagePointer stage, const Call& call, std::span<const Tensor> inputs,
+                      std::span<const Wish> wishes, Tensors& outputs, RunState& state) {
+  Tensors carried;
+  for (plan::Place place = call.place;; inputs = carried) {
+    RoutePointer route = router_.route(*stage, call, place);
+    add_visit(state.visits, stage, 1);
+    place = run_stage(*stage, std::move(route), inputs,
+                      stage->question ? std::span<const Wish>() : wishes, outputs, state);
+    if (!stage->question) return;
+    carried = std::exchange(outputs, {});
+    stage = stages_.next(*stage, answer(*stage, place, carried, state));
+  }
+}
+
+plan::Place Engine::run_stage(const Stage& stage, RoutePointer route,
+                              std::span<const Tensor> inputs, std::span<const Wish> wishes,
+                              Tensors& outputs, RunState& state) {
+  // No step changes the stage's inputs, so after a failure it can simply start again.
+  while (true) {
+    try {
+      route->run(inputs, wishes, outputs, state);
+      break;
+    } catch (const StepFailure& failure) {
+      state.workspaces.resize(fleet_.size());
+      state.workspaces[failure.step->backend].reset();
+      route = router_.reroute(stage, *route, failure);
+    }
+  }
+  for (size_t index = 0; index < stage.observed.size(); ++index) {
+    state.observer(stage.observed[index], outputs[stage.result_count() + index]);
+  }
+  outputs.resize(stage.result_count());
+  return route->layout().exit;
+}
+
+Answer Engine::answer(const Stage& stage, plan::Place place, Tensors& values, RunState& state) {
+  const Question& question = *stage.question;
   const std::span<const Tensor> last = std::span(values).last(question.subject_count);
   Tensors subjects(last.begin(), last.end());
   values.resize(values.size() - subjects.size());
-  if (!question.loop) return copy_of(subjects[0]);  // It may be the caller's memory.
-  const Tensors results = run_loop(question, std::move(subjects), execution);
+  if (!question.loop) {  // It may be the caller's memory.
+    return copy_to_tensor(subjects[0].dtype(), subjects[0].shape(), subjects[0].data());
+  }
+  const Tensors results = run_loop(stage, {question.loop.get(), place}, std::move(subjects), state);
   values.insert(values.end(), results.begin(), results.end());
   return types_of(results);
 }
 
-Tensors Engine::run_loop(const Question& question, Tensors inputs, Execution& execution) {
-  const ir::Loop& loop = *question.loop;
+Tensors Engine::run_loop(const Stage& stage, Call call, Tensors inputs, RunState& state) {
+  const ir::Loop& loop = *call.loop;
   bool go = is_true(inputs[0]);
   inputs.erase(inputs.begin());
   std::vector<Tensors> collected(go ? loop.collected_count() : 0);
-  for (const Stopwatch stopwatch; go;) {
-    if (stopwatch.milliseconds() > 1000 * loop_timeout_) {
-      fail(ErrorCode::timeout, "the loop '{}' has run for longer than loop_timeout, {} s",
-           loop.body.nodes[0].origin->name, loop_timeout_);
+  double timeout = fleet_.options().loop_timeout;
+  StagePointer first_body;
+  Tensors outputs;
+  for (const Stopwatch stopwatch; go; state.pool.age()) {
+    const StagePointer body = stages_.first(loop.body, inputs, stage.question->invariants, nullptr);
+    if (!first_body) {
+      first_body = body;
+      if (!body->route()) call.turns = static_cast<double>(count_trips(stage, *body).value_or(1));
+      move_invariants(*router_.route(*body, call, call.place), call, inputs, state);
+    } else if (stopwatch.milliseconds() > 1000 * timeout) {
+      if (!count_trips(stage, *first_body)) {
+        fail(ErrorCode::timeout, "the loop '{}' has run for longer than loop_timeout, {} s",
+             loop.body.nodes[0].origin->name, timeout);
+      }
+      timeout = plan::kImpossible;
     }
-    const Tensors outputs = run(loop.body, inputs, execution, question.invariants);
+    run_from(body, call, inputs, {}, outputs, state);
     go = is_true(outputs[0]);
     std::copy_n(outputs.begin() + 1, loop.state_count, inputs.begin());
     for (size_t index = 0; index < collected.size(); ++index) {
@@ -123,34 +148,22 @@ Tensors Engine::run_loop(const Question& question, Tensors inputs, Execution& ex
   return inputs;
 }
 
-Plan Engine::describe(const std::vector<StagePointer>& stages) const {
-  Plan plan;
-  std::vector<size_t> scratch_bytes(backends_.size());
-  for (const StagePointer& stage : stages) stage->describe(plan.steps, scratch_bytes);
-  plan.scratch_bytes = std::reduce(scratch_bytes.begin(), scratch_bytes.end());
-  return plan;
-}
-
-StagePointer Engine::stage_for(Hash key, const ir::SourceGraph& graph,
-                               const std::function<Checkpoint()>& start) {
-  if (StagePointer stage = find(key)) return stage;
-
-  // One thread compiles at a time, while others go on running what is compiled.
-  const std::scoped_lock compiling(compiling_);
-  if (StagePointer stage = find(key)) return stage;
-  auto stage = std::make_shared<const Stage>(specialize(graph, start()), backends_);
-  const std::scoped_lock lock(cache_mutex_);
-  cache_.emplace_front(key, stage);
-  if (cache_.size() > kMostCachedStages) cache_.pop_back();
-  return stage;
-}
-
-StagePointer Engine::find(Hash key) {
-  const std::scoped_lock lock(cache_mutex_);
-  const auto entry = std::ranges::find(cache_, key, &std::pair<Hash, StagePointer>::first);
-  if (entry == cache_.end()) return nullptr;
-  cache_.splice(cache_.begin(), cache_, entry);
-  return entry->second;
+/// So that they cross once, and not in every turn.
+void Engine::move_invariants(const Route& body, const Call& call, Tensors& inputs,
+                             RunState& state) const {
+  for (size_t index = call.loop->state_count; index < inputs.size(); ++index) {
+    const plan::Place place = body.first_use(index).value_or(call.place);
+    if (fleet_.place_of(inputs[index]) == place) continue;
+    try {
+      Tensor moved;
+      state.pool.take(moved, ir::type_of(inputs[index]),
+                      place == plan::kHost ? nullptr : fleet_.backend(place).memory());
+      copy_elements(inputs[index], moved);
+      inputs[index] = std::move(moved);
+    } catch (const Error&) {
+      return;  // The step that reads it will fail too, and fall back.
+    }
+  }
 }
 
 }  // namespace treadle::runtime

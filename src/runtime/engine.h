@@ -1,50 +1,47 @@
 // Running source graphs on a set of backends: each stage is compiled when a run first reaches it.
 #pragma once
 
-#include <list>
-#include <mutex>
-#include <vector>
-
-#include "runtime/stage.h"
+#include "runtime/router.h"
 
 namespace treadle::runtime {
 
-using Tensors = std::vector<Tensor>;
-
-Types types_of(const Tensors& tensors);
-
-/// Safe to use from many threads, each with its own Execution.
+/// Safe to use from many threads, each with its own RunState. Graphs must outlive it, and it must
+/// outlive RunStates.
 class Engine {
  public:
-  /// `loop_timeout` is in seconds.
-  Engine(backend::Backends backends, double loop_timeout)
-      : backends_(std::move(backends)), loop_timeout_(loop_timeout) {}
+  Engine(backend::Members members, const Options& options)
+      : fleet_(std::move(members), options), router_(fleet_, stages_) {}
 
-  /// The first stage for these inputs. The graph must outlive the Engine.
-  StagePointer prepare(const ir::SourceGraph& graph, const Types& input_types);
+  const Fleet& fleet() const { return fleet_; }
 
-  /// `constants` stand in for those of the graph's last inputs for which they are not null. The
-  /// outputs share no memory with anything else.
-  Tensors run(const ir::SourceGraph& graph, Tensors inputs, Execution& execution,
-              std::span<const ir::ConstantPointer> constants = {});
+  /// Compiles the stages that a run on inputs of these types is expected to go through.
+  Visits prepare(const ir::SourceGraph& graph, const Types& input_types);
 
-  Plan describe(const std::vector<StagePointer>& stages) const;
+  /// There is one wish for each of the graph's outputs.
+  void run(const ir::SourceGraph& graph, std::span<const Tensor> inputs,
+           std::span<const Wish> wishes, Tensors& outputs, RunState& state);
+
+  Plan describe(const Visits& visits) { return router_.describe(visits); }
 
  private:
+  void prepare(const Future& future, const Call& call, plan::Place entry, double repeats,
+               Visits& visits);
+
+  /// Runs `stage` and all that follow it in its source graph.
+  void run_from(StagePointer stage, const Call& call, std::span<const Tensor> inputs,
+                std::span<const Wish> wishes, Tensors& outputs, RunState& state);
+  /// Returns where the stage has left its results.
+  plan::Place run_stage(const Stage& stage, RoutePointer route, std::span<const Tensor> inputs,
+                        std::span<const Wish> wishes, Tensors& outputs, RunState& state);
+
   /// Takes the question's subjects off the end of `values`, and puts a loop's results there.
-  Answer answer(const Question& question, Tensors& values, Execution& execution);
-  Tensors run_loop(const Question& question, Tensors inputs, Execution& execution);
+  Answer answer(const Stage& stage, plan::Place place, Tensors& values, RunState& state);
+  Tensors run_loop(const Stage& stage, Call call, Tensors inputs, RunState& state);
+  void move_invariants(const Route& body, const Call& call, Tensors& inputs, RunState& state) const;
 
-  /// `key` stands for the graph, its input types and all answers so far.
-  StagePointer stage_for(Hash key, const ir::SourceGraph& graph,
-                         const std::function<Checkpoint()>& start);
-  StagePointer find(Hash key);
-
-  backend::Backends backends_;
-  double loop_timeout_;
-  std::mutex compiling_;
-  std::mutex cache_mutex_;
-  std::list<std::pair<Hash, StagePointer>> cache_;  ///< The most recently used first.
+  Fleet fleet_;
+  Stages stages_;
+  Router router_;
 };
 
 }  // namespace treadle::runtime

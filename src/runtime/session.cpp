@@ -1,151 +1,147 @@
 #include "treadle/session.h"
 
+#include <algorithm>
+#include <list>
 #include <mutex>
 
-#include "backend/registry.h"
-#include "base/guard.h"
-#include "base/text.h"
-#include "runtime/engine.h"
+#include "base/memory.h"
+#include "runtime/execution_contents.h"
 #include "runtime/model_contents.h"
+#include "runtime/options.h"
 #include "runtime/signature.h"
 
 namespace treadle {
+namespace {
+
+using runtime::Runner;
+
+void check_observable(const ir::SourceGraph& graph, const std::string& name) {
+  for (const ir::SourceNode& node : graph.nodes) {
+    if (std::ranges::count(node.origin->output_names, name) > 0) return;
+  }
+  fail(ErrorCode::invalid_argument, "no node of the model's top-level graph gives '{}'", name);
+}
+
+}  // namespace
 
 class Session::Shared {
  public:
   Shared(std::shared_ptr<const ir::SourceModel> model, const Options& options)
-      : model_(std::move(model)),
-        engine_(backend::create_backends(options), options.loop_timeout),
-        state_(model_->initial_state) {
-    if (!(options.loop_timeout > 0)) {
-      fail(ErrorCode::invalid_argument,
-           "loop_timeout should be a positive number of seconds, not {}", options.loop_timeout);
-    }
-    if (!runtime::has_free_axes(model_->inputs)) prepare({});
+      : loaded_(std::make_shared<runtime::LoadedModel>(
+            std::move(model), backend::create_backends(runtime::checked(options)), options)) {
+    if (!runtime::has_free_axes(loaded_->model().inputs)) loaded_->prepare({});
   }
 
-  const ir::SourceModel& model() const { return *model_; }
+  const std::shared_ptr<runtime::LoadedModel>& loaded() const { return loaded_; }
 
-  NamedTensors run(const NamedTensors& given, std::vector<KernelTime>* profile) {
-    std::vector<Tensor> inputs = runtime::ordered_inputs(model_->inputs, given);
-    // Runs that share state take turns. One that fails leaves the state as it was.
-    std::unique_lock state_lock(state_mutex_, std::defer_lock);
-    if (!model_->initial_state.empty()) state_lock.lock();
-    inputs.insert(inputs.end(), state_.begin(), state_.end());
-    std::vector<Tensor> results = execute(inputs, profile);
-    std::ranges::copy(std::span(results).last(state_.size()), state_.begin());
-
+  /// `adjust` may ask for a profile or for observations.
+  template <typename Adjust>
+  NamedTensors run(const NamedTensors& inputs, const Adjust& adjust) {
+    const Lease runner(*this);
+    runtime::order_inputs(loaded_->model().inputs, inputs, runner->inputs());
+    adjust(runner->state());
+    runner->run();
+    runner->commit();
     NamedTensors outputs;
-    for (size_t index = 0; index < model_->outputs.size(); ++index) {
-      outputs.set(model_->outputs[index].name, std::move(results[index]));
+    for (size_t index = 0; index < runner->outputs().size(); ++index) {
+      outputs.set(loaded_->model().outputs[index].name, runner->outputs()[index]);
     }
     return outputs;
   }
 
-  void reset_state() {
-    const std::scoped_lock lock(state_mutex_);
-    std::ranges::copy(model_->initial_state, state_.begin());
-  }
-
-  void prepare(const std::map<std::string, Shape>& shapes) {
-    runtime::Types types = runtime::input_types(model_->inputs, shapes);
-    std::ranges::transform(model_->initial_state, std::back_inserter(types), ir::type_of);
-    try {
-      runtime::StagePointer stage = engine_.prepare(model_->graph, types);
-      const std::scoped_lock lock(mutex_);
-      last_stages_ = {std::move(stage)};
-    } catch (const Error& error) {
-      throw with_input_shapes(error, types);
-    }
-  }
-
-  Plan plan() {
-    if (last_stages().empty()) prepare(runtime::smallest_shapes(model_->inputs));
-    return engine_.describe(last_stages());
-  }
+  void reset_state() { Lease(*this)->reset_variables(); }
 
  private:
-  std::vector<Tensor> execute(const std::vector<Tensor>& inputs, std::vector<KernelTime>* profile) {
-    runtime::Execution execution = take_execution();
-    execution.profile = profile;
-    try {
-      std::vector<Tensor> results = engine_.run(model_->graph, inputs, execution);
-      put_back(std::move(execution));
-      return results;
-    } catch (const Error& error) {
-      throw with_input_shapes(error, runtime::types_of(inputs));
+  /// An idle Runner, for one call. A model with variables has only one, for which callers wait.
+  class Lease {
+   public:
+    explicit Lease(Shared& session) : session_(session), turn_(session.turn_, std::defer_lock) {
+      if (!session.loaded_->model().initial_state.empty()) turn_.lock();
+      const std::scoped_lock lock(session.mutex_);
+      if (session.idle_.empty()) session.idle_.emplace_back(session.loaded_);
+      runner_.splice(runner_.end(), session.idle_, session.idle_.begin());
     }
-  }
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
 
-  /// Where the caller chooses the shapes, nodes that do not fit together are likely that choice's
-  /// fault, not the model's.
-  Error with_input_shapes(const Error& error, const std::vector<ir::TensorType>& types) const {
-    if (error.code() != ErrorCode::invalid_model || !runtime::has_free_axes(model_->inputs)) {
-      return error;
+    ~Lease() {
+      Runner& runner = runner_.front();
+      std::ranges::for_each(runner.inputs(), Memory::release);
+      runner.release_outputs();
+      runner.state().profile = nullptr;
+      runner.state().watch = nullptr;
+      runner.state().observer = nullptr;
+      const std::scoped_lock lock(session_.mutex_);
+      session_.idle_.splice(session_.idle_.begin(), runner_);
     }
-    std::vector<std::string> inputs;
-    for (size_t index = 0; index < model_->inputs.size(); ++index) {
-      inputs.push_back(fmt::format("'{}' of shape {}", model_->inputs[index].name,
-                                   to_string(types[index].shape)));
-    }
-    return {ErrorCode::invalid_argument,
-            fmt::format("the model cannot run on {}: {}", join(inputs), error.what())};
-  }
 
-  runtime::Execution take_execution() {
-    const std::scoped_lock lock(mutex_);
-    if (idle_.empty()) return {};
-    runtime::Execution execution = std::move(idle_.back());
-    idle_.pop_back();
-    return execution;
-  }
+    Runner* operator->() const { return &runner_.front(); }
 
-  void put_back(runtime::Execution execution) {
-    const std::scoped_lock lock(mutex_);
-    last_stages_.swap(execution.stages);
-    execution.stages.clear();
-    idle_.push_back(std::move(execution));
-  }
+   private:
+    Shared& session_;
+    std::unique_lock<std::mutex> turn_;
+    mutable std::list<Runner> runner_;
+  };
 
-  std::vector<runtime::StagePointer> last_stages() {
-    const std::scoped_lock lock(mutex_);
-    return last_stages_;
-  }
-
-  std::shared_ptr<const ir::SourceModel> model_;
-  runtime::Engine engine_;
-  std::mutex state_mutex_;
-  std::vector<Tensor> state_;
+  std::shared_ptr<runtime::LoadedModel> loaded_;
+  std::mutex turn_;
   std::mutex mutex_;
-  std::vector<runtime::Execution> idle_;
-  std::vector<runtime::StagePointer> last_stages_;
+  std::list<Runner> idle_;
 };
 
 Session::Session(const Model& model, const Options& options)
     : shared_(guarded([&] { return std::make_shared<Shared>(model.contents_, options); })) {}
 
-const std::vector<TensorInfo>& Session::inputs() const { return shared_->model().inputs; }
+const std::vector<TensorInfo>& Session::inputs() const { return shared_->loaded()->model().inputs; }
 
-const std::vector<TensorInfo>& Session::outputs() const { return shared_->model().outputs; }
+const std::vector<TensorInfo>& Session::outputs() const {
+  return shared_->loaded()->model().outputs;
+}
 
 NamedTensors Session::run(const NamedTensors& inputs) const {
-  return guarded([&] { return shared_->run(inputs, nullptr); });
+  return guarded([&] { return shared_->run(inputs, [](runtime::RunState&) {}); });
+}
+
+Execution Session::execution() const {
+  return guarded(
+      [&] { return Execution(std::make_unique<Execution::Contents>(shared_->loaded())); });
 }
 
 void Session::prepare(const std::map<std::string, Shape>& shapes) const {
-  guarded([&] { shared_->prepare(shapes); });
+  guarded([&] { shared_->loaded()->prepare(shapes); });
 }
 
-void Session::reset_state() const { shared_->reset_state(); }
+void Session::reset_state() const {
+  guarded([&] { shared_->reset_state(); });
+}
 
 Plan Session::plan() const {
-  return guarded([&] { return shared_->plan(); });
+  return guarded([&] { return shared_->loaded()->plan(); });
 }
 
 std::vector<KernelTime> Session::profile(const NamedTensors& inputs) const {
   std::vector<KernelTime> times;
-  guarded([&] { shared_->run(inputs, &times); });
+  guarded([&] { shared_->run(inputs, [&](runtime::RunState& state) { state.profile = &times; }); });
   return times;
+}
+
+NamedTensors Session::observe(const NamedTensors& inputs,
+                              const std::function<void(const Observation&)>& observer,
+                              const std::vector<std::string>& names) const {
+  for (const std::string& name : names) check_observable(shared_->loaded()->model().graph, name);
+  // The caller's code is called after the run, so that it may throw, or use the Session.
+  std::vector<Observation> observations;
+  const auto watch = [&](runtime::RunState& state) {
+    state.watch = std::make_shared<runtime::Watch>(names.begin(), names.end());
+    state.observer = [&](const runtime::Observed& what, const Tensor& tensor) {
+      const ir::Origin& node = *what.origin;
+      observations.push_back({node.output_names[what.output], node.name, node.op,
+                              copy_to_tensor(tensor.dtype(), tensor.shape(), tensor.data())});
+    };
+  };
+  NamedTensors outputs = guarded([&] { return shared_->run(inputs, watch); });
+  std::ranges::for_each(observations, observer);
+  return outputs;
 }
 
 }  // namespace treadle

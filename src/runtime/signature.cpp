@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/parse.h"
 #include "base/text.h"
 
 namespace treadle::runtime {
@@ -33,13 +34,12 @@ Shape smallest_shape(const TensorInfo& info) {
 
 void check_known(const Signature& signature, const std::string& name) {
   if (std::ranges::find(signature, name, &TensorInfo::name) != signature.end()) return;
-  std::vector<std::string> names;
-  for (const TensorInfo& info : signature) names.push_back("'" + info.name + "'");
-  fail(ErrorCode::invalid_argument, "the model has no input '{}'; it has {}", name,
-       names.empty() ? "none" : join(names));
+  fail_unknown("input", name, names_of(signature));
 }
 
-void check_type(const TensorInfo& info, DataType dtype, const Shape& shape) {
+}  // namespace
+
+void check_input(const TensorInfo& info, DataType dtype, const Shape& shape) {
   const auto fits = [](const Dimension& axis, int64_t size) {
     return size >= 0 && axis.size.value_or(size) == size;
   };
@@ -48,23 +48,33 @@ void check_type(const TensorInfo& info, DataType dtype, const Shape& shape) {
        ir::describe({dtype, shape}));
 }
 
-}  // namespace
-
 bool has_free_axes(const Signature& signature) { return !std::ranges::all_of(signature, is_fixed); }
 
-std::vector<Tensor> ordered_inputs(const Signature& signature, const NamedTensors& given) {
+std::vector<std::string_view> names_of(const Signature& signature) {
+  std::vector<std::string_view> names;
+  for (const TensorInfo& info : signature) names.emplace_back(info.name);
+  return names;
+}
+
+void fail_missing(const TensorInfo& info) {
+  fail(ErrorCode::invalid_argument, "input '{}' is missing; it should be {}", info.name,
+       describe(info));
+}
+
+Shape fixed_shape(const TensorInfo& info) {
+  if (is_fixed(info)) return smallest_shape(info);
+  fail(ErrorCode::invalid_argument, "'{}' needs a shape, since the model has it as {}", info.name,
+       describe(info));
+}
+
+void order_inputs(const Signature& signature, const NamedTensors& given, std::span<Tensor> inputs) {
   for (const auto& [name, tensor] : given) check_known(signature, name);
-  std::vector<Tensor> inputs;
-  for (const TensorInfo& info : signature) {
-    const Tensor* tensor = given.find(info.name);
-    if (tensor == nullptr) {
-      fail(ErrorCode::invalid_argument, "input '{}' is missing; it should be {}", info.name,
-           describe(info));
-    }
-    check_type(info, tensor->dtype(), tensor->shape());
-    inputs.push_back(*tensor);
+  for (size_t index = 0; index < signature.size(); ++index) {
+    const Tensor* tensor = given.find(signature[index].name);
+    if (tensor == nullptr) fail_missing(signature[index]);
+    check_input(signature[index], tensor->dtype(), tensor->shape());
+    inputs[index] = *tensor;
   }
-  return inputs;
 }
 
 std::vector<ir::TensorType> input_types(const Signature& signature,
@@ -73,12 +83,8 @@ std::vector<ir::TensorType> input_types(const Signature& signature,
   std::vector<ir::TensorType> types;
   for (const TensorInfo& info : signature) {
     const auto given = shapes.find(info.name);
-    if (given == shapes.end() && !is_fixed(info)) {
-      fail(ErrorCode::invalid_argument, "input '{}' needs a shape, since the model has it as {}",
-           info.name, describe(info));
-    }
-    types.push_back({info.dtype, given == shapes.end() ? smallest_shape(info) : given->second});
-    check_type(info, info.dtype, types.back().shape);
+    types.push_back({info.dtype, given == shapes.end() ? fixed_shape(info) : given->second});
+    check_input(info, info.dtype, types.back().shape);
   }
   return types;
 }

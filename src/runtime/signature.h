@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,18 @@ using Signature = std::vector<TensorInfo>;
 
 bool has_free_axes(const Signature& signature);
 
-/// The tensors in the model's order. Throws if one is unknown, missing or of the wrong type.
-std::vector<Tensor> ordered_inputs(const Signature& signature, const NamedTensors& given);
+std::vector<std::string_view> names_of(const Signature& signature);
+
+/// Throws unless a tensor of that type suits the input.
+void check_input(const TensorInfo& info, DataType dtype, const Shape& shape);
+
+[[noreturn]] void fail_missing(const TensorInfo& info);
+
+/// Throws if it has free axes.
+Shape fixed_shape(const TensorInfo& info);
+
+/// Puts the tensors in the model's order. Throws if one is unknown, missing or of the wrong type.
+void order_inputs(const Signature& signature, const NamedTensors& given, std::span<Tensor> inputs);
 
 /// The inputs' types, given the shapes of at least those that have free axes.
 std::vector<ir::TensorType> input_types(const Signature& signature,

@@ -1,5 +1,6 @@
 #include "runtime/specialize.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -21,6 +22,7 @@ class Specializer final : public passes::FoldingBuilder {
       : source_(source),
         expansion_(source, *this),
         node_(start.next_node),
+        watch_(start.watch),
         answers_(start.answers) {
     for (const auto& [id, folded] : start.folded) expansion_.set(id, constant(folded));
     for (const auto& [id, type] : start.carried) expansion_.set(id, add_input(type));
@@ -64,7 +66,7 @@ class Specializer final : public passes::FoldingBuilder {
     }
     ir::Values outputs;
     for (const ir::ValueId output : source_.outputs) outputs.push_back(expansion_.get(output));
-    return {passes::optimize(finish(outputs))};
+    return conclude(std::move(outputs), std::nullopt);
   }
 
  private:
@@ -80,6 +82,7 @@ class Specializer final : public passes::FoldingBuilder {
 
   void expand_node(const ir::SourceNode& node) {
     expansion_.expand(node);
+    if (watch_) observe(node);
     // What this node has learnt about its inputs, later ones need not ask again.
     for (const ir::ValueId id : node.inputs) {
       const auto known = known_.find(expansion_.get(id).id());
@@ -89,6 +92,17 @@ class Specializer final : public passes::FoldingBuilder {
     loop_results_.clear();
     answers_.clear();
     answers_used_ = 0;
+  }
+
+  void observe(const ir::SourceNode& node) {
+    const std::vector<std::string>& names = node.origin->output_names;
+    for (size_t index = 0; index < std::min(names.size(), node.outputs.size()); ++index) {
+      const ir::Value value = expansion_.get(node.outputs[index]);
+      if (!value || !(watch_->empty() ? !value.constant() : watch_->contains(names[index])))
+        continue;
+      observed_.push_back({node.origin, index});
+      observed_values_.push_back(value);
+    }
   }
 
   /// The source values that have been expanded, and that are still to be read.
@@ -106,7 +120,7 @@ class Specializer final : public passes::FoldingBuilder {
   }
 
   Specialization end_stage(const Unknown& unknown) {
-    Question question{{.next_node = node_, .answers = answers_}, 0, unknown.loop};
+    Question question{{.next_node = node_, .answers = answers_, .watch = watch_}, 0, unknown.loop};
     ir::Values outputs;
     for (const auto& [id, value] : live_values()) {
       if (value.constant()) {
@@ -125,13 +139,22 @@ class Specializer final : public passes::FoldingBuilder {
       outputs.push_back(subject);
       ++question.subject_count;
     }
-    return {passes::optimize(finish(outputs)), std::move(question)};
+    return conclude(std::move(outputs), std::move(question));
+  }
+
+  Specialization conclude(ir::Values outputs, std::optional<Question> question) {
+    outputs.insert(outputs.end(), observed_values_.begin(), observed_values_.end());
+    return {passes::optimize(finish(outputs)), std::move(question), std::move(observed_)};
   }
 
   const ir::SourceGraph& source_;
   ir::Expansion expansion_;
   size_t node_;
   bool may_ask_ = true;
+
+  WatchPointer watch_;
+  std::vector<Observed> observed_;
+  ir::Values observed_values_;
 
   // These concern the node that is being expanded.
   std::vector<Answer> answers_;

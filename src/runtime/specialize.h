@@ -7,6 +7,8 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -19,6 +21,15 @@ using Types = std::vector<ir::TensorType>;
 /// The contents of a value, or the types of a loop's results.
 using Answer = std::variant<Tensor, Types>;
 
+/// The names of the tensors to show to an observer; if there are none, all that are not constant.
+using Watch = std::set<std::string>;
+using WatchPointer = std::shared_ptr<const Watch>;
+
+struct Observed {
+  ir::OriginPointer origin;
+  size_t output;
+};
+
 /// Where a stage starts. Its inputs are the carried values, then the results of the answers' loops.
 struct Checkpoint {
   size_t next_node = 0;
@@ -29,6 +40,7 @@ struct Checkpoint {
 
   /// The answers to the questions that `next_node` has asked so far, in order.
   std::vector<Answer> answers;
+  WatchPointer watch = nullptr;
 };
 
 struct Question {
@@ -47,6 +59,8 @@ struct Specialization {
   /// Without a question, its outputs are those of the source graph.
   ir::Graph graph;
   std::optional<Question> question;
+  /// The graph has one more output for each of these, after all others.
+  std::vector<Observed> observed;
 };
 
 /// `constants` are for the last of the graph's inputs. `types` are for all that have none.

@@ -1,50 +1,75 @@
-// A part of a model whose shapes are all known, compiled into steps. Most models are one stage.
+// A part of a model whose shapes are all known. Most models are one stage.
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <list>
+#include <memory>
+#include <mutex>
 
-#include "plan/partition.h"
-#include "runtime/execution.h"
 #include "runtime/specialize.h"
 
 namespace treadle::runtime {
 
-class Stage {
+class Route;
+using RoutePointer = std::shared_ptr<const Route>;
+
+class Stage : public Specialization {
  public:
-  Stage(Specialization specialization, const backend::Backends& backends);
+  Stage(Specialization specialization, const ir::SourceGraph& source, Hash key, bool is_first)
+      : Specialization(std::move(specialization)),
+        source_(source),
+        key_(key),
+        is_first_(is_first) {}
 
-  /// An output may be one of the inputs, a constant's own tensor, or the same as another output.
-  std::vector<Tensor> run(std::vector<Tensor> inputs, Execution& execution) const;
+  /// Whether its inputs are those of the source graph.
+  bool is_first() const { return is_first_; }
 
-  /// Whether `run` gives that output in memory that nothing else holds.
-  bool is_fresh(size_t output) const { return outputs_[output].is_fresh; }
+  /// Its outputs without those that are only there to be observed.
+  size_t result_count() const { return graph.outputs.size() - observed.size(); }
 
-  const std::optional<Question>& question() const { return question_; }
+  /// The types of its question's subjects.
+  Types subject_types() const;
 
-  /// Appends its steps, and raises the scratch memory of each backend to what it needs.
-  void describe(std::vector<Plan::Step>& steps, std::vector<size_t>& scratch_bytes) const;
+  /// Null until a run first needs it. A failure replaces it.
+  RoutePointer route() const;
+  void set_route(RoutePointer route) const;
 
  private:
-  struct CompiledStep {
-    plan::Step step;
-    const backend::Backend* backend;
-    std::unique_ptr<backend::Program> program;
-  };
+  friend class Stages;
 
-  struct Output {
-    ir::ValueId value;
-    std::optional<Tensor> constant;
-    bool is_fresh;
-  };
-
-  static void run_step(const CompiledStep& compiled, std::span<const Tensor> inputs,
-                       std::span<Tensor> outputs, Execution& execution);
-
-  ir::ValueIds inputs_;
-  std::vector<CompiledStep> steps_;
-  std::vector<Output> outputs_;
-  std::optional<Question> question_;
+  const ir::SourceGraph& source_;
+  Hash key_;  ///< Stands for the source graph, its input types and all answers so far.
+  bool is_first_;
+  mutable std::mutex mutex_;
+  mutable RoutePointer route_;
 };
+
+using StagePointer = std::shared_ptr<const Stage>;
+
+/// Specialises source graphs, which must outlive it, and keeps the stages that were used last. Safe
+/// to use from many threads.
+class Stages {
+ public:
+  /// A stage holds no weights and no scratch memory of its own, so this bounds only its code.
+  static constexpr size_t kMostKept = 64;
+
+  /// `constants` stand in for those of the graph's last inputs for which they are not null.
+  StagePointer first(const ir::SourceGraph& graph, const Types& types,
+                     std::span<const ir::ConstantPointer> constants = {},
+                     const WatchPointer& watch = nullptr);
+  StagePointer first(const ir::SourceGraph& graph, std::span<const Tensor> inputs,
+                     std::span<const ir::ConstantPointer> constants, const WatchPointer& watch);
+
+  /// The stage that follows when the question of `stage` gets this answer.
+  StagePointer next(const Stage& stage, const Answer& answer);
+
+ private:
+  StagePointer find(Hash key);
+  StagePointer add(Hash key, const ir::SourceGraph& graph, const Checkpoint& start);
+
+  std::mutex mutex_;
+  std::list<StagePointer> kept_;  ///< The most recently used first.
+};
+
+Types types_of(std::span<const Tensor> tensors);
 
 }  // namespace treadle::runtime

@@ -18,12 +18,12 @@ def test_version(tool):
     assert tool.output("--version") == f"treadle {treadle.__version__}\n"
 
 
-@pytest.mark.parametrize("command", ["run", "bench", "info", "devices"])
+@pytest.mark.parametrize("command", ["run", "bench", "plan", "verify", "info", "devices"])
 def test_the_manual_has_every_flag(tool, command):
     manual = (Path(__file__).parents[2] / "docs" / "tool.md").read_text(encoding="utf-8")
-    flags = set(re.findall(r"--[a-z-]+", tool.output(command, "--help")))
+    flags = set(re.findall(r"--[a-z0-9-]+", tool.output(command, "--help")))
     assert flags
-    assert flags <= set(re.findall(r"--[a-z-]+", manual))
+    assert flags <= set(re.findall(r"--[a-z0-9-]+", manual))
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_the_manual_has_every_flag(tool, command):
         ("run m --top 0", "--top: '0' is not a positive number"),
         ("run m --top 1.5", "--top"),
         ("run m --labels l", "--labels requires --top"),
-        ("run m --threads -1", "--threads"),
+        ("run m --threads -1", "'threads' must be"),
         ("run m --std 1,0,1", "--std: '0' is not a positive number"),
         ("run m --scale 1/255", "--scale"),
         ("run m --scale 0,5", "--scale"),

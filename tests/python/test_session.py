@@ -108,7 +108,7 @@ def test_run_releases_the_gil(model):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"thread": 2}, "there is no option 'thread'; the options are backends, threads"),
+        ({"thread": 2}, "there is no option 'thread' .*; the options are backends, placement"),
         ({"threads": "2"}, "'threads' must be an integer, not '2'"),
         ({"threads": 2**40}, "'threads' must be an integer"),
         ({"threads": -1}, "threads"),

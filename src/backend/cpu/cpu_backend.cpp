@@ -30,8 +30,11 @@ Device describe(const InstructionSet& set, int threads) {
 
 class CpuBackend final : public backend::Backend {
  public:
-  CpuBackend(int threads, const InstructionSet& set)
-      : kernels_(set.kernels), pool_(threads), device_(describe(set, pool_.threads())) {}
+  CpuBackend(const backend::Settings& settings, const InstructionSet& set)
+      : kernels_(set.kernels),
+        pool_(settings.threads > 0 ? settings.threads : usable_cores(),
+              !settings.lets_threads_sleep),
+        device_(describe(set, pool_.threads())) {}
 
   const Device& device() const override { return device_; }
 
@@ -59,12 +62,16 @@ class CpuBackend final : public backend::Backend {
 
 Device describe_device() { return describe(instruction_sets().front(), usable_cores()); }
 
+std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settings) {
+  return std::make_unique<CpuBackend>(settings, instruction_sets().front());
+}
+
 std::unique_ptr<backend::Backend> create_backend(int threads) {
   return create_backend(threads, instruction_sets().front());
 }
 
 std::unique_ptr<backend::Backend> create_backend(int threads, const InstructionSet& set) {
-  return std::make_unique<CpuBackend>(threads > 0 ? threads : usable_cores(), set);
+  return std::make_unique<CpuBackend>(backend::Settings{.threads = threads}, set);
 }
 
 }  // namespace treadle::cpu

@@ -3,12 +3,16 @@
 
 #include "backend/backend.h"
 #include "backend/cpu/instruction_sets.h"
+#include "backend/settings.h"
 
 namespace treadle::cpu {
 
 Device describe_device();
 
-/// With the best instruction set. Zero threads means one for each usable core.
+/// With the best instruction set.
+std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settings);
+
+/// The same with the usual settings. Zero threads means one for each usable core.
 std::unique_ptr<backend::Backend> create_backend(int threads);
 
 /// With one of instruction_sets().

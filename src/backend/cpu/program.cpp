@@ -49,17 +49,15 @@ class CpuProgram final : public backend::Program {
   CpuProgram(Listing listing, ThreadPool& pool) : listing_(std::move(listing)), pool_(&pool) {}
 
   void run(backend::Workspace& workspace, std::span<const Tensor> inputs, std::span<Tensor> outputs,
-           std::span<double> milliseconds) const override {
+           std::span<backend::Interval> times) const override {
     const auto buffers = dynamic_cast<CpuWorkspace&>(workspace).bind(listing_, inputs, outputs);
     const DenormalMode flushed(true);  // Once here, so that no pass has to switch.
+    const Stopwatch stopwatch;
     for (size_t index = 0; index < listing_.steps.size(); ++index) {
-      if (milliseconds.empty()) {
-        run_step(listing_.steps[index], buffers);
-      } else {
-        const Stopwatch stopwatch;
-        run_step(listing_.steps[index], buffers);
-        milliseconds[index] = stopwatch.milliseconds();
-      }
+      workspace.check_interrupt();
+      if (!times.empty()) times[index].start = stopwatch.milliseconds();
+      run_step(listing_.steps[index], buffers);
+      if (!times.empty()) times[index].end = stopwatch.milliseconds();
     }
     for (const Pass& pass : listing_.output_copies) run_pass(pass, buffers, *pool_);
   }

@@ -16,7 +16,9 @@ namespace treadle::opencl {
   X(clCreateCommandQueue)           \
   X(clCreateContext)                \
   X(clCreateKernel)                 \
+  X(clCreateProgramWithBinary)      \
   X(clCreateProgramWithSource)      \
+  X(clEnqueueCopyBuffer)            \
   X(clEnqueueMapBuffer)             \
   X(clEnqueueNDRangeKernel)         \
   X(clEnqueueReadBuffer)            \
@@ -26,7 +28,9 @@ namespace treadle::opencl {
   X(clGetDeviceIDs)                 \
   X(clGetDeviceInfo)                \
   X(clGetEventProfilingInfo)        \
+  X(clGetKernelWorkGroupInfo)       \
   X(clGetProgramBuildInfo)          \
+  X(clGetProgramInfo)               \
   X(clReleaseCommandQueue)          \
   X(clReleaseContext)               \
   X(clReleaseEvent)                 \

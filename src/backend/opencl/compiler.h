@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/arena.h"
-#include "backend/opencl/program.h"
+#include "backend/opencl/executable.h"
 
 namespace treadle::opencl {
 

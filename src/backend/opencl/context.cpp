@@ -4,6 +4,8 @@
 #include <map>
 #include <mutex>
 
+#include "backend/opencl/commands.h"
+
 namespace treadle::opencl {
 namespace {
 
@@ -21,7 +23,7 @@ Context::Context(const DeviceInfo& device)
     : api_(device.platform.api),
       device_(device.id),
       context_(make_context(device)),
-      upload_queue_(make_queue()) {}
+      queue_(make_queue()) {}
 
 std::shared_ptr<const Context> Context::of(const DeviceInfo& device) {
   static std::mutex mutex;
@@ -45,12 +47,51 @@ Buffer Context::allocate(size_t bytes, cl_mem_flags flags) const {
 // Not CL_MEM_COPY_HOST_PTR: a driver may then keep a host copy, and upload it at first use.
 Buffer Context::upload(const void* data, size_t bytes, cl_mem_flags flags) const {
   Buffer buffer = allocate(bytes, flags);
-  check(api_.clEnqueueWriteBuffer(upload_queue_.get(), buffer.get(), CL_TRUE, 0, bytes, data, 0,
-                                  nullptr, nullptr),
-        "clEnqueueWriteBuffer");
-  // A blocking write has only taken the data. Other queues may read it once it is complete.
-  check(api_.clFinish(upload_queue_.get()), "clFinish");
+  write(buffer.get(), data, bytes);
   return buffer;
+}
+
+Buffer Context::import(const void* data, size_t bytes, cl_mem_flags flags) const {
+  return create("clCreateBuffer", api_.clCreateBuffer, api_.clReleaseMemObject, context_.get(),
+                flags | CL_MEM_USE_HOST_PTR, bytes, const_cast<void*>(data));
+}
+
+void Context::read(cl_mem buffer, void* target, size_t bytes) const {
+  Commands commands(api_, queue_.get());
+  commands.read({buffer}, target, bytes);
+  commands.wait();
+}
+
+void Context::write(cl_mem buffer, const void* source, size_t bytes) const {
+  Commands commands(api_, queue_.get());
+  commands.write({buffer}, source, bytes);
+  commands.wait();
+}
+
+std::byte* Context::pin(cl_mem buffer, size_t bytes) const {
+  cl_int status = CL_SUCCESS;
+  auto* data = static_cast<std::byte*>(api_.clEnqueueMapBuffer(queue_.get(), buffer, CL_TRUE,
+                                                               CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
+                                                               0, nullptr, nullptr, &status));
+  check(status, "clEnqueueMapBuffer");
+  const std::scoped_lock lock(mutex_);
+  pinned_[data + bytes] = data;
+  return data;
+}
+
+void Context::unpin(cl_mem buffer, std::byte* data) const {
+  {
+    const std::scoped_lock lock(mutex_);
+    pinned_.erase(pinned_.upper_bound(data));
+  }
+  api_.clEnqueueUnmapMemObject(queue_.get(), buffer, data, 0, nullptr, nullptr);
+  api_.clFinish(queue_.get());
+}
+
+bool Context::is_pinned(const void* data) const {
+  const std::scoped_lock lock(mutex_);
+  const auto block = pinned_.upper_bound(data);
+  return block != pinned_.end() && std::less_equal{}(block->second, data);
 }
 
 Handle<cl_program> Context::build(const std::string& source, const std::string& options) const {

@@ -1,7 +1,9 @@
 // An OpenCL context on one device, and the objects that are made in it.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "backend/opencl/devices.h"
@@ -22,11 +24,25 @@ class Context {
 
   const Api& api() const { return api_; }
 
+  cl_device_id device() const { return device_; }
+
   Queue make_queue(cl_command_queue_properties properties = 0) const;
   Buffer allocate(size_t bytes, cl_mem_flags flags = CL_MEM_READ_WRITE) const;
 
   /// A buffer with a copy of `data`, which is no longer needed when this returns.
   Buffer upload(const void* data, size_t bytes, cl_mem_flags flags) const;
+
+  /// A buffer over host memory, which must outlive it.
+  Buffer import(const void* data, size_t bytes, cl_mem_flags flags) const;
+
+  /// These two are complete when they return.
+  void read(cl_mem buffer, void* target, size_t bytes) const;
+  void write(cl_mem buffer, const void* source, size_t bytes) const;
+
+  /// Maps a buffer for as long as it is used as pinned memory, and notes where.
+  std::byte* pin(cl_mem buffer, size_t bytes) const;
+  void unpin(cl_mem buffer, std::byte* data) const;
+  bool is_pinned(const void* data) const;
 
   /// Throws with the build's log if it fails.
   Handle<cl_program> build(const std::string& source, const std::string& options) const;
@@ -38,7 +54,10 @@ class Context {
   Api api_;
   cl_device_id device_;
   Handle<cl_context> context_;
-  Queue upload_queue_;
+  Queue queue_;
+
+  mutable std::mutex mutex_;
+  mutable std::map<const void*, const void*> pinned_;  ///< From the end of each block to its start.
 };
 
 }  // namespace treadle::opencl

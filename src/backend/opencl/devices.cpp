@@ -92,6 +92,8 @@ std::vector<DeviceInfo> find_devices() {
   return devices;
 }
 
+}  // namespace
+
 bool matches(const Device& device, std::string_view choice) {
   if (choice.empty()) return true;
   if (choice.find_first_not_of("0123456789") == std::string_view::npos) {
@@ -100,8 +102,6 @@ bool matches(const Device& device, std::string_view choice) {
   const std::string text = lower_case(device.name + " " + device.details);
   return text.find(lower_case(std::string(choice))) != std::string::npos;
 }
-
-}  // namespace
 
 const std::vector<DeviceInfo>& all_devices() {
   static const std::vector<DeviceInfo> devices = find_devices();

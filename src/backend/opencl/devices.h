@@ -24,4 +24,6 @@ const std::vector<DeviceInfo>& all_devices();
 /// first. Throws if no device fits.
 const DeviceInfo& choose_device(std::string_view choice);
 
+bool matches(const Device& device, std::string_view choice);
+
 }  // namespace treadle::opencl

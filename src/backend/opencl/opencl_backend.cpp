@@ -1,42 +1,75 @@
 #include "backend/opencl/opencl_backend.h"
 
+#include <mutex>
+#include <optional>
+
 #include "backend/opencl/compiler.h"
 #include "backend/opencl/generate/generate.h"
+#include "backend/opencl/program.h"
+#include "backend/opencl/workspace.h"
 
 namespace treadle::opencl {
 namespace {
 
-class OpenClBackend final : public backend::Backend {
+class OpenClBackend final : public backend::Backend, backend::MemorySpace {
  public:
-  explicit OpenClBackend(const DeviceInfo& device)
-      : device_(device.description),
-        context_(Context::of(device)),
-        compiler_(*context_, device.traits) {}
+  OpenClBackend(DeviceInfo device, backend::Settings settings)
+      : device_(std::move(device)), settings_(std::move(settings)) {}
 
-  const Device& device() const override { return device_; }
+  const Device& device() const override { return device_.description; }
 
   std::optional<std::string> refusal(const ir::Graph& graph, const ir::Node& node) const override {
-    return opencl::refusal(graph, node, compiler_.traits());
+    return opencl::refusal(graph, node, device_.traits);
   }
 
   std::unique_ptr<backend::Program> compile(const ir::Graph& graph) override {
-    return std::make_unique<Program>(*context_, compiler_.compile(graph));
+    if (!compiler_) compiler_.emplace(*context(), device_.traits);
+    return std::make_unique<Program>(*context(), compiler_->compile(graph));
   }
 
   std::unique_ptr<backend::Workspace> make_workspace() const override {
-    return std::make_unique<Workspace>(context_);
+    return std::make_unique<Workspace>(context());
+  }
+
+  const MemorySpace* memory() const override { return this; }
+
+  Memory allocate(size_t bytes) const override {
+    const auto buffer = std::make_shared<DeviceBuffer>(context(), bytes);
+    return {.device = buffer.get(), .owner = buffer};
+  }
+
+  Memory allocate_pinned(size_t bytes) const override {
+    if (device_.traits.shares_host_memory) return allocate_importable(bytes);
+    const auto pinned = std::make_shared<PinnedMemory>(context(), bytes);
+    return {.host = pinned->data(), .owner = pinned};
+  }
+
+  /// A device has one context for as long as any of its buffers lives.
+  bool holds(const DeviceMemory& memory) const override {
+    const auto* buffer = dynamic_cast<const DeviceBuffer*>(&memory);
+    return buffer != nullptr && buffer->context().device() == device_.id;
   }
 
  private:
-  Device device_;
-  std::shared_ptr<const Context> context_;
-  Compiler compiler_;
+  /// Made at first use, so that a model which stays on the CPU does not wait for the driver.
+  std::shared_ptr<const Context> context() const {
+    const std::scoped_lock lock(mutex_);
+    if (!context_) context_ = Context::of(device_);
+    return context_;
+  }
+
+  DeviceInfo device_;
+  backend::Settings settings_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const Context> context_;
+  std::optional<Compiler> compiler_;
 };
 
 }  // namespace
 
-std::unique_ptr<backend::Backend> create_backend(const DeviceInfo& device) {
-  return std::make_unique<OpenClBackend>(device);
+std::unique_ptr<backend::Backend> create_backend(const DeviceInfo& device,
+                                                 const backend::Settings& settings) {
+  return std::make_unique<OpenClBackend>(device, settings);
 }
 
 }  // namespace treadle::opencl

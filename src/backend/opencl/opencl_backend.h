@@ -3,9 +3,11 @@
 
 #include "backend/backend.h"
 #include "backend/opencl/devices.h"
+#include "backend/settings.h"
 
 namespace treadle::opencl {
 
-std::unique_ptr<backend::Backend> create_backend(const DeviceInfo& device);
+std::unique_ptr<backend::Backend> create_backend(const DeviceInfo& device,
+                                                 const backend::Settings& settings = {});
 
 }  // namespace treadle::opencl

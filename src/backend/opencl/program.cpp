@@ -1,153 +1,178 @@
 #include "backend/opencl/program.h"
 
+#include "backend/opencl/workspace.h"
 #include "base/memory.h"
 #include "eval/evaluate.h"
 
 namespace treadle::opencl {
 namespace {
 
-using Event = Handle<cl_event>;
+/// Below this, a copy is cheaper than a buffer object.
+constexpr size_t kFewestImportedBytes = 16384;
 
-/// Commands on one queue. They use the caller's memory, so even after a failure it waits for them.
-class Commands {
+Bindings& bind(const Context& context, const std::shared_ptr<const Executable>& executable,
+               Workspace& workspace) {
+  workspace.reserve_arena(executable->arena_bytes);
+  Bindings& bindings = workspace.bindings_of(executable);
+  for (size_t index = bindings.kernels.size(); index < executable->launches.size(); ++index) {
+    const Launch& launch = executable->launches[index];
+    Handle<cl_kernel> kernel = context.make_kernel(launch.program->get(), launch.name);
+    set_arguments(context.api(), kernel.get(), launch, workspace.arena(), workspace.status());
+    bindings.kernels.push_back(std::move(kernel));
+  }
+  bindings.substitutes.resize(executable->ports.size());
+  return bindings;
+}
+
+cl_mem buffer_of(const Tensor& tensor) {
+  return dynamic_cast<const DeviceBuffer&>(*Memory::device_of(tensor)).get();
+}
+
+class Run {
  public:
-  Commands(const Api& api, cl_command_queue queue) : api_(api), queue_(queue) {}
-  Commands(const Commands&) = delete;
-  Commands& operator=(const Commands&) = delete;
-  ~Commands() {
-    if (is_pending_) api_.clFinish(queue_);
+  Run(const Context& context, const std::shared_ptr<const Executable>& executable,
+      Workspace& workspace, bool is_timed)
+      : context_(context),
+        plan_(*executable),
+        workspace_(workspace),
+        bindings_(bind(context, executable, workspace)),
+        commands_(context.api(), workspace.queue(is_timed)) {}
+
+  void upload(const Transfer& input, const Tensor& tensor) {
+    if (stand_in(input, tensor, CL_MEM_READ_ONLY)) return;
+    const void* source = tensor.data();
+    if (std::byte* staged = staging_for(input, tensor)) {
+      copy_bytes(staged, source, input.bytes);
+      source = staged;
+    }
+    commands_.write(address_of(input), source, input.bytes);
   }
 
-  void write(cl_mem buffer, size_t offset, size_t bytes, const void* source) {
-    submit(api_.clEnqueueWriteBuffer(queue_, buffer, CL_FALSE, offset, bytes, source, 0, nullptr,
-                                     nullptr),
-           "clEnqueueWriteBuffer");
+  /// Lets the kernels use the tensor's own memory if they can, and else the arena.
+  bool stand_in(const Transfer& transfer, const Tensor& tensor, cl_mem_flags access) {
+    if (!transfer.owns_port) return false;
+    cl_mem buffer = tensor.is_on_device() ? buffer_of(tensor) : import(tensor, access);
+    cl_mem& current = bindings_.substitutes[transfer.port];
+    if (buffer == nullptr && current == nullptr) return false;
+    if (buffer != nullptr) current = buffer;  // Even if only some kernels get it.
+    for (const auto& [launch, index, offset] : plan_.ports[transfer.port].uses) {
+      set_buffer(context_.api(), bindings_.kernels[launch].get(), index,
+                 buffer != nullptr ? buffer : workspace_.arena(),
+                 buffer != nullptr ? offset : plan_.launches[launch].buffers[index].offset);
+    }
+    current = buffer;
+    return buffer != nullptr;
   }
 
-  void read(cl_mem buffer, size_t offset, size_t bytes, void* target) {
-    submit(api_.clEnqueueReadBuffer(queue_, buffer, CL_FALSE, offset, bytes, target, 0, nullptr,
-                                    nullptr),
-           "clEnqueueReadBuffer");
+  void launch_all(bool is_timed) {
+    for (size_t index = 0; index < plan_.launches.size(); ++index) {
+      const Launch& launch = plan_.launches[index];
+      if (is_timed) {
+        events_.push_back(commands_.launch_timed(bindings_.kernels[index].get(), launch.grid));
+      } else {
+        commands_.launch(bindings_.kernels[index].get(), launch.grid);
+      }
+      if (!launch.is_awaited) continue;
+      check_indices();
+      workspace_.check_interrupt();
+    }
   }
 
-  Event launch(cl_kernel kernel, const Launch& launch, bool with_event) {
-    cl_event event = nullptr;
-    submit(
-        api_.clEnqueueNDRangeKernel(queue_, kernel, 3, nullptr, launch.global.data(),
-                                    launch.local.data(), 0, nullptr, with_event ? &event : nullptr),
-        "clEnqueueNDRangeKernel");
-    return {event, api_.clReleaseEvent};
+  void download(const Transfer& output, Tensor& tensor) {
+    if (is_in_place(output)) {
+      if (!tensor.is_on_device()) commands_.publish(address_of(output).buffer, output.bytes);
+    } else if (tensor.is_on_device()) {
+      commands_.copy(address_of(output), {buffer_of(tensor)}, output.bytes);
+    } else {
+      std::byte* staged = staging_for(output, tensor);
+      commands_.read(address_of(output), staged != nullptr ? staged : tensor.data(), output.bytes);
+    }
   }
 
-  void wait() {
-    is_pending_ = false;
-    check(api_.clFinish(queue_), "clFinish");
+  /// Waits for all commands, and throws what the reference kernel would have for a bad index.
+  void check_indices() {
+    if (plan_.checks_indices) commands_.read({workspace_.status()}, &status_, sizeof(status_));
+    commands_.wait();
+    if (status_.launch == 0) return;
+    const Status status = std::exchange(status_, {});
+    commands_.write({workspace_.status()}, &status_, sizeof(status_));
+    commands_.wait();
+    try {
+      eval::checked_index(status.index, status.axis_size);
+    } catch (const Error& error) {
+      throw plan_.launches[status.launch - 1].origin->blame(error);
+    }
+  }
+
+  void unstage(const Transfer& output, Tensor& tensor) {
+    if (is_in_place(output) || tensor.is_on_device()) return;
+    if (const std::byte* staged = staging_for(output, tensor)) {
+      copy_bytes(tensor.data(), staged, output.bytes);
+    }
+  }
+
+  void read_times(std::span<backend::Interval> times) const {
+    for (size_t index = 0; index < events_.size(); ++index) {
+      const Api& api = context_.api();
+      const cl_ulong origin = nanoseconds_at(api, events_[0], CL_PROFILING_COMMAND_START);
+      const auto since_origin = [&](cl_profiling_info moment) {
+        return static_cast<double>(nanoseconds_at(api, events_[index], moment) - origin) * 1e-6;
+      };
+      times[index] = {since_origin(CL_PROFILING_COMMAND_START),
+                      since_origin(CL_PROFILING_COMMAND_END)};
+    }
   }
 
  private:
-  void submit(cl_int status, std::string_view call) {
-    is_pending_ = true;
-    check(status, call);
+  cl_mem import(const Tensor& tensor, cl_mem_flags access) {
+    if (!plan_.shares_host_memory || tensor.byte_size() < kFewestImportedBytes ||
+        reinterpret_cast<std::uintptr_t>(tensor.data()) % kImportAlignment != 0) {
+      return nullptr;
+    }
+    return imports_.emplace_back(context_.import(tensor.data(), tensor.byte_size(), access)).get();
   }
 
-  const Api& api_;
-  cl_command_queue queue_;
-  bool is_pending_ = false;
+  bool is_in_place(const Transfer& transfer) const {
+    return transfer.owns_port && bindings_.substitutes[transfer.port] != nullptr;
+  }
+
+  Address address_of(const Transfer& transfer) const {
+    if (cl_mem substitute = bindings_.substitutes[transfer.port])
+      return {substitute, transfer.offset};
+    return {workspace_.arena(), plan_.ports[transfer.port].arena_offset + transfer.offset};
+  }
+
+  /// Null if the device copies the tensor's own memory as fast.
+  std::byte* staging_for(const Transfer& transfer, const Tensor& tensor) {
+    if (plan_.shares_host_memory || context_.is_pinned(tensor.data())) return nullptr;
+    return workspace_.reserve_staging(plan_.staging_bytes) + transfer.staging_offset;
+  }
+
+  const Context& context_;
+  const Executable& plan_;
+  Workspace& workspace_;
+  Bindings& bindings_;
+  Status status_;
+  std::vector<Buffer> imports_;
+  std::vector<Event> events_;
+  Commands commands_;  ///< Last, so that it waits before the rest goes.
 };
-
-double milliseconds_of(const Api& api, cl_event event) {
-  const auto nanoseconds = [&](cl_profiling_info moment) {
-    cl_ulong time = 0;
-    check(api.clGetEventProfilingInfo(event, moment, sizeof(time), &time, nullptr),
-          "clGetEventProfilingInfo");
-    return time;
-  };
-  const cl_ulong start = nanoseconds(CL_PROFILING_COMMAND_START);
-  return static_cast<double>(nanoseconds(CL_PROFILING_COMMAND_END) - start) * 1e-6;
-}
-
-void set_arguments(const Api& api, cl_kernel kernel, const Launch& launch, Workspace& workspace) {
-  cl_uint position = 0;
-  const auto set = [&]<typename T>(const T& value) {
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is passed as the pointer that it is.
-    check(api.clSetKernelArg(kernel, position++, sizeof(T), &value), "clSetKernelArg");
-  };
-  for (const auto& [kind, weights, offset] : launch.buffers) {
-    cl_mem shared = kind == Location::Kind::status ? workspace.status() : workspace.arena();
-    set(weights ? weights->get() : shared);
-    set(offset);
-  }
-  for (const cl_int size : launch.sizes) set(size);
-}
-
-/// Throws what the reference kernel would have thrown.
-void report(const Status& status, const Launch& launch) {
-  try {
-    eval::checked_index(status.index, status.axis_size);
-  } catch (const Error& error) {
-    throw launch.origin->blame(error);
-  }
-}
 
 }  // namespace
 
-const Workspace::BoundKernels& Program::bound_kernels(Workspace& workspace) const {
-  workspace.reserve(executable_->arena_bytes, executable_->pinned_bytes);
-  Workspace::BoundKernels& kernels = workspace.kernels_of(executable_);
-  for (size_t index = kernels.size(); index < executable_->launches.size(); ++index) {
-    const Launch& launch = executable_->launches[index];
-    Handle<cl_kernel> kernel = context_.make_kernel(launch.program->get(), launch.name);
-    set_arguments(context_.api(), kernel.get(), launch, workspace);
-    kernels.push_back(std::move(kernel));
-  }
-  return kernels;
-}
-
-void Program::run(backend::Workspace& any_workspace, std::span<const Tensor> inputs,
-                  std::span<Tensor> outputs, std::span<double> milliseconds) const {
-  auto& workspace = dynamic_cast<Workspace&>(any_workspace);
+void Program::run(backend::Workspace& workspace, std::span<const Tensor> inputs,
+                  std::span<Tensor> outputs, std::span<backend::Interval> times) const {
   const Executable& plan = *executable_;
-  const Workspace::BoundKernels& kernels = bound_kernels(workspace);
-  const bool is_timed = !milliseconds.empty();
-  const auto pinned = [&](const Transfer& transfer) {
-    return plan.pinned_bytes > 0 ? workspace.pinned() + transfer.pinned_offset : nullptr;
-  };
-
-  Status status;
-  std::vector<Event> events;
-  Commands commands(context_.api(), workspace.queue(is_timed));
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    const Transfer& input = plan.inputs[index];
-    void* staged = pinned(input);
-    if (staged != nullptr) copy_bytes(staged, inputs[index].data(), input.bytes);
-    commands.write(workspace.arena(), input.arena_offset, input.bytes,
-                   staged != nullptr ? staged : inputs[index].data());
+  Run run(context_, executable_, dynamic_cast<Workspace&>(workspace), !times.empty());
+  for (size_t at = 0; at < inputs.size(); ++at) run.upload(plan.inputs[at], inputs[at]);
+  for (size_t at = 0; at < outputs.size(); ++at) {
+    run.stand_in(plan.outputs[at], outputs[at], CL_MEM_READ_WRITE);
   }
-  for (size_t index = 0; index < kernels.size(); ++index) {
-    Event event = commands.launch(kernels[index].get(), plan.launches[index], is_timed);
-    if (is_timed) events.push_back(std::move(event));
-  }
-  for (size_t index = 0; index < outputs.size(); ++index) {
-    const Transfer& output = plan.outputs[index];
-    void* staged = pinned(output);
-    commands.read(workspace.arena(), output.arena_offset, output.bytes,
-                  staged != nullptr ? staged : outputs[index].data());
-  }
-  if (plan.checks_indices) commands.read(workspace.status(), 0, sizeof(status), &status);
-  commands.wait();
-
-  if (status.launch != 0) {
-    const Status cleared;
-    commands.write(workspace.status(), 0, sizeof(cleared), &cleared);
-    commands.wait();
-    report(status, plan.launches[status.launch - 1]);
-  }
-  for (size_t index = 0; plan.pinned_bytes > 0 && index < outputs.size(); ++index) {
-    copy_bytes(outputs[index].data(), pinned(plan.outputs[index]), plan.outputs[index].bytes);
-  }
-  for (size_t index = 0; index < events.size(); ++index) {
-    milliseconds[index] = milliseconds_of(context_.api(), events[index].get());
-  }
+  run.launch_all(!times.empty());
+  for (size_t at = 0; at < outputs.size(); ++at) run.download(plan.outputs[at], outputs[at]);
+  run.check_indices();
+  for (size_t at = 0; at < outputs.size(); ++at) run.unstage(plan.outputs[at], outputs[at]);
+  run.read_times(times);
 }
 
 }  // namespace treadle::opencl

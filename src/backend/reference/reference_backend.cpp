@@ -22,17 +22,19 @@ class ReferenceProgram final : public backend::Program {
     }
   }
 
-  void run(backend::Workspace& /*workspace*/, std::span<const Tensor> inputs,
-           std::span<Tensor> outputs, std::span<double> milliseconds) const override {
+  void run(backend::Workspace& workspace, std::span<const Tensor> inputs, std::span<Tensor> outputs,
+           std::span<backend::Interval> times) const override {
     std::vector<Tensor> values(graph_.values.size());
     std::vector<int> uses_left = uses_;
     for (size_t index = 0; index < inputs.size(); ++index) {
       values[graph_.inputs[index]] = inputs[index];
     }
+    const Stopwatch stopwatch;
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
-      const Stopwatch stopwatch;
+      workspace.check_interrupt();
+      const double start = stopwatch.milliseconds();
       run_node(graph_.nodes[index], values, uses_left);
-      if (!milliseconds.empty()) milliseconds[index] = stopwatch.milliseconds();
+      if (!times.empty()) times[index] = {start, stopwatch.milliseconds()};
     }
     for (size_t index = 0; index < outputs.size(); ++index) {
       const Tensor& result = values[graph_.outputs[index]];

@@ -5,7 +5,7 @@
 
 #include "ir/graph.h"
 
-namespace treadle::plan {
+namespace treadle::backend {
 
 struct Work {
   double operations = 0;  ///< A multiply-add is two.
@@ -14,4 +14,6 @@ struct Work {
 
 Work work_of(const ir::Graph& graph, std::span<const size_t> nodes);
 
-}  // namespace treadle::plan
+Work work_of(const ir::Graph& graph, const ir::Node& node);
+
+}  // namespace treadle::backend

@@ -1,0 +1,138 @@
+// `treadle plan`: shows where each node runs, how, and why.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "commands/commands.h"
+#include "support/table.h"
+#include "tensors/random_inputs.h"
+#include "treadle/session.h"
+
+namespace treadle::cli {
+namespace {
+
+std::string describe_bytes(std::size_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  if (bytes >= 1'000'000) return fmt::format("{:.1f} MB", size / 1e6);
+  return bytes >= 1000 ? fmt::format("{:.1f} kB", size / 1e3) : fmt::format("{} B", bytes);
+}
+
+std::string describe_step(const Plan::Step& step, std::size_t index) {
+  const std::string repeats = step.repeats == 1 ? "" : fmt::format(", {:g} times", step.repeats);
+  return fmt::format("step {}: {} ({}), about {:.3g} ms{}", index + 1, step.backend, step.device,
+                     step.estimated_ms, repeats);
+}
+
+void print_transfers(const Plan::Step& step, bool are_uploads) {
+  Plan::Transfer total;
+  int count = 0;
+  for (const Plan::Transfer& transfer : step.transfers) {
+    if (transfer.is_upload != are_uploads) continue;
+    ++count;
+    total.bytes += transfer.bytes;
+    total.estimated_ms += transfer.estimated_ms;
+  }
+  if (count == 0) return;
+  fmt::print("  {} {} tensor{}, {}, about {:.3g} ms\n", are_uploads ? "uploads" : "downloads",
+             count, count == 1 ? "" : "s", describe_bytes(total.bytes), total.estimated_ms);
+}
+
+/// One row for the nodes that agree in all but their names.
+void print_nodes(const Plan::Step& step) {
+  struct Row {
+    Plan::Node first;
+    int count = 0;
+  };
+  std::vector<Row> rows;
+  for (Plan::Node node : step.nodes) {
+    node.method = node.method.starts_with("fused")
+                      ? "fused"
+                      : node.method.substr(0, node.method.find_first_of(",:"));
+    auto row = std::ranges::find_if(rows, [&](const Row& other) {
+      return other.first.op == node.op && other.first.method == node.method &&
+             other.first.reason == node.reason;
+    });
+    if (row == rows.end()) row = rows.insert(row, {node});
+    ++row->count;
+  }
+  Table table("rllll");
+  table.add({"  nodes", "op", "method", "reason", "first"});
+  for (const auto& [node, count] : rows) {
+    table.add({fmt::to_string(count), node.op, node.method, node.reason, node.name});
+  }
+  table.print();
+}
+
+void print_table(const Plan& plan) {
+  for (std::size_t index = 0; index < plan.steps.size(); ++index) {
+    fmt::print("{}\n", describe_step(plan.steps[index], index));
+    print_transfers(plan.steps[index], true);
+    print_nodes(plan.steps[index]);
+    print_transfers(plan.steps[index], false);
+    fmt::print("\n");
+  }
+  fmt::print("about {:.3g} ms in all, with {} of scratch memory\n", plan.estimated_ms,
+             describe_bytes(plan.scratch_bytes));
+}
+
+/// As the inside of a Graphviz string.
+std::string escaped(std::string_view text) {
+  std::string result;
+  for (const char letter : printable(text)) {
+    if (letter == '"' || letter == '\\') result += '\\';
+    result += letter == '&' ? "&amp;" : std::string(1, letter);
+  }
+  return result;
+}
+
+void print_graph(const Plan& plan) {
+  constexpr std::array kColours = {"#b3d9ff", "#c6ecc6", "#ffe0b3", "#e6ccff", "#ffc2c2"};
+  std::map<std::string, std::size_t> devices;
+  std::map<std::string, std::size_t> numbers;
+  std::string edges;
+  std::size_t count = 0;
+  fmt::print("digraph plan {{\n  node [shape=box, style=\"filled,rounded\"];\n");
+  for (std::size_t index = 0; index < plan.steps.size(); ++index) {
+    const Plan::Step& step = plan.steps[index];
+    const std::size_t device =
+        devices.try_emplace(step.backend + step.device, devices.size()).first->second;
+    fmt::print("  subgraph cluster_{} {{\n    label=\"{}\";\n", index,
+               escaped(describe_step(step, index)));
+    for (const Plan::Node& node : step.nodes) {
+      fmt::print("    n{} [label=\"{}\\n{}\\n{}\", tooltip=\"{}\", fillcolor=\"{}\"];\n", count,
+                 escaped(node.name), escaped(node.op), escaped(node.method), escaped(node.reason),
+                 kColours.at(device % kColours.size()));
+      for (const std::string& input : node.inputs) {
+        if (numbers.contains(input)) edges += fmt::format("  n{} -> n{};\n", numbers[input], count);
+      }
+      numbers[node.name] = count++;
+    }
+    fmt::print("  }}\n");
+  }
+  fmt::print("{}}}\n", edges);
+}
+
+}  // namespace
+
+void execute(const PlanCommand& command) {
+  const Model model = Model::load(command.model);
+  const Session session(model, command.options);
+  NamedTensors inputs;
+  add_random_inputs(inputs, model.inputs(), command.shapes);
+  std::map<std::string, Shape> shapes;
+  for (const auto& [name, tensor] : inputs) shapes[name] = tensor.shape();
+  session.prepare(shapes);
+
+  const Plan plan = session.plan();
+  if (command.json) {
+    fmt::print("{}\n", plan.to_json());
+  } else if (command.dot) {
+    print_graph(plan);
+  } else {
+    print_table(plan);
+  }
+}
+
+}  // namespace treadle::cli

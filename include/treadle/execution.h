@@ -1,0 +1,54 @@
+// One thread's runs of a Session, on memory that the caller chooses.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "treadle/tensor.h"
+
+namespace treadle {
+
+/// Has its own scratch memory and its own copy of the model's variables. Only `cancel` may be
+/// called while another thread uses it. Once a model without loops or data-dependent sizes has run
+/// a few times on some shapes, further runs on them allocate nothing.
+class Execution {
+ public:
+  Execution(Execution&&) noexcept;
+  Execution& operator=(Execution&&) noexcept;
+  ~Execution();
+
+  /// Makes runs read that input from `tensor`, or write that output to the start of it. The tensor
+  /// may be on a device, and an output's may be larger than the result. Binding replans nothing.
+  void bind(std::string_view name, Tensor tensor);
+
+  /// Binds new host memory that the devices read and write directly, and returns it. It takes the
+  /// declared shape, unless one is given.
+  Tensor allocate(std::string_view name, const std::optional<Shape>& shape = {});
+
+  /// Makes runs leave that output on the device that computes it, from where it can be an input of
+  /// this or any other Session.
+  void keep_on_device(std::string_view name);
+
+  /// A run that fails leaves no outputs, and the variables as they were.
+  void run();
+
+  /// That output of the last run. Unless it is bound, no later run changes a copy of this tensor.
+  const Tensor& output(std::string_view name) const;
+
+  /// Ends the run that is in progress, if any, with ErrorCode::cancelled.
+  void cancel();
+
+  /// Gives the model's variables their first values again.
+  void reset_state();
+
+ private:
+  friend class Session;
+  class Contents;
+
+  explicit Execution(std::unique_ptr<Contents> contents);
+
+  std::unique_ptr<Contents> contents_;
+};
+
+}  // namespace treadle

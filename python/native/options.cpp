@@ -1,0 +1,50 @@
+// The keywords of treadle.Session.
+#include "treadle/options.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "bindings.h"
+
+namespace treadle::python {
+namespace {
+
+namespace nb = nanobind;
+
+void log_warning(const std::string& message) {
+  const nb::gil_scoped_acquire acquired;
+  const nb::object logger = nb::module_::import_("logging").attr("getLogger")("treadle");
+  logger.attr("warning")("%s", to_text(message));
+}
+
+void define_choice(nb::class_<Options>& options, const char* name) {
+  options.def_prop_rw(
+      name, [](const Options&) { return nb::none(); },
+      [name](Options& self, const std::string& value) { self.set(name, value); }, "a string");
+}
+
+}  // namespace
+
+// Each line here is a keyword, with the words for its error message.
+void bind_options(nb::module_& module) {
+  nb::class_<Options> options(module, "Options");
+  options.def("__init__", [](Options* self) { new (self) Options{.on_warning = log_warning}; })
+      .def_rw("backends", &Options::backends, "a list of names, such as ['opencl', 'cpu']")
+      .def_rw("fast_math", &Options::fast_math, "True or False")
+      .def_rw("fp16", &Options::fp16, "True or False")
+      .def_rw("threads", &Options::threads, "an integer")
+      .def_rw("cache", &Options::cache, "True or False")
+      .def_rw("cache_dir", &Options::cache_dir, "a path")
+      .def_rw("cache_file", &Options::cache_file, "a path")
+      .def_rw("loop_timeout", &Options::loop_timeout, "a number of seconds")
+      .def_rw("deadline", &Options::deadline, "a number of seconds")
+      .def_rw("backend_options", &Options::backend_options,
+              "a dict of dicts, such as {'cpu': {'threads': 2}}");
+  for (const char* name : {"placement", "preference", "tuning"}) define_choice(options, name);
+}
+
+}  // namespace treadle::python

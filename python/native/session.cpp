@@ -1,0 +1,130 @@
+// Session, Execution, and tensors on a device.
+#include "treadle/session.h"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "bindings.h"
+
+namespace treadle::python {
+namespace {
+
+namespace nb = nanobind;
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+template <typename Function>
+auto without_gil(const Function& function) {
+  const nb::gil_scoped_release released;
+  return function();
+}
+
+nb::object describe_shape(const TensorInfo& info) {
+  if (!info.shape) return nb::none();
+  nb::list axes;
+  for (const Dimension& axis : *info.shape) {
+    axes.append(axis.size || axis.name.empty() ? nb::cast(axis.size) : to_text(axis.name));
+  }
+  return nb::tuple(axes);
+}
+
+nb::list describe_tensors(const std::vector<TensorInfo>& infos) {
+  nb::list rows;
+  for (const TensorInfo& info : infos) {
+    rows.append(nb::make_tuple(to_text(info.name), name_of(info.dtype), describe_shape(info),
+                               info.scale, info.zero_point));
+  }
+  return rows;
+}
+
+Session from_path(const nb::bytes& path, const Options& options) {
+  const std::string name(path.c_str(), path.size());
+  return without_gil([&] { return Session(Model::load(name), options); });
+}
+
+Session from_memory(const InputArray& bytes, const Options& options) {
+  const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.nbytes());
+  return Session(Model::load(contents), options);
+}
+
+NamedTensors to_tensors(const nb::dict& values) {
+  NamedTensors tensors;
+  for (const auto& [name, value] : values)
+    tensors.set(nb::cast<std::string>(name), to_tensor(value));
+  return tensors;
+}
+
+nb::dict from_tensors(const NamedTensors& tensors) {
+  nb::dict values;
+  for (const auto& [name, tensor] : tensors) values[to_text(name)] = from_tensor(tensor);
+  return values;
+}
+
+nb::dict run(const Session& session, const nb::dict& values) {
+  const NamedTensors inputs = to_tensors(values);
+  return from_tensors(without_gil([&] { return session.run(inputs); }));
+}
+
+nb::tuple observe(const Session& session, const nb::dict& values,
+                  const std::vector<std::string>& names) {
+  const NamedTensors inputs = to_tensors(values);
+  NamedTensors seen;
+  const auto note = [&](const Session::Observation& what) { seen.set(what.name, what.tensor); };
+  const NamedTensors outputs = without_gil([&] { return session.observe(inputs, note, names); });
+  return nb::make_tuple(from_tensors(outputs), from_tensors(seen));
+}
+
+void bind_execution(nb::module_& module) {
+  nb::class_<Tensor>(module, "DeviceTensor", "An output that was left on a device.")
+      .def_prop_ro("shape", [](const Tensor& self) { return nb::tuple(nb::cast(self.shape())); })
+      .def_prop_ro("dtype",
+                   [](const Tensor& self) {
+                     return nb::module_::import_("numpy").attr("dtype")(name_of(self.dtype()));
+                   })
+      .def(
+          "numpy",
+          [](const Tensor& self) {
+            return from_tensor(without_gil([&] { return self.to_host(); }));
+          },
+          "A copy in host memory.");
+
+  nb::class_<Execution>(module, "Execution")
+      .def("bind", [](Execution& self, std::string_view name,
+                      nb::handle value) { self.bind(name, to_tensor(value)); })
+      .def(
+          "allocate",
+          [](Execution& self, std::string_view name, const std::optional<Shape>& shape) {
+            return from_tensor(self.allocate(name, shape));
+          },
+          nb::arg(), nb::arg().none())
+      .def("keep_on_device", &Execution::keep_on_device)
+      .def("run", &Execution::run, WithoutGil())
+      .def("output", [](const Execution& self,
+                        std::string_view name) { return from_tensor(self.output(name)); })
+      .def("cancel", &Execution::cancel)
+      .def("reset_state", &Execution::reset_state);
+}
+
+}  // namespace
+
+void bind_session(nb::module_& module) {
+  bind_execution(module);
+  nb::class_<Session>(module, "Session")
+      .def_static("from_path", from_path)
+      .def_static("from_memory", from_memory, WithoutGil())
+      .def("inputs", [](const Session& self) { return describe_tensors(self.inputs()); })
+      .def("outputs", [](const Session& self) { return describe_tensors(self.outputs()); })
+      .def("run", run)
+      .def("observe", observe)
+      .def("execution", &Session::execution)
+      .def("reset_state", &Session::reset_state, WithoutGil())
+      .def("prepare", &Session::prepare, WithoutGil())
+      .def(
+          "plan_json", [](const Session& self) { return self.plan().to_json(); }, WithoutGil());
+}
+
+}  // namespace treadle::python

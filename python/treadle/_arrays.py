@@ -1,0 +1,47 @@
+"""Turning what the caller gives into arrays that the extension can read."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from treadle import _native
+from treadle._native import DeviceTensor, Error
+
+Array: TypeAlias = npt.NDArray[Any]
+Inputs: TypeAlias = Mapping[str, npt.ArrayLike | DeviceTensor]
+
+
+def is_dense(array: Array) -> bool:
+    """Whether it is aligned, row-major and in native byte order."""
+    return array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative
+
+
+def is_numeric(array: Array) -> bool:
+    return array.dtype.kind in "biuf" and array.itemsize <= 8
+
+
+def require_names(argument: object, values: str) -> None:
+    if not isinstance(argument, Mapping) or not all(isinstance(key, str) for key in argument):
+        raise Error(f"expected a dict from input names to {values}")
+
+
+def dense_inputs(session: _native.Session, inputs: Inputs) -> dict[str, Array | DeviceTensor]:
+    """Each array is copied only if need be."""
+    require_names(inputs, "arrays")
+    return {
+        name: value if isinstance(value, DeviceTensor) else _dense(session, name, value)
+        for name, value in inputs.items()
+    }
+
+
+def _dense(session: _native.Session, name: str, value: npt.ArrayLike) -> Array:
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise Error(f"input '{name}' is not an array: {error}") from error
+    if not is_numeric(array):
+        expected = next((info[1] for info in session.inputs() if info[0] == name), "numeric")
+        raise Error(f"input '{name}' must be {expected}, not {array.dtype}")
+    return array if is_dense(array) else array.astype(array.dtype.newbyteorder("="), order="C")

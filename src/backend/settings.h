@@ -1,0 +1,40 @@
+// The options as one backend sees them: the Session's, overridden by its own.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/cache.h"
+#include "treadle/options.h"
+
+namespace treadle::backend {
+
+struct Settings {
+  bool fast_math = false;
+  bool fp16 = false;
+  int threads = 0;  ///< 0 is one for each usable core.
+  bool lets_threads_sleep = false;
+  Tuning tuning = Tuning::none;
+  std::optional<double> watts = {};
+
+  CachePointer kernel_cache = std::make_shared<Cache>();
+  /// For the results of tuning and the device's speeds.
+  CachePointer measurement_cache = kernel_cache;
+};
+
+/// A backend's name as the user wrote it, such as "opencl:nvidia" or Arm NN's "GpuAcc".
+struct BackendName {
+  std::string_view backend;  ///< "opencl", "cpu" or "reference".
+  std::string device;        ///< What follows the colon.
+
+  /// Throws if there is no such backend.
+  static BackendName parse(std::string_view name);
+};
+
+/// `addresses` says whether options under some name are meant for the device at hand. Throws if one
+/// of those is not understood.
+Settings settings_for(std::string_view backend, const Options& options,
+                      const std::function<bool(const BackendName&)>& addresses);
+
+}  // namespace treadle::backend

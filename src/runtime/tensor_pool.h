@@ -1,0 +1,30 @@
+// Memory for the tensors that pass between steps or leave a run, reused once nothing refers to it.
+#pragma once
+
+#include <vector>
+
+#include "backend/backend.h"
+
+namespace treadle::runtime {
+
+/// For one thread at a time, though its tensors may go anywhere.
+class TensorPool {
+ public:
+  /// Makes `tensor` an uninitialised one in `space`, or in host memory if that is null.
+  void take(Tensor& tensor, const ir::TensorType& type, const backend::MemorySpace* space);
+
+  /// Ends a run, or a loop's turn. Memory that the last few did not take is let go.
+  void age();
+
+ private:
+  struct Block {
+    Memory memory;
+    const backend::MemorySpace* space;
+    size_t bytes;
+    int age = 0;
+  };
+
+  std::vector<Block> blocks_;
+};
+
+}  // namespace treadle::runtime

@@ -1,0 +1,90 @@
+"""The options that address one backend, in treadle's spelling and in Arm NN's."""
+
+import numpy as np
+import pytest
+
+import treadle
+
+
+@pytest.fixture
+def model(write_model):
+    return write_model("(float[2] x) => (float[2] y) {y = Neg(x)}")
+
+
+def backends_of(session):
+    return [step["backend"] for step in session.plan()["steps"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "backend"), [("GpuAcc", "opencl"), ("CpuAcc", "cpu"), ("CpuRef", "reference")]
+)
+def test_arm_names_stand_for_the_backends(model, name, backend):
+    assert backends_of(treadle.Session(model, backends=[name])) == [backend]
+
+
+def test_by_default_an_opencl_device_that_is_the_cpu_is_left_out(model):
+    plan = treadle.Session(model).plan()
+    gpus = [device for device in treadle.devices() if device.kind != "cpu"]
+    assert [step["backend"] for step in plan["steps"]] == ["cpu"]
+    assert ("opencl" in plan["steps"][0]["nodes"][0]["reason"]) == bool(gpus)
+
+
+def test_by_cost_a_tiny_model_stays_on_the_cpu(model):
+    session = treadle.Session(model, backends=["opencl", "cpu"], placement="cost")
+    [step] = session.plan()["steps"]
+    assert step["backend"] == "cpu"
+    assert step["estimated_ms"] > 0
+    assert "ms cheaper than on opencl" in step["nodes"][0]["reason"]
+
+
+def test_the_figures_for_low_power_can_be_overridden(model):
+    options = {"backends": ["opencl", "cpu"], "placement": "cost", "preference": "low_power"}
+    session = treadle.Session(model, **options, backend_options={"opencl": {"watts": 1e-9}})
+    assert backends_of(session) == ["opencl"]
+    assert session.run({"x": np.float32([1, 2])})["y"].tolist() == [-1, -2]
+
+
+def test_options_for_a_backend_that_is_not_in_use_are_ignored(model):
+    options = {"GpuAcc": {"nonsense": 1}, "opencl:7": {"tuning": "never"}}
+    session = treadle.Session(model, backends=["cpu"], backend_options=options)
+    assert backends_of(session) == ["cpu"]
+
+
+def test_each_of_arm_nns_options_is_understood(model, tmp_path):
+    options = {
+        "FastMathEnabled": True,
+        "SaveCachedNetwork": True,
+        "CachedNetworkFilePath": tmp_path / "kernels",
+        "CachedFileDescriptor": -1,
+        "TuningLevel": 1,
+        "TuningFile": tmp_path / "tuning",
+        "KernelProfilingEnabled": False,
+    }
+    session = treadle.Session(
+        model,
+        backends=["GpuAcc", "CpuAcc"],
+        backend_options={"GpuAcc": options, "CpuAcc": {"NumberOfThreads": 1}},
+    )
+    assert backends_of(session) == ["opencl"]
+    assert (tmp_path / "tuning").stat().st_size > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"backend_options": {"npu": {}}}, "no backend 'npu'.*'opencl', 'cpu', 'reference'"),
+        ({"backend_options": {"cpu": {"thread": 1}}}, "did you mean 'threads'.*'NumberOfThreads'"),
+        ({"backend_options": {"cpu": {"TuningLevel": 1}}}, "no cpu option 'TuningLevel'"),
+        ({"backend_options": {"CpuAcc": {"NumberOfThreads": -1}}}, "from 0 to 1024, not '-1'"),
+        ({"backend_options": {"cpu": {"fast_math": "maybe"}}}, "true or false"),
+        ({"backend_options": {"cpu": 2}}, "a dict of dicts"),
+        ({"placement": "best"}, "one of 'cost', 'order', not 'best'"),
+        ({"preference": 1}, "a string"),
+        ({"deadline": 0}, "positive"),
+        ({"fastmath": True}, "did you mean 'fast_math'"),
+        ({"backends": ["opnecl"]}, "did you mean 'opencl'"),
+    ],
+)
+def test_what_is_not_understood_is_an_error_that_lists_what_is(model, options, message):
+    with pytest.raises(treadle.Error, match=message):
+        treadle.Session(model, **{"backends": ["cpu"], **options})
