@@ -1,4 +1,4 @@
-// A model as it was read from a file.
+// A model, as it was read from a file or made by a Builder.
 #pragma once
 
 #include <cstddef>
@@ -53,6 +53,7 @@ class Model {
   std::size_t weight_bytes() const;
 
  private:
+  friend class Builder;
   friend class Session;
   struct Contents;
   explicit Model(std::shared_ptr<const Contents> contents);

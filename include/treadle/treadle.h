@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "treadle/builder.h"
 #include "treadle/data_type.h"
 #include "treadle/devices.h"
 #include "treadle/error.h"

@@ -1,6 +1,7 @@
 #include "treadle/model.h"
 
 #include "base/guard.h"
+#include "import/builder/draft.h"
 #include "import/import.h"
 #include "runtime/model_contents.h"
 
@@ -19,6 +20,11 @@ Model Model::load(std::span<const std::byte> bytes) {
     const Bytes copy = Bytes::copy_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
     return Model(std::make_shared<Contents>(Contents{import_model(copy, {})}));
   });
+}
+
+Model Builder::finish() const {
+  return guarded(
+      [&] { return Model(std::make_shared<Model::Contents>(Model::Contents{draft().model()})); });
 }
 
 const std::vector<TensorInfo>& Model::inputs() const { return contents_->inputs; }

@@ -7,6 +7,9 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import treadle
 
+# The operators that tests have held against LiteRT so far.
+CHECKED = set()
+
 
 def type_code(dtype):
     return getattr(schema.TensorType, np.dtype(dtype).name.upper())
@@ -48,7 +51,16 @@ class Subgraph:
         self._model.table.buffers[-1].data = np.frombuffer(array.tobytes(), np.uint8)
         return index
 
-    def add(self, name, inputs, outputs, options=None, custom=None, **fields):
+    def resource(self):
+        index = self.tensor("int32")
+        self.table.tensors[index].type = schema.TensorType.RESOURCE
+        return index
+
+    def handle(self, name):
+        """That of the resource variable with this name."""
+        return self.add("VAR_HANDLE", [], [self.resource()], "VarHandle", sharedName=name)[0]
+
+    def add(self, name, /, inputs, outputs, options=None, custom=None, **fields):
         """`options` names the table that holds `fields`, such as "Conv2D". Returns `outputs`."""
         code, operator = schema.OperatorCodeT(), schema.OperatorT()
         code.builtinCode = getattr(schema.BuiltinOperator, "CUSTOM" if custom else name)
@@ -56,12 +68,16 @@ class Subgraph:
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         if custom:
             code.customCode, operator.customOptions = name, np.frombuffer(custom, np.uint8)
-        if options:
+        if options == "StableHLOComposite":  # The newer ones are in a second union.
+            operator.builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
+            operator.builtinOptions2 = schema.StableHLOCompositeOptionsT(**fields)
+        elif options:
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
             operator.builtinOptions = getattr(schema, f"{options}OptionsT")(**fields)
         operator.opcodeIndex = len(self._model.table.operatorCodes)
         operator.inputs, operator.outputs = inputs, outputs
         self._model.table.operatorCodes.append(code)
+        self._model.operator_names.add(name)
         self.table.operators.append(operator)
         return outputs
 
@@ -72,6 +88,7 @@ class Model:
         self.table.version = 3
         self.table.operatorCodes, self.table.subgraphs = [], []
         self.table.buffers = [schema.BufferT()]
+        self.operator_names = set()
         self.main = Subgraph(self)
 
     def content(self):
@@ -79,13 +96,21 @@ class Model:
         builder.Finish(self.table.Pack(builder), b"TFL3")
         return bytes(builder.Output())
 
-    def check(self, *runs, backends=("reference", "cpu"), kernels="BUILTIN_REF"):
-        """Each run is a list of inputs. Quantised results may be one step off."""
+    def interpreter(self, kernels="BUILTIN_REF"):
         peer = Interpreter(
             model_content=self.content(),
             experimental_op_resolver_type=getattr(OpResolverType, kernels),
         )
         peer.allocate_tensors()
+        return peer
+
+    def check(self, *runs, backends=("reference", "cpu"), kernels="BUILTIN_REF", twin=None):
+        """Each run is a list of inputs. Quantised results may be one step off.
+
+        LiteRT runs the `twin` in this model's place, if there is one.
+        """
+        CHECKED.update(self.operator_names)
+        peer = (twin or self).interpreter(kernels)
         sessions = [treadle.Session(self.content(), backends=[name]) for name in backends]
         for inputs in runs:
             for details, array in zip(peer.get_input_details(), inputs, strict=True):

@@ -57,15 +57,9 @@ def running_total():
     """Adds to a resource variable, which starts at 100, the entry of a table that it is given."""
     model = Model()
     main, start = model.main, Subgraph(model)
-
-    def handle(graph):
-        index = graph.tensor("int32")
-        graph.table.tensors[index].type = 13  # RESOURCE
-        return graph.add("VAR_HANDLE", [], [index], "VarHandle", sharedName="total")[0]
-
-    start.add("ASSIGN_VARIABLE", [handle(start), start.constant(np.float32([100]))], [])
+    start.add("ASSIGN_VARIABLE", [start.handle("total"), start.constant(np.float32([100]))], [])
     main.add("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=start.index)
-    variable = handle(main)
+    variable = main.handle("total")
     [before] = main.add("READ_VARIABLE", [variable], [main.tensor("float32", [1])])
     table = [main.constant(np.float32([1, 10])), main.input("int32", [1])]
     [step] = main.add("GATHER", table, [main.tensor("float32", [1])], "Gather")
@@ -87,6 +81,95 @@ def test_state_lasts_until_it_is_reset_and_survives_a_failed_run(backend):
     assert add(0) == 112
     session.reset_state()
     assert add(1) == 110
+
+
+def test_a_resource_variable_against_litert():
+    running_total().check([np.int32([1])], [np.int32([0])])
+
+
+def start_count(model):
+    start = Subgraph(model)
+    start.add("ASSIGN_VARIABLE", [start.handle("count"), start.constant(np.float32([1]))], [])
+    model.main.add("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=start.index)
+
+
+def read(graph, handle):
+    return graph.add("READ_VARIABLE", [handle], [graph.tensor("float32", [1])])[0]
+
+
+def double(graph, handle):
+    doubled = graph.add("ADD", [read(graph, handle)] * 2, [graph.tensor("float32", [1])], "Add")
+    graph.add("ASSIGN_VARIABLE", [handle, *doubled], [])
+
+
+def test_a_variable_that_one_branch_changes():
+    model = Model()
+    main, changes, leaves = model.main, Subgraph(model), Subgraph(model)
+    start_count(model)
+    double(changes, changes.handle("count"))
+    for branch in (changes, leaves):
+        x = branch.input("float32", [1])
+        branch.table.outputs = branch.add("NEG", [x], [branch.tensor("float32", [1])])
+    inputs = [main.input("bool", [1]), main.input("float32", [1])]
+    indices = {"thenSubgraphIndex": changes.index, "elseSubgraphIndex": leaves.index}
+    main.table.outputs = main.add("IF", inputs, [main.tensor("float32", [1])], "If", **indices)
+    main.table.outputs = [*main.table.outputs, read(main, main.handle("count"))]
+    model.check(*([np.array([flag]), np.float32([3])] for flag in (True, False, True)))
+
+
+def test_a_variable_whose_handle_passes_through_a_loop():
+    model = Model()
+    main, condition, body = model.main, Subgraph(model), Subgraph(model)
+    start_count(model)
+    for graph in (condition, body):
+        graph.table.inputs.append(graph.resource())
+        graph.input("float32", [1])
+    handle, limit = condition.table.inputs
+    verdict = [condition.tensor("bool", [1])]
+    condition.table.outputs = condition.add("LESS", [read(condition, handle), limit], verdict)
+    double(body, body.table.inputs[0])
+    body.table.outputs = body.table.inputs
+    inputs = [main.handle("count"), main.input("float32", [1])]
+    indices = {"condSubgraphIndex": condition.index, "bodySubgraphIndex": body.index}
+    results = main.add(
+        "WHILE", inputs, [main.resource(), main.tensor("float32", [1])], "While", **indices
+    )
+    main.table.outputs = [read(main, results[0])]
+    model.check(*([np.float32([limit])] for limit in (5, 2, 100)), backends=BACKENDS)
+
+
+def test_a_variable_tensor_within_a_loop():
+    model = Model()
+    main, condition, body = model.main, Subgraph(model), Subgraph(model)
+    for graph in (main, condition, body):
+        x = graph.input("float32", [1, 1])
+    bound = condition.constant(np.float32(20))
+    [scalar] = condition.add("SQUEEZE", [x], [condition.tensor("float32")], "Squeeze")
+    condition.table.outputs = condition.add("LESS", [scalar, bound], [condition.tensor("bool")])
+    weights = [body.constant(np.float32(w)) for w in ([[1]], [[0.25]], [1])]
+    inputs = [x, *weights, body.tensor("float32", [1, 1], variable=True)]
+    body.table.outputs = body.add("RNN", inputs, [body.tensor("float32", [1, 1])], "RNN")
+    indices = {"condSubgraphIndex": condition.index, "bodySubgraphIndex": body.index}
+    main.table.outputs = main.add(
+        "WHILE", [x], [main.tensor("float32", [1, 1])], "While", **indices
+    )
+    model.check([np.float32([[0]])])  # One run, as LiteRT clears a body's tensors after each.
+
+
+def test_a_composite_runs_as_its_subgraph():
+    model = Model()
+    main, inner = model.main, Subgraph(model)
+    inner.table.outputs = inner.add(
+        "EXP", [inner.input("float32", [3])], [inner.tensor("float32", [3])]
+    )
+    fields = {
+        "name": "odml.exp",
+        "decompositionSubgraphIndex": inner.index,
+        "compositeAttributes": [0],
+    }
+    ends = [main.input("float32", [3])], [main.tensor("float32", [3])]
+    main.table.outputs = main.add("STABLEHLO_COMPOSITE", *ends, "StableHLOComposite", **fields)
+    model.check([np.float32([1, 2, 3])])
 
 
 def negation():
@@ -125,11 +208,11 @@ def test_a_buffer_outside_the_flatbuffer():
 def test_all_unsupported_operators_are_listed():
     model = negation()
     main = model.main
-    main.add("SVDF", [0], [main.tensor("float32")])
+    main.add("SKIP_GRAM", [0], [main.tensor("float32")])
     main.add("Mystery", [0], [main.tensor("float32")], custom=b"?")
     main.add("FULLY_CONNECTED", [0, 0], [main.tensor("float32")], "FullyConnected", weightsFormat=1)
     with pytest.raises(
-        treadle.Error, match=r"FULLY_CONNECTED .*weights_format = 1.*, Mystery, SVDF$"
+        treadle.Error, match=r"FULLY_CONNECTED .*weights_format = 1.*, Mystery, SKIP_GRAM$"
     ):
         treadle.Session(model.content())
 

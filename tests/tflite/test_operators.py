@@ -33,6 +33,7 @@ class Case:
     fields: dict = field(default_factory=dict)
     outputs: tuple = ("real",)
     quantised: dict | None = None  # The quantisation of the outputs, if there is a test of it.
+    only_quantised: bool = False
 
 
 SAME = {"scale": 1 / 64, "zero_point": 3}
@@ -178,6 +179,54 @@ CASES = [
     Case("RANK", [IMAGE], outputs=("int32",)),
     Case("FILL", [[2, 3], Real(())]),
     Case("RANGE", [Given(np.array(9, np.int32)), 1, -3], outputs=("int32",)),
+    Case("QUANTIZE", [IMAGE], quantised=WIDER, only_quantised=True),
+    Case("FAKE_QUANT", [IMAGE], "FakeQuant", {"min": -1.1, "max": 1.7, "numBits": 5}),
+    *[Case("BITCAST", [WHOLE], outputs=(dtype,)) for dtype in ("uint32", "int16")],
+    Case("BITCAST", [IMAGE], outputs=("int32",)),
+    Case("BITCAST", [Given(np.int16([[1, -2], [3, 4]]))], outputs=("int32",)),
+    Case("BUCKETIZE", [WHOLE], "Bucketize", {"boundaries": [-20, 0.5, 7, 31]}, ("int32",)),
+    Case("UNIQUE", [Given(np.int32([4, 1, 4, 9, 1, 0]))], "Unique", outputs=("int32", "int32")),
+    Case("SEGMENT_SUM", [POSITIVE, Given(np.int32([0, 1, 1]))]),
+    *each(
+        "UNSORTED_SEGMENT_SUM UNSORTED_SEGMENT_PROD UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_MIN",
+        [Real((2, 3, 4)), Given(np.int32([[2, 0, -1], [2, 1, 1]])), 3],
+    ),
+    Case(
+        "SPARSE_TO_DENSE",
+        [Given(np.int32([[0, 1], [2, 3]])), [3, 4], Real((2,)), np.float32(9)],
+        "SparseToDense",
+    ),
+    Case(
+        "SPARSE_TO_DENSE", [Given(np.int32([1, 3])), [5], Real(()), np.float32(9)], "SparseToDense"
+    ),
+    Case("MATRIX_DIAG", [POSITIVE]),
+    *[Case("MATRIX_SET_DIAG", [Real(shape), Real((2, 3))]) for shape in [(2, 3, 5), (2, 5, 3)]],
+    Case("DYNAMIC_UPDATE_SLICE", [IMAGE, Real((2, 3, 2, 4)), Given(np.int32([0, 6, 1, -2]))]),
+    *[
+        Case(
+            "CONV_3D_TRANSPOSE",
+            [shape, WEIGHTS_3D, Real((1, 3, 3, 2, 5)), np.float32([1, 2, 3])],
+            "Conv3D",
+            {"strideD": 1, "strideH": 2, "strideW": 3, "dilationDFactor": 2, "padding": padding},
+        )
+        for padding, shape in enumerate([[1, 3, 6, 5, 3], [1, 5, 7, 5, 3]])
+    ],
+    *[
+        Case(
+            "NON_MAX_SUPPRESSION_V4",
+            [Real((60, 4)), Real((60,)), count, np.float32(0.2), np.float32(0.1)],
+            outputs=("int32", "int32"),
+        )
+        for count in (5, 70)
+    ],
+    *[
+        Case(
+            "NON_MAX_SUPPRESSION_V5",
+            [Real((60, 4)), Real((60,)), 30, *np.float32([0.4, 0.1, sigma])],
+            outputs=("int32", "real", "int32"),
+        )
+        for sigma in (0, 0.1)
+    ],
 ]
 
 
@@ -209,7 +258,9 @@ def check(case, quantised):
     model.check(feed, kernels="BUILTIN_WITHOUT_DEFAULT_DELEGATES" if is_lrn else "BUILTIN_REF")
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [c for c in CASES if not c.only_quantised], ids=lambda case: case.name
+)
 def test_plain(case):
     check(case, quantised=False)
 

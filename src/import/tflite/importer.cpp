@@ -1,8 +1,8 @@
 #include "import/tflite/importer.h"
 
 #include <algorithm>
-#include <set>
 
+#include "import/names.h"
 #include "import/tflite/schema.h"
 #include "import/tflite/subgraph_importer.h"
 
@@ -20,13 +20,9 @@ std::string operator_name(const FlatTable& code) {
   return name.empty() ? fmt::format("builtin {}", builtin) : std::string(name);
 }
 
-/// TFLite goes by position, so its names may be missing or come twice.
 void make_names_distinct(std::vector<TensorInfo>& tensors) {
-  std::set<std::string> seen;
-  for (size_t index = 0; index < tensors.size(); ++index) {
-    std::string& name = tensors[index].name;
-    while (name.empty() || !seen.insert(name).second) name += fmt::format(":{}", index);
-  }
+  DistinctNames names;
+  for (TensorInfo& tensor : tensors) tensor.name = names.next(tensor.name);
 }
 
 }  // namespace

@@ -1,49 +1,43 @@
-// What an operator's importer sees of its node. It notes which options were asked for, so that one
-// that nobody understands is an error.
+// What an operator's importer sees of its node.
 #pragma once
 
 #include <functional>
-#include <set>
+#include <span>
 
+#include "import/control_flow.h"
+#include "import/option_table.h"
 #include "import/tflite/tensors.h"
 #include "ir/ops/recurrent.h"
-#include "ir/source_graph.h"
 
 namespace treadle::tflite {
 
-using GraphPointer = std::shared_ptr<const ir::SourceGraph>;
+/// The subgraphs that a node calls. The variables that any of them uses have become the last inputs
+/// and outputs of them all, and of the node.
+struct Callees {
+  std::vector<GraphPointer> graphs;
+  size_t variable_count = 0;
+};
 
-/// Options are named by their position in the operator's table in the schema.
-class OperatorReader {
+class OperatorReader : public OptionTable {
  public:
   struct Node {
     FlatTable table;
     ir::OriginPointer origin;
     std::vector<Encoding> inputs;
     std::vector<Encoding> outputs;
-    std::function<GraphPointer(int64_t index)> import_subgraph;
+    std::vector<Encoding> intermediates;
+    std::vector<bool> is_variable;  ///< For each input.
+
+    /// The subgraphs get the node's inputs from `first_input` on.
+    std::function<Callees(const Integers& subgraphs, size_t first_input)> call;
   };
 
   explicit OperatorReader(Node node);
 
   const Node& node() const { return node_; }
 
-  int64_t integer(int option, std::int32_t fallback = 0) { return take(option, fallback); }
-  int enumeration(int option) { return take<std::uint8_t>(option, 0); }
-  bool flag(int option) { return enumeration(option) != 0; }
-  double real(int option) { return take(option, 0.0F); }
-  std::optional<Integers> integers(int option);
-  GraphPointer subgraph(int option) { return node_.import_subgraph(integer(option)); }
-
   /// The fused activation function that the option names.
   ir::Activation activation(int option);
-
-  /// For options that only choose among TFLite's ways to approximate the result, or that repeat
-  /// what the tensors say.
-  void ignore(std::initializer_list<int> options) { read_.insert(options); }
-
-  /// For a flag or enumeration of which only the default is supported.
-  void expect_default(int option, std::string_view name);
 
   std::string_view custom_options() const;
 
@@ -55,19 +49,8 @@ class OperatorReader {
   void keep_encoded() { keeps_encoded_ = true; }
   bool keeps_encoded() const { return keeps_encoded_; }
 
-  /// Throws if the node has an option that nothing asked for.
-  void check_all_read() const;
-
  private:
-  template <typename T>
-  T take(int option, T fallback) {
-    read_.insert(option);
-    return options_.scalar(option, fallback);
-  }
-
   Node node_;
-  FlatTable options_;
-  std::set<int> read_;
   std::vector<size_t> updated_inputs_;
   bool keeps_encoded_ = false;
 };

@@ -19,7 +19,15 @@ struct SubGraph {
 };
 
 struct Operator {
-  enum : int { opcode_index = 0, inputs = 1, outputs = 2, builtin_options = 4, custom_options = 5 };
+  enum : int {
+    opcode_index = 0,
+    inputs = 1,
+    outputs = 2,
+    builtin_options = 4,
+    custom_options = 5,
+    intermediates = 8,
+    builtin_options_2 = 12,
+  };
 };
 
 struct Tensor {
@@ -38,6 +46,14 @@ struct Tensor {
 
 struct Quantization {
   enum : int { scale = 2, zero_point = 3, details = 5, quantized_dimension = 6 };
+};
+
+struct Sparsity {
+  enum : int { traversal_order = 0, block_map = 1, dim_metadata = 2 };
+};
+
+struct SparseDimension {
+  enum : int { format = 0, dense_size = 1, array_segments = 3, array_indices = 5 };
 };
 
 struct Buffer {

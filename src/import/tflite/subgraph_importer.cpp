@@ -21,26 +21,29 @@ const T& element(const std::vector<T>& list, int64_t index, std::string_view wha
   return list[index];
 }
 
-/// Wraps a composite that computes with real numbers.
-Composite with_encodings(Composite compute, std::vector<Encoding> inputs,
-                         std::vector<Encoding> outputs) {
-  return [=](const Arguments& in) {
-    Values values;
-    for (size_t index = 0; index < in.size(); ++index)
-      values.push_back(inputs[index].decode(in[index]));
-    values = compute(Arguments(in.builder(), values)).values;
-    for (size_t index = 0; index < std::min(values.size(), outputs.size()); ++index) {
-      values[index] = outputs[index].encode(values[index]);
-    }
-    return values;
-  };
-}
-
 Tensor zero_state(const TensorDescription& tensor) {
   const std::vector<double>& zero_points = tensor.encoding.zero_points;
   const std::vector<double> zeros(element_count(tensor.shape),
                                   zero_points.empty() ? 0 : zero_points[0]);
   return ir::tensor_of(zeros, tensor.encoding.dtype, tensor.shape);
+}
+
+/// The graph, with `variables` in place of its own as its last inputs and outputs.
+GraphPointer with_variables(const ImportedGraph& callee, const std::vector<Variable>& variables) {
+  const ir::SourceGraph& own = callee.graph;
+  const size_t first_input = own.inputs.size() - callee.variables.size();
+  const size_t first_output = own.outputs.size() - callee.variables.size();
+  auto graph = std::make_shared<ir::SourceGraph>(own);
+  graph->inputs.resize(first_input);
+  graph->outputs.resize(first_output);
+  for (const Variable& variable : variables) {
+    const size_t index = std::ranges::find(callee.variables, variable.name, &Variable::name) -
+                         callee.variables.begin();
+    const bool is_used = index < callee.variables.size();
+    graph->inputs.push_back(is_used ? own.inputs[first_input + index] : graph->add_value());
+    graph->outputs.push_back(is_used ? own.outputs[first_output + index] : graph->inputs.back());
+  }
+  return graph;
 }
 
 class SubgraphImporter {
@@ -49,20 +52,26 @@ class SubgraphImporter {
       : context_(context),
         table_(element(context.subgraphs, index, "subgraph")),
         tensor_tables_(table_.tables(schema::SubGraph::tensors)),
+        index_(index),
         depth_(depth) {
     require(depth <= kDeepestNesting, "subgraphs are nested more than {} deep", kDeepestNesting);
   }
 
-  ir::SourceGraph import() {
+  /// `handles` names the variables whose handles the first inputs are, and is empty for others.
+  ImportedGraph import(const std::vector<std::string>& handles) {
     for (const int64_t input : indices_in(table_, schema::SubGraph::inputs)) {
+      const size_t position = graph_.inputs.size();
+      if (position < handles.size()) handles_[input] = handles[position];
       graph_.inputs.push_back(values_[input] = graph_.add_value());
     }
     for (const FlatTable& node : table_.tables(schema::SubGraph::operators)) add_node(node);
+    std::vector<std::string> output_handles;
     for (const int64_t output : indices_in(table_, schema::SubGraph::outputs)) {
       graph_.outputs.push_back(read(output));
+      output_handles.push_back(handles_[output]);
     }
-    for (const std::string& name : variable_names_) graph_.outputs.push_back(variables_[name]);
-    return std::move(graph_);
+    for (const Variable& used : variables_) graph_.outputs.push_back(present_values_[used.name]);
+    return {std::move(graph_), std::move(variables_), std::move(output_handles)};
   }
 
   std::vector<TensorInfo> describe_all(int field) {
@@ -91,18 +100,17 @@ class SubgraphImporter {
 
   /// The variable's present value. It starts as `initial` if this is its first use.
   ir::ValueId& variable(const std::string& name, const std::function<Tensor()>& initial) {
-    if (depth_ > 0) fail(ErrorCode::unsupported, "variables within IF and WHILE are not supported");
-    if (!variables_.contains(name)) {
-      graph_.inputs.push_back(variables_[name] = graph_.add_value());
-      variable_names_.push_back(name);
-      context_.model.initial_state.push_back(initial());
+    if (!present_values_.contains(name)) {
+      variables_.push_back({name, initial()});
+      graph_.inputs.push_back(present_values_[name] = graph_.add_value());
     }
-    return variables_[name];
+    return present_values_[name];
   }
 
   ir::ValueId& variable_tensor(int64_t index) {
     require(tensor(index).is_variable, "tensor '{}' should be a variable", tensor_name(index));
-    return variable(fmt::format("tensor {}", index), [&] { return zero_state(tensor(index)); });
+    return variable(fmt::format("tensor {} of {}", index, index_),
+                    [&] { return zero_state(tensor(index)); });
   }
 
   ir::ValueId read(int64_t index) {
@@ -136,48 +144,109 @@ class SubgraphImporter {
     for (const int64_t output : outputs) values_[output] = graph_.add_value();
   }
 
+  /// Leaves out `call`.
+  OperatorReader::Node describe_node(const FlatTable& table, const ir::OriginPointer& origin) {
+    const auto encodings = [&](int field) {
+      std::vector<Encoding> list;
+      for (const int64_t index : indices_in(table, field)) {
+        list.push_back(index < 0 ? Encoding() : tensor(index).encoding);
+      }
+      return list;
+    };
+    OperatorReader::Node node{table, origin, encodings(schema::Operator::inputs),
+                              encodings(schema::Operator::outputs),
+                              encodings(schema::Operator::intermediates)};
+    for (const int64_t input : indices_in(table, schema::Operator::inputs)) {
+      node.is_variable.push_back(input >= 0 && tensor(input).is_variable);
+    }
+    return node;
+  }
+
   void add_composite(const FlatTable& table, const ir::OriginPointer& origin) {
     const Integers inputs = indices_in(table, schema::Operator::inputs);
-    const Integers outputs = indices_in(table, schema::Operator::outputs);
     ir::SourceNode node{.origin = origin};
-    OperatorReader::Node seen{
-        table, origin, {}, {}, [&](int64_t index) { return subgraph(index); }};
-    for (const int64_t input : inputs) {
-      node.inputs.push_back(input < 0 ? ir::kNone : read(input));
-      seen.inputs.push_back(input < 0 ? Encoding() : tensor(input).encoding);
-    }
-    for (const int64_t output : outputs) seen.outputs.push_back(tensor(output).encoding);
+    for (const int64_t input : inputs) node.inputs.push_back(input < 0 ? ir::kNone : read(input));
 
+    OperatorReader::Node seen = describe_node(table, origin);
+    std::vector<Variable> shared;
+    seen.call = [&](const Integers& subgraphs, size_t first_input) {
+      return call(table, subgraphs, first_input, shared);
+    };
     OperatorReader reader(seen);
     node.op = operator_table().at(origin->op)(reader);
     reader.check_all_read();
-    for (const int64_t output : outputs)
+
+    for (const int64_t output : indices_in(table, schema::Operator::outputs)) {
       node.outputs.push_back(values_[output] = graph_.add_value());
+    }
     for (const size_t position : reader.updated_inputs()) {
       const int64_t input = element(inputs, static_cast<int64_t>(position), "input");
       node.outputs.push_back(graph_.add_value());
       variable_tensor(input) = node.outputs.back();
       seen.outputs.push_back(tensor(input).encoding);
     }
+    for (const Variable& used : shared) {
+      ir::ValueId& present = variable(used.name, [&] { return used.initial; });
+      node.inputs.push_back(present);
+      node.outputs.push_back(present = graph_.add_value());
+    }
     if (!reader.keeps_encoded()) node.op = with_encodings(node.op, seen.inputs, seen.outputs);
     graph_.nodes.push_back(std::move(node));
   }
 
-  GraphPointer subgraph(int64_t index) {
-    if (context_.imported.try_emplace(index).second) {
-      context_.imported[index] = std::make_shared<const ir::SourceGraph>(
-          SubgraphImporter(context_, index, depth_ + 1).import());
+  const ImportedGraph& subgraph(int64_t index, const std::vector<std::string>& handles) {
+    const auto [entry, is_new] = context_.imported.try_emplace({index, handles});
+    if (is_new) {
+      entry->second = std::make_unique<ImportedGraph>(
+          SubgraphImporter(context_, index, depth_ + 1).import(handles));
     }
-    require(context_.imported[index] != nullptr, "subgraph {} calls itself", index);
-    return context_.imported[index];
+    require(entry->second != nullptr, "subgraph {} calls itself", index);
+    return *entry->second;
+  }
+
+  /// Fills in `shared` with the variables that the subgraphs use.
+  Callees call(const FlatTable& node, const Integers& subgraphs, size_t first_input,
+               std::vector<Variable>& shared) {
+    const Integers inputs = indices_in(node, schema::Operator::inputs);
+    std::vector<std::string> handles;
+    for (size_t position = first_input; position < inputs.size(); ++position) {
+      handles.push_back(handles_[inputs[position]]);
+    }
+    for (const int64_t index : subgraphs) {
+      for (const Variable& used : subgraph(index, handles).variables) {
+        if (std::ranges::count(shared, used.name, &Variable::name) == 0) shared.push_back(used);
+      }
+    }
+    Callees callees{.variable_count = shared.size()};
+    for (const int64_t index : subgraphs) {
+      callees.graphs.push_back(with_variables(subgraph(index, handles), shared));
+    }
+    pass_handles_on(node, handles, subgraph(subgraphs.front(), handles),
+                    subgraph(subgraphs.back(), handles));
+    return callees;
+  }
+
+  /// A handle comes out of a node if it is the same whichever way the node goes: through either of
+  /// its branches, or for a loop through its body or past it.
+  void pass_handles_on(const FlatTable& node, const std::vector<std::string>& input_handles,
+                       const ImportedGraph& first, const ImportedGraph& last) {
+    const bool is_loop = operator_name(node) == "WHILE";
+    const std::vector<std::string>& other_way = is_loop ? input_handles : first.output_handles;
+    const Integers outputs = indices_in(node, schema::Operator::outputs);
+    if (last.output_handles.size() != outputs.size() || other_way.size() != outputs.size()) return;
+    if (last.output_handles != other_way) {
+      fail(ErrorCode::unsupported, "a choice between variables at run time is not supported");
+    }
+    for (size_t index = 0; index < outputs.size(); ++index)
+      handles_[outputs[index]] = other_way[index];
   }
 
   /// The name of the variable behind an operator's first input.
-  std::string handle_of(const FlatTable& node) const {
-    const auto handle =
-        handles_.find(element(indices_in(node, schema::Operator::inputs), 0, "input"));
-    if (handle != handles_.end()) return handle->second;
-    fail(ErrorCode::unsupported, "a variable that is passed between subgraphs is not supported");
+  std::string handle_of(const FlatTable& node) {
+    const std::string& name =
+        handles_[element(indices_in(node, schema::Operator::inputs), 0, "input")];
+    require(!name.empty(), "its first input is no handle of a variable");
+    return name;
   }
 
   /// These operators compute nothing: they only say which value a variable has from here on.
@@ -189,8 +258,9 @@ class SubgraphImporter {
     };
     const auto unset = [] { return Tensor(); };
     if (name == "VAR_HANDLE") {
-      handles_[operand(schema::Operator::outputs, 0)] =
-          fmt::format("resource {}/{}", options.bytes(0), options.bytes(1));
+      const int64_t handle = operand(schema::Operator::outputs, 0);
+      handles_[handle] = fmt::format("resource {}/{}", options.bytes(0), options.bytes(1));
+      values_[handle] = graph_.add_value({{}, ir::make_constant(Tensor())});  // It holds nothing.
     } else if (name == "READ_VARIABLE") {
       values_[operand(schema::Operator::outputs, 0)] = variable(handle_of(node), unset);
     } else if (name == "ASSIGN_VARIABLE") {
@@ -221,23 +291,28 @@ class SubgraphImporter {
   ImportContext& context_;
   FlatTable table_;
   std::vector<FlatTable> tensor_tables_;
+  int64_t index_;
   int depth_;
   ir::SourceGraph graph_;
 
   // By the tensor's index.
   std::map<int64_t, TensorDescription> tensors_;
   std::map<int64_t, ir::ValueId> values_;
-  std::map<int64_t, std::string> handles_;
+  std::map<int64_t, std::string> handles_;  ///< Empty for a tensor that is no handle.
 
-  std::map<std::string, ir::ValueId> variables_;
-  std::vector<std::string> variable_names_;  ///< In the order of their inputs.
+  std::vector<Variable> variables_;  ///< In the order of their inputs.
+  std::map<std::string, ir::ValueId> present_values_;
 };
 
 }  // namespace
 
 void import_main_graph(ImportContext& context) {
   SubgraphImporter importer(context, 0, 0);
-  context.model.graph = importer.import();
+  ImportedGraph main = importer.import({});
+  context.model.graph = std::move(main.graph);
+  for (const Variable& variable : main.variables) {
+    context.model.initial_state.push_back(variable.initial);
+  }
   context.model.inputs = importer.describe_all(schema::SubGraph::inputs);
   context.model.outputs = importer.describe_all(schema::SubGraph::outputs);
 }

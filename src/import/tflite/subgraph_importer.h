@@ -1,15 +1,31 @@
 // Turning TFLite's subgraphs into source graphs.
 //
 // TFLite keeps state in variable tensors and in resource variables. Each becomes one more input of
-// the main graph, for its value before a run, and one more output, for its value after.
+// every graph that uses it, for its value before, and one more output, for its value after. Which
+// variable a handle stands for is settled here, so no handle exists when the model runs.
 #pragma once
 
 #include <map>
+#include <memory>
+#include <string>
 
 #include "import/tflite/operator_reader.h"
 #include "import/unsupported.h"
 
 namespace treadle::tflite {
+
+struct Variable {
+  std::string name;
+  Tensor initial;
+};
+
+struct ImportedGraph {
+  ir::SourceGraph graph;
+  std::vector<Variable> variables;  ///< In the order of its last inputs, and of its last outputs.
+
+  /// For each declared output, the name of the variable whose handle it is, or nothing.
+  std::vector<std::string> output_handles;
+};
 
 /// What all subgraphs of one model share.
 struct ImportContext {
@@ -20,8 +36,9 @@ struct ImportContext {
   std::vector<std::string> operator_names = {};
   Unsupported unsupported = {};
 
-  /// By index. One that is still being imported is null.
-  std::map<int64_t, GraphPointer> imported = {};
+  /// By index, and the handles among its inputs. One that is still being imported is null.
+  std::map<std::pair<int64_t, std::vector<std::string>>, std::unique_ptr<ImportedGraph>> imported =
+      {};
 };
 
 /// Fills in `context.model`, which is not fit for use if `context.unsupported` has entries.

@@ -4,28 +4,29 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "import/tflite/packed_weights.h"
 #include "import/tflite/schema.h"
-#include "ir/numbers.h"
-#include "ir/ops/arithmetic.h"
-#include "ir/ops/movement.h"
-#include "ir/ops/quantization.h"
 
 namespace treadle::tflite {
 namespace {
 
 constexpr int kComplex64 = 8;
+constexpr int kResource = 13;  // A handle, which holds nothing once it is imported.
+constexpr int kInt4 = 17;
 
 DataType data_type_of(int code) {
   switch (code) {
     case 0:
-    case kComplex64: return DataType::float32;
+    case kComplex64:
+    case kResource: return DataType::float32;
     case 1: return DataType::float16;
     case 2: return DataType::int32;
     case 3: return DataType::uint8;
     case 4: return DataType::int64;
     case 6: return DataType::boolean;
     case 7: return DataType::int16;
-    case 9: return DataType::int8;
+    case 9:
+    case kInt4: return DataType::int8;
     case 10: return DataType::float64;
     case 12: return DataType::uint64;
     case 15: return DataType::uint32;
@@ -64,44 +65,30 @@ Bytes read_buffer(const FlatTable& buffer, const Bytes& file) {
 }
 
 TensorInfo read_info(const FlatTable& tensor, const Encoding& encoding, const Shape& shape) {
-  TensorInfo info{std::string(tensor.bytes(schema::Tensor::name)), encoding.dtype};
   const Shape signature = tensor.list<std::int32_t, int64_t>(schema::Tensor::shape_signature);
-  info.shape.emplace();
-  for (const int64_t size : signature.empty() ? shape : signature) {
-    info.shape->push_back({size < 0 ? std::nullopt : std::optional(size)});
-  }
-  if (encoding.scales.size() == 1) {
-    info.scale = static_cast<float>(encoding.scales[0]);
-    info.zero_point = static_cast<std::int32_t>(std::clamp(encoding.zero_points[0], -2e9, 2e9));
-  }
-  return info;
+  return encoding.declare(std::string(tensor.bytes(schema::Tensor::name)),
+                          signature.empty() ? shape : signature);
 }
 
-ir::Value parameter(const std::vector<double>& list, int64_t axis, const ir::Value& x) {
-  const Shape shape = list.size() == 1 ? Shape() : Shape{std::ssize(list)};
-  const ir::Value values = x.builder().constant(ir::tensor_of(list, DataType::float32, shape));
-  // Some converters leave a bias with the axis of its weights.
-  return list.size() == 1 || x.rank() == 1 ? values : along_axis(values, axis, x.rank());
+/// Null if the tensor is computed.
+ir::ConstantPointer read_constant(const FlatTable& tensor, const ir::TensorType& type,
+                                  const Bytes& bytes) {
+  const FlatTable sparsity = tensor.table(schema::Tensor::sparsity);
+  if (tensor.scalar<std::uint8_t>(schema::Tensor::type) == kInt4) {
+    if (!bytes.view().empty() && !sparsity) return four_bit_constant(type.shape, bytes);
+    fail(ErrorCode::unsupported, "4-bit integers other than dense weights are not supported");
+  }
+  if (type.size() == 0) return make_constant(type, bytes);
+  if (sparsity) return sparse_constant(type, bytes, sparsity);
+  return bytes.view().empty() ? nullptr : make_constant(type, bytes);
 }
 
 }  // namespace
 
-ir::Value Encoding::decode(const ir::Value& stored) const {
-  if (scales.empty() || !stored) return stored;
-  return dequantize(stored, parameter(scales, axis, stored), parameter(zero_points, axis, stored));
-}
-
-ir::Value Encoding::encode(const ir::Value& numbers) const {
-  if (scales.empty()) return cast(numbers, dtype);
-  return quantize(numbers, parameter(scales, axis, numbers), parameter(zero_points, axis, numbers),
-                  dtype);
-}
-
 TensorDescription describe_tensor(const FlatTable& tensor, const std::vector<FlatTable>& buffers,
                                   const Bytes& file) {
-  if (tensor.has(schema::Tensor::sparsity) ||
-      tensor.scalar<std::uint32_t>(schema::Tensor::external_buffer) != 0) {
-    fail(ErrorCode::unsupported, "sparse weights, and those in other files, are not supported");
+  if (tensor.scalar<std::uint32_t>(schema::Tensor::external_buffer) != 0) {
+    fail(ErrorCode::unsupported, "weights in other files are not supported");
   }
   TensorDescription result{
       .encoding = read_encoding(tensor),
@@ -113,8 +100,7 @@ TensorDescription describe_tensor(const FlatTable& tensor, const std::vector<Fla
   const auto index = tensor.scalar<std::uint32_t>(schema::Tensor::buffer);
   require(index == 0 || index < buffers.size(), "it names buffer {}, which does not exist", index);
   const Bytes bytes = index == 0 ? Bytes() : read_buffer(buffers[index], file);
-  const ir::TensorType type{result.encoding.dtype, result.shape};
-  if (!bytes.view().empty() || type.size() == 0) result.constant = make_constant(type, bytes);
+  result.constant = read_constant(tensor, {result.encoding.dtype, result.shape}, bytes);
   return result;
 }
 

@@ -71,6 +71,9 @@ inline Value tanh(const Value& x) { return elementwise(ScalarOp::tanh, {x}); }
 inline Value sigmoid(const Value& x) { return elementwise(ScalarOp::sigmoid, {x}); }
 // clang-format on
 
+inline Value square(const Value& x) { return x * x; }
+inline Value rsqrt(const Value& x) { return 1 / sqrt(x); }
+
 inline Value clamp(const Value& x, Operand low, Operand high) {
   return minimum(maximum(x, low), high);
 }

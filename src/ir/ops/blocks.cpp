@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/padding.h"
 
 namespace treadle::ir {
 namespace {
@@ -41,6 +42,16 @@ int64_t block_volume(const Value& x, const Shape& block) {
   return element_count(block);
 }
 
+Value pad_spatial_axes(Value x, const Shape& before, const Shape& after, int64_t sign) {
+  require(before.size() == after.size(), "its pads before and after differ in number");
+  element_count(before);  // These throw if one is negative or too large.
+  element_count(after);
+  for (int64_t axis = 0; axis < std::ssize(before); ++axis) {
+    x = pad_axis(x, axis + 1, sign * before[axis], sign * after[axis]);
+  }
+  return x;
+}
+
 }  // namespace
 
 Value space_to_depth(const Value& x, int64_t block, ChannelOrder order) {
@@ -60,17 +71,18 @@ Value depth_to_space(const Value& x, int64_t block, ChannelOrder order) {
                  {x.size(0), x.size(1) * block, x.size(2) * block, channels});
 }
 
-Value space_to_batch(const Value& x, const Shape& block) {
-  Shape shape = x.shape();
+Value space_to_batch(const Value& x, const Shape& block, const Shape& before, const Shape& after) {
+  const Value padded = pad_spatial_axes(x, before, after, 1);
+  Shape shape = padded.shape();
   const int64_t volume = block_volume(x, block);
   const Blocks blocks(shape, block);
-  const Value moved = transpose(reshape(x, blocks.shape), blocks.batched_order);
+  const Value moved = transpose(reshape(padded, blocks.shape), blocks.batched_order);
   shape[0] *= volume;
   for (size_t axis = 0; axis < block.size(); ++axis) shape[axis + 1] /= block[axis];
   return reshape(moved, shape);
 }
 
-Value batch_to_space(const Value& x, const Shape& block) {
+Value batch_to_space(const Value& x, const Shape& block, const Shape& before, const Shape& after) {
   Shape shape = x.shape();
   const int64_t volume = block_volume(x, block);
   shape[0] /= volume;
@@ -79,7 +91,8 @@ Value batch_to_space(const Value& x, const Shape& block) {
   }
   const Blocks blocks(shape, block);
   const Value batched = reshape(x, permuted(blocks.shape, blocks.batched_order));
-  return reshape(transpose(batched, inverse_permutation(blocks.batched_order)), shape);
+  const Value moved = transpose(batched, inverse_permutation(blocks.batched_order));
+  return pad_spatial_axes(reshape(moved, shape), before, after, -1);
 }
 
 }  // namespace treadle::ir

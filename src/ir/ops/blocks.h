@@ -13,8 +13,9 @@ enum class ChannelOrder : std::uint8_t { block_first, channel_first };
 Value space_to_depth(const Value& x, int64_t block, ChannelOrder order = ChannelOrder::block_first);
 Value depth_to_space(const Value& x, int64_t block, ChannelOrder order = ChannelOrder::block_first);
 
-/// Each position within a block becomes a batch of its own. `block` covers the first spatial axes.
-Value space_to_batch(const Value& x, const Shape& block);
-Value batch_to_space(const Value& x, const Shape& block);
+/// Each position within a block becomes a batch of its own. `block` covers the first spatial axes,
+/// and so does the border of zeros that the one adds first and the other cuts off last.
+Value space_to_batch(const Value& x, const Shape& block, const Shape& before, const Shape& after);
+Value batch_to_space(const Value& x, const Shape& block, const Shape& before, const Shape& after);
 
 }  // namespace treadle::ir

@@ -102,6 +102,11 @@ Value reverse(const Value& x, int64_t axis) {
   return slice(x, axis, -1, std::numeric_limits<int64_t>::min(), -1);
 }
 
+Value reverse_axes(Value x, const Integers& axes) {
+  for (const int64_t axis : normalize_axes(axes, x.rank())) x = reverse(x, axis);
+  return x;
+}
+
 Values split(const Value& x, int64_t axis, const Integers& sizes) {
   Values parts;
   int64_t start = 0;

@@ -33,6 +33,7 @@ Value slice(const Value& x, int64_t axis, int64_t start, int64_t end, int64_t st
 /// Entry `index` along an axis, without that axis.
 Value entry(const Value& x, int64_t axis, int64_t index);
 Value reverse(const Value& x, int64_t axis);
+Value reverse_axes(Value x, const Integers& axes);
 
 Values split(const Value& x, int64_t axis, const Integers& sizes);
 Values split_evenly(const Value& x, int64_t axis, int64_t count);

@@ -16,6 +16,10 @@ Value matmul(const Value& a, const Value& b) {
   return emit(MatMul{}, {with_rank(a, rank), with_rank(b, rank)});
 }
 
+Value matmul(const Value& a, const Value& b, bool transposes_a, bool transposes_b) {
+  return matmul(transposes_a ? transpose_matrix(a) : a, transposes_b ? transpose_matrix(b) : b);
+}
+
 Value linear(const Value& x, const Value& weights, const Value& bias) {
   return affine(matmul(x, transpose_matrix(weights)), {}, bias);
 }

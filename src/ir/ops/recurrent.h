@@ -24,6 +24,15 @@ struct Recurrence {
 Recurrence recur(const Cell& cell, const Value& inputs, Values state, bool backwards = false,
                  const Value& lengths = {});
 
+struct StepOrder {
+  bool batch_major = false;
+  bool backwards = false;
+};
+
+/// Runs a cell over a sequence, or for one step if `inputs` have rank 2. Gives the outputs in the
+/// layout of the inputs, and then the state.
+Values run_steps(const Cell& cell, const Value& inputs, const Values& state, StepOrder order);
+
 /// Every variant of the LSTM. Whatever is omitted takes no part.
 struct Lstm {
   enum Gate : std::uint8_t { input_gate, forget_gate, candidate, output_gate };
@@ -47,12 +56,32 @@ struct Lstm {
   double cell_clip = 0;
   double projection_clip = 0;
 
-  /// Applied to the new output and the new cell state, for formats that round them at each step.
-  std::array<Activation, 2> storage;
+  /// For formats that round these at each step. `hidden` is what goes into the projection.
+  struct Storage {
+    Activation output;
+    Activation cells;
+    Activation hidden;
+  } storage;
 
   /// A Cell. `input` is the product with the input weights, bias included; the state is the output
   /// and the cells.
   Values operator()(const Value& input, const Values& state) const;
 };
+
+/// For formats that keep the weights of each gate apart. The last three may be omitted.
+struct WeightsOfGate {
+  Value input;
+  Value recurrent;
+  Value bias;
+  Value peephole;
+  Value norm_scale;
+};
+
+/// In the order of Lstm::Gate. If the input gate is omitted, it is one minus the forget gate.
+using GateWeights = std::array<WeightsOfGate, 4>;
+
+/// run_steps over x, for `cell` with these weights.
+Values run_lstm(Lstm cell, const GateWeights& gates, const Value& x, const Values& state,
+                StepOrder order);
 
 }  // namespace treadle::ir

@@ -49,6 +49,12 @@ Value normalize(const Value& x, int64_t first_axis, double epsilon, bool centere
   return emit(Norm{{first_axis, x.rank() - first_axis}, epsilon, centered}, {x});
 }
 
+Value to_unit_length(const Value& x, int64_t axis, double least_squares) {
+  // As a half, a small bound would be zero.
+  const Value wide = x.dtype() == DataType::float16 ? cast(x, DataType::float32) : x;
+  return cast(wide / sqrt(maximum(sum(square(wide), {axis}), least_squares)), x.dtype());
+}
+
 Value affine(const Value& x, const Value& scale, const Value& bias) {
   const Value scaled = scale ? x * scale : x;
   return bias ? scaled + bias : scaled;

@@ -135,4 +135,19 @@ Value resize(const Value& x, const ResizeAxis& axis, const ResizeMethod& method)
   return extrapolate(result, along, positions, input_size - 1, method.extrapolation);
 }
 
+Value resize_spatial(Value x, const Shape& sizes, const ResizeMethod& method) {
+  require(std::ssize(sizes) == x.rank() - 2, "it needs a size for each spatial axis");
+  for (int64_t axis = 0; const int64_t size : sizes) x = resize(x, {++axis, size}, method);
+  return x;
+}
+
+ResizeMethod tensorflow_resize_method(Interpolation interpolation, bool align_corners,
+                                      bool half_pixel_centers) {
+  if (align_corners) return {interpolation, Coordinates::align_corners, Rounding::half_up};
+  const Coordinates centred = interpolation == Interpolation::nearest
+                                  ? Coordinates::half_pixel_nearest
+                                  : Coordinates::half_pixel;
+  return {interpolation, half_pixel_centers ? centred : Coordinates::asymmetric, Rounding::down};
+}
+
 }  // namespace treadle::ir

@@ -46,6 +46,15 @@ Value filters_to_phases(const Value& output, int64_t axis, int64_t stride) {
   return reshape_axes(move_axis(phased, last, axis + 1), axis, 2, {output.size(axis) * stride});
 }
 
+void pad_to_same(Window& window, const Shape& sizes, Padding padding) {
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const int64_t last_start = round_up(sizes[axis], window.strides[axis]) - window.strides[axis];
+    const int64_t total = std::max<int64_t>(last_start + window.extent(axis) - sizes[axis], 0);
+    window.pads_before[axis] = padding == Padding::same_upper ? total / 2 : total - total / 2;
+    window.pads_after[axis] = total - window.pads_before[axis];
+  }
+}
+
 /// Pads the end so that a last, partial window fits, unless it would start beyond the input.
 Window with_last_window(Window window, const Shape& sizes) {
   verify(window, std::ssize(sizes));
@@ -91,12 +100,7 @@ Window complete_window(Window window, const Value& x, Padding padding) {
   if (window.pads_before.empty()) window.pads_before.assign(sizes.size(), 0);
   if (window.pads_after.empty()) window.pads_after.assign(sizes.size(), 0);
   verify(window, std::ssize(sizes));
-  for (size_t axis = 0; padding != Padding::given && axis < sizes.size(); ++axis) {
-    const int64_t last_start = round_up(sizes[axis], window.strides[axis]) - window.strides[axis];
-    const int64_t total = std::max<int64_t>(last_start + window.extent(axis) - sizes[axis], 0);
-    window.pads_before[axis] = padding == Padding::same_upper ? total / 2 : total - total / 2;
-    window.pads_after[axis] = total - window.pads_before[axis];
-  }
+  if (padding != Padding::given) pad_to_same(window, sizes, padding);
   return window;
 }
 
@@ -104,6 +108,33 @@ Value convolve(const Value& x, const Value& weights, const Value& bias, const Wi
                int64_t groups) {
   const Value result = emit(Conv{window, groups}, {x, weights});
   return bias ? result + reshape(bias, {result.size(-1)}) : result;
+}
+
+Value depthwise_filters(const Value& weights) {
+  require(weights.rank() >= 2, "its weights need a spatial axis");
+  Integers order = integer_range(0, weights.rank());
+  std::swap(order.front(), order.back());
+  return transpose(weights, order);
+}
+
+Window transposed_window(Window window, const Value& x, Padding padding, Shape sizes) {
+  window = complete_window(std::move(window), x);
+  if (sizes.empty() && padding == Padding::given) return window;
+  const Shape inputs = spatial_shape(x);
+  if (sizes.empty()) {
+    std::ranges::transform(inputs, window.strides, std::back_inserter(sizes),
+                           [](int64_t size, int64_t stride) {
+                             return element_count(Shape{size, stride});
+                           });
+  }
+  require(sizes.size() == inputs.size(), "its output shape does not suit its input");
+  element_count(sizes);  // Throws if one is negative or too large.
+  if (padding != Padding::given) pad_to_same(window, sizes, padding);
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const int64_t whole = (inputs[axis] - 1) * window.strides[axis] + window.extent(axis);
+    window.pads_after[axis] = whole - window.pads_before[axis] - sizes[axis];
+  }
+  return window;
 }
 
 Value convolve_transposed(const Value& x, const Value& weights, const Value& bias,
@@ -180,6 +211,10 @@ Value sum_across_channels(const Value& x, int64_t before, int64_t after) {
   const AxisSplit split = split_at(x.shape(), x.rank() - 1);
   const Window window{{before + 1 + after}, {1}, {1}, {before}, {after}};
   return reshape(pool(reshape(x, {split.outer, split.size, 1}), Reduction::sum, window), x.shape());
+}
+
+Value local_response(const Value& x, const Value& sums, double bias, double alpha, double beta) {
+  return x * binary(ScalarOp::power, sums * alpha + bias, -beta);
 }
 
 }  // namespace treadle::ir

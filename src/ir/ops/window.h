@@ -23,6 +23,13 @@ Shape spatial_shape(const Value& x);
 Value convolve(const Value& x, const Value& weights, const Value& bias, const Window& window,
                int64_t groups);
 
+/// From [1, window..., filters], as depthwise weights are stored, to the order above.
+Value depthwise_filters(const Value& weights);
+
+/// Completes the window of a transposed convolution over x. Its pads are those of the convolution
+/// that leads back to x from the result, whose spatial `sizes` may be left empty.
+Window transposed_window(Window window, const Value& x, Padding padding, Shape sizes);
+
 /// The transpose of a convolution: each input adds a copy of the window to the output. `weights`
 /// are as above. The window's pads are cut off the full result; negative ones extend it.
 Value convolve_transposed(const Value& x, const Value& weights, const Value& bias,
@@ -40,5 +47,8 @@ Value label_of_first_match(const Value& x, const Value& labels, const Value& poo
 
 /// Sums each channel with `before` channels below it and `after` above it.
 Value sum_across_channels(const Value& x, int64_t before, int64_t after);
+
+/// Local response normalisation: x / (bias + alpha * sums) ^ beta.
+Value local_response(const Value& x, const Value& sums, double bias, double alpha, double beta);
 
 }  // namespace treadle::ir

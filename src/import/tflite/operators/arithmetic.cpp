@@ -1,7 +1,11 @@
 // Elementwise arithmetic, logic, activations and conversions.
+#include <algorithm>
+#include <cmath>
+
 #include "base/error.h"
 #include "import/tflite/operators.h"
 #include "ir/ops/activation.h"
+#include "ir/ops/bit_cast.h"
 
 namespace treadle::tflite {
 namespace {
@@ -43,10 +47,7 @@ Value add_all(const Arguments& in) {
   return total;
 }
 
-Value squared_difference(const Value& a, const Value& b) {
-  const Value difference = a - b;
-  return difference * difference;
-}
+Value squared_difference(const Value& a, const Value& b) { return square(a - b); }
 
 Composite import_cast(OperatorReader& node) {
   enum { kInputType, kOutputType };
@@ -59,6 +60,36 @@ Composite import_cast(OperatorReader& node) {
     fail(ErrorCode::unsupported, "a cast of complex numbers is not supported");
   }
   return [dtype = outputs[0].dtype](const Arguments& in) { return cast(in[0], dtype); };
+}
+
+Composite import_bitcast(OperatorReader& node) {
+  node.keep_encoded();
+  require(node.node().outputs.size() == 1, "it needs one output");
+  return [dtype = node.node().outputs[0].dtype](const Arguments& in) {
+    return bit_cast(in[0], dtype);
+  };
+}
+
+/// Rounds to the steps between two bounds, which are first moved so that zero is a step.
+Composite import_fake_quant(OperatorReader& node) {
+  enum { kMinimum, kMaximum, kBits, kNarrowRange };
+  node.expect_default(kNarrowRange, "narrow_range");
+  const double least = node.real(kMinimum);
+  const double most = node.real(kMaximum);
+  const int64_t bits = node.integer(kBits);
+  require(least < most && bits >= 1 && bits <= 16, "its range or its number of bits is wrong");
+  const auto steps = static_cast<double>((1 << bits) - 1);
+  const double scale = (most - least) / steps;
+  const double start = -std::round(std::clamp(-least / scale, 0.0, steps));
+  return [=](const Arguments& in) {
+    return clamp(floor(in[0] / scale + 0.5), start, start + steps) * scale;
+  };
+}
+
+/// A sparse tensor is made dense as it is read.
+Composite import_densify(OperatorReader& node) {
+  node.keep_encoded();
+  return [](const Arguments& in) { return in[0]; };
 }
 
 Composite import_gelu(OperatorReader& node) {
@@ -81,15 +112,18 @@ OperatorTable arithmetic_operators() {
       {"ADD", with_activation(ScalarOp::add)},
       {"ADD_N", plain(add_all)},
       {"ATAN2", of_two(ScalarOp::atan2)},
+      {"BITCAST", import_bitcast},
       {"BITWISE_XOR", of_two(ScalarOp::bit_xor)},
       {"CAST", import_cast},
       {"CEIL", unary(ScalarOp::ceil)},
       {"COS", unary(ScalarOp::cos)},
+      {"DENSIFY", import_densify},
       {"DEQUANTIZE", conversion},
       {"DIV", with_activation(ScalarOp::divide)},
       {"ELU", unary([](const Value& x) { return elu(x, 1); })},
       {"EQUAL", of_two(ScalarOp::equal)},
       {"EXP", unary(ScalarOp::exp)},
+      {"FAKE_QUANT", import_fake_quant},
       {"FLOOR", unary(ScalarOp::floor)},
       {"FLOOR_DIV", of_two(floor_divide)},
       {"FLOOR_MOD", of_two(floor_modulo)},
@@ -119,11 +153,11 @@ OperatorTable arithmetic_operators() {
       {"RELU_N1_TO_1", clamping(-1, 1)},
       {"RIGHT_SHIFT", of_two(ScalarOp::shift_right)},
       {"ROUND", unary(ScalarOp::round)},
-      {"RSQRT", unary([](const Value& x) { return 1 / sqrt(x); })},
+      {"RSQRT", unary(ir::rsqrt)},
       {"SIGN", unary(sign)},
       {"SIN", unary(ScalarOp::sin)},
       {"SQRT", unary(ScalarOp::sqrt)},
-      {"SQUARE", unary([](const Value& x) { return x * x; })},
+      {"SQUARE", unary(square)},
       {"SQUARED_DIFFERENCE", of_two(squared_difference)},
       {"SUB", with_activation(ScalarOp::subtract)},
       {"TANH", unary(ScalarOp::tanh)},

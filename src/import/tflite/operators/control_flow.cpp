@@ -1,42 +1,50 @@
 // Operators that call subgraphs. Those decode their own inputs.
 #include "import/tflite/operators.h"
-#include "ir/loop.h"
 
 namespace treadle::tflite {
 namespace {
 
+/// Throws unless the graph gives the node's outputs, and then the variables.
+void require_results(const OperatorReader& node, const Callees& callees, size_t graph) {
+  require(
+      callees.graphs[graph]->outputs.size() == node.node().outputs.size() + callees.variable_count,
+      "its subgraph does not give its {} outputs", node.node().outputs.size());
+}
+
 Composite import_if(OperatorReader& node) {
   enum { kThen, kElse };
   node.keep_encoded();
-  const GraphPointer then_branch = node.subgraph(kThen);
-  const GraphPointer else_branch = node.subgraph(kElse);
-  return [=](const Arguments& in) {
-    const ir::SourceGraph& branch = in[0].integer() != 0 ? *then_branch : *else_branch;
-    return expand(branch, in.builder(), {in.all().begin() + 1, in.all().end()});
-  };
+  const Callees callees = node.node().call({node.integer(kThen), node.integer(kElse)}, 1);
+  require_results(node, callees, kThen);
+  require_results(node, callees, kElse);
+  return if_composite(callees.graphs[kThen], callees.graphs[kElse]);
 }
 
 Composite import_while(OperatorReader& node) {
   enum { kCondition, kBody };
   node.keep_encoded();
-  const GraphPointer condition = node.subgraph(kCondition);
-  const GraphPointer body = node.subgraph(kBody);
-  const auto holds = [=](ir::GraphBuilder& builder, const Values& state) {
-    return Arguments(builder, expand(*condition, builder, state))[0];
-  };
-  const auto turn = [=](const Arguments& in) {
-    Values outputs = expand(*body, in.builder(), in.all());
-    outputs.insert(outputs.begin(), holds(in.builder(), outputs));
-    return outputs;
-  };
-  const auto loop = ir::make_loop(turn, {node.node().inputs.size()}, node.node().origin);
-  return [=](const Arguments& in) {
-    return repeat(loop, holds(in.builder(), in.all()), in.all(), {});
-  };
+  const Callees callees = node.node().call({node.integer(kCondition), node.integer(kBody)}, 0);
+  require_results(node, callees, kBody);
+  require(callees.graphs[kCondition]->outputs.size() == 1 + callees.variable_count,
+          "its condition must have one output");
+  return while_composite(callees.graphs[kCondition], callees.graphs[kBody],
+                         {node.node().inputs.size() + callees.variable_count}, node.node().origin);
+}
+
+/// A name and attributes let a delegate run its own kernel. The subgraph is the definition.
+Composite import_composite(OperatorReader& node) {
+  enum { kName, kSubgraph, kAttributes, kAttributeFormat, kVersion };
+  node.ignore({kName, kAttributes, kAttributeFormat, kVersion});
+  node.keep_encoded();
+  const Callees callees = node.node().call({node.integer(kSubgraph)}, 0);
+  require_results(node, callees, 0);
+  return [=](const Arguments& in) { return expand(*callees.graphs[0], in.builder(), in.all()); };
 }
 
 }  // namespace
 
-OperatorTable control_flow_operators() { return {{"IF", import_if}, {"WHILE", import_while}}; }
+OperatorTable control_flow_operators() {
+  return {{"IF", import_if}, {"STABLEHLO_COMPOSITE", import_composite}, {"WHILE", import_while}};
+}
 
 }  // namespace treadle::tflite

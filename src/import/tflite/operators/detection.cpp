@@ -1,4 +1,6 @@
 // From a detector's raw outputs to its detections. Places that are left over hold zeros.
+#include "ir/ops/detection.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -15,87 +17,70 @@ namespace {
 
 using namespace ir;  // NOLINT(google-build-using-namespace)
 
-struct PostProcess {
-  int64_t classes;
-  int64_t most_detections;
-  int64_t classes_per_detection;
-  int64_t detections_per_class;
-  bool by_class;
-  float least_score;
-  double most_overlap;
-  std::array<double, 4> scales;  ///< Of y, x, height and width.
-};
-
-/// A list of detections, the best first. Boxes are indices, and -1 where there is none.
-struct Detections {
-  Value boxes;
-  Value classes;
-  Value scores;
-};
-
-Value decode_boxes(const Value& encodings, const Value& anchors, const PostProcess& options) {
-  const auto column = [](const Value& table, int64_t index) { return entry(table, -1, index); };
-  Values corners(4);
-  for (int64_t axis = 0; axis < 2; ++axis) {
-    const Value size = column(anchors, axis + 2);
-    const Value centre =
-        column(encodings, axis) / options.scales.at(axis) * size + column(anchors, axis);
-    const Value half = exp(column(encodings, axis + 2) / options.scales.at(axis + 2)) * 0.5 * size;
-    corners[axis] = centre - half;
-    corners[axis + 2] = centre + half;
-  }
-  return stack(corners, -1);
-}
-
-/// `scores` are [lists, boxes]. Gives [lists, at most count].
-Value suppress(const Value& boxes, const Value& scores, int64_t count, const PostProcess& options) {
-  // A score that equals the threshold counts here, and for Suppress it does not.
-  const Value to_beat = scalar_like(scores, std::nextafter(options.least_score, -INFINITY));
-  return entry(emit(Suppress{std::min(count, scores.size(1))},
-                    {unsqueeze(boxes, {0}), unsqueeze(scores, {0}),
-                     scalar_like(scores, options.most_overlap), to_beat}),
-               0, 0);
-}
-
-/// Each box competes with its best score, and then reports its few best classes.
-Detections detect_across_classes(const Value& boxes, const Value& scores,
-                                 const PostProcess& options) {
-  const Value best = transpose_matrix(reduce(scores, Reduction::maximum, {1}));
-  const Value kept = entry(suppress(boxes, best, options.most_detections, options), 0, 0);
-  const Values top = top_k(gather(scores, kept, 0), 1,
-                           std::min(options.classes_per_detection, options.classes), true);
-  return {reshape(broadcast_to(unsqueeze(kept, {1}), top[0].shape()), {top[0].size()}),
-          reshape(top[1], {top[0].size()}), reshape(top[0], {top[0].size()})};
-}
-
-Detections detect_by_class(const Value& boxes, const Value& scores, const PostProcess& options) {
-  const Value by_class = transpose_matrix(scores);
-  const Value kept = suppress(boxes, by_class, options.detections_per_class, options);
-  const Value kept_scores = select(less(kept, 0), -INFINITY, gather_elements(by_class, kept, 1));
-  const Values top = top_k(reshape(kept_scores, {kept.size()}), 0,
-                           std::min(options.most_detections, kept.size()), true);
-  return {gather(reshape(kept, {kept.size()}), top[1], 0), top[1] / kept.size(1), top[0]};
-}
-
-Values post_process(const Arguments& in, const PostProcess& options) {
-  require(in[0].size(0) == 1 && in[1].size(-1) >= options.classes,
-          "it needs a batch of one, and a score for each class");
-  const Value boxes = decode_boxes(entry(in[0], 0, 0), in[2], options);
-  const Value scores =
-      slice(entry(in[1], 0, 0), 1, -options.classes, kLargestSize);  // No background.
-  const Detections found = options.by_class ? detect_by_class(boxes, scores, options)
-                                            : detect_across_classes(boxes, scores, options);
-  const Value is_real = greater_equal(found.boxes, 0);
-  const auto finish = [&](const Value& list) {
-    const Value cleared =
-        select(along_axis(is_real, 0, list.rank()), cast(list, DataType::float32), 0);
-    const int64_t places = options.most_detections * options.classes_per_detection;
-    return unsqueeze(pad_axis(cleared, 0, 0, places - list.size(0)), {0});
+/// For each of `boxes` [n, 4], the intersection over union with `box` [4].
+Value overlaps(const Value& boxes, const Value& box) {
+  const auto corners = [](const Value& x) {
+    const Values ends = split_evenly(x, -1, 2);
+    return std::pair(minimum(ends[0], ends[1]), maximum(ends[0], ends[1]));
   };
-  const int64_t repeats =
-      options.by_class ? 1 : std::min(options.classes_per_detection, options.classes);
-  return {finish(gather(boxes, found.boxes, 0)), finish(found.classes), finish(found.scores),
-          sum(cast(is_real, DataType::float32), {0}) / repeats};
+  const auto area = [](const Value& sides) { return entry(sides, -1, 0) * entry(sides, -1, 1); };
+  const auto [lows, highs] = corners(boxes);
+  const auto [low, high] = corners(box);
+  const Value common = area(maximum(minimum(highs, high) - maximum(lows, low), 0));
+  return select(greater(common, 0), common / (area(highs - lows) + area(high - low) - common), 0);
+}
+
+/// The inputs of both versions of non-maximum suppression. Only the later one has a sigma.
+enum { kBoxes, kScores, kMostKept, kOverlap, kScoreToBeat, kSigma };
+
+/// The boxes that are kept, or -1, and their scores.
+using Kept = std::pair<Value, Value>;
+
+Kept suppress_hard(const Arguments& in, int64_t count) {
+  // An overlap that equals the threshold hides a box here, and for Suppress it does not.
+  const auto threshold = static_cast<float>(in[kOverlap].real());
+  const double most_overlap = threshold > 0 ? std::nextafter(threshold, 0.0F) : -1;
+  const Value kept =
+      reshape(emit(Suppress{count},
+                   {with_rank(in[kBoxes], 3), with_rank(in[kScores], 3),
+                    scalar_like(in[kScores], most_overlap), reshape(in[kScoreToBeat], {})}),
+              {count});
+  return {kept, gather(in[kScores], kept, 0)};
+}
+
+/// Each box that is kept lowers the scores of those that it overlaps, so they are kept one by one.
+Kept suppress_softly(const Arguments& in, int64_t count, double sigma) {
+  Value scores = in[kScores];
+  Values boxes;
+  Values best_scores;
+  for (int64_t turn = 0; turn < count; ++turn) {
+    scores = select(greater(scores, in[kScoreToBeat]), scores, -INFINITY);
+    const Values best = top_k(scores, 0, 1, true);
+    boxes.push_back(select(greater(best[0], -INFINITY), best[1], -1));
+    best_scores.push_back(best[0]);
+    const Value overlap = overlaps(in[kBoxes], gather(in[kBoxes], best[1], 0));
+    const Value is_gone =
+        greater_equal(overlap, in[kOverlap]) | equal(iota(in.builder(), scores.size()), best[1]);
+    scores = select(is_gone, -INFINITY, scores * exp(square(overlap) * (-0.5 / sigma)));
+  }
+  return {concat(boxes, 0), concat(best_scores, 0)};
+}
+
+/// Gives the boxes, their scores if there is a sigma, and their count.
+Values suppress_non_maxima(const Arguments& in) {
+  const int64_t places = in[kMostKept].integer();
+  const double sigma = in[kSigma] ? in[kSigma].real() : 0;
+  require(places >= 0 && sigma >= 0, "its count and its sigma must not be negative");
+  const int64_t count = std::min(places, in[kScores].size());
+  const Kept kept =
+      sigma > 0 && count > 0 ? suppress_softly(in, count, sigma) : suppress_hard(in, count);
+  const Value is_real = greater_equal(kept.first, 0);
+  const auto finish = [&](const Value& list) {
+    return pad_axis(select(is_real, list, 0), 0, 0, places - count);
+  };
+  const Value total = reshape(sum(cast(is_real, DataType::int32), {0}), {});
+  if (!in[kSigma]) return {finish(kept.first), total};
+  return {finish(kept.first), finish(kept.second), total};
 }
 
 Composite import_post_process(OperatorReader& node) {
@@ -118,13 +103,15 @@ Composite import_post_process(OperatorReader& node) {
       .least_score = static_cast<float>(number("nms_score_threshold")),
       .most_overlap = number("nms_iou_threshold"),
       .scales = {number("y_scale"), number("x_scale"), number("h_scale"), number("w_scale")}};
-  return [=](const Arguments& in) { return post_process(in, options); };
+  return [=](const Arguments& in) { return post_process(in[0], in[1], in[2], options); };
 }
 
 }  // namespace
 
 OperatorTable detection_operators() {
-  return {{"TFLite_Detection_PostProcess", import_post_process}};
+  return {{"NON_MAX_SUPPRESSION_V4", plain(suppress_non_maxima)},
+          {"NON_MAX_SUPPRESSION_V5", plain(suppress_non_maxima)},
+          {"TFLite_Detection_PostProcess", import_post_process}};
 }
 
 }  // namespace treadle::tflite

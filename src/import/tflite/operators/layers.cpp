@@ -63,37 +63,46 @@ Composite import_depthwise_conv(OperatorReader& node) {
   node.ignore({kMultiplier});
   const Sliding sliding = Sliding::read(node, kActivation, kDilationWidth);
   return [=](const Arguments& in) {
-    return sliding.convolution(in[0], transpose(in[1], {3, 1, 2, 0}), in[2]);
+    return sliding.convolution(in[0], depthwise_filters(in[1]), in[2]);
   };
 }
 
-Composite import_conv_3d(OperatorReader& node) {
+Sliding read_volume_sliding(OperatorReader& node) {
   enum { kStrideD = 1, kStrideW, kStrideH, kActivation, kDilationD, kDilationW, kDilationH };
-  const Sliding sliding{
-      {.strides = {node.integer(kStrideD), node.integer(kStrideH), node.integer(kStrideW)},
-       .dilations = {node.integer(kDilationD, 1), node.integer(kDilationH, 1),
-                     node.integer(kDilationW, 1)}},
-      Sliding::read_padding(node),
-      node.activation(kActivation)};
-  return [=](const Arguments& in) {
+  return {{.strides = {node.integer(kStrideD), node.integer(kStrideH), node.integer(kStrideW)},
+           .dilations = {node.integer(kDilationD, 1), node.integer(kDilationH, 1),
+                         node.integer(kDilationW, 1)}},
+          Sliding::read_padding(node),
+          node.activation(kActivation)};
+}
+
+Composite import_conv_3d(OperatorReader& node) {
+  return [sliding = read_volume_sliding(node)](const Arguments& in) {
     return sliding.convolution(in[0], move_axis(in[1], -1, 0), in[2]);
   };
+}
+
+/// The inputs are the output's shape, the weights, the input and the bias.
+Value transposed_convolution(const Arguments& in, const Value& filters, Sliding sliding) {
+  const Integers shape = in[0].integers();
+  require(shape.size() > 2, "its output shape does not suit its input");
+  sliding.window.size = spatial_shape(filters);
+  const Window window = transposed_window(sliding.window, in[2], sliding.padding,
+                                          {shape.begin() + 1, shape.end() - 1});
+  return sliding.activation(convolve_transposed(in[2], filters, in[3], window, 1));
 }
 
 Composite import_transpose_conv(OperatorReader& node) {
   enum { kActivation = 3, kBiasType };
   node.ignore({kBiasType});
-  const Sliding sliding = Sliding::read(node, kActivation);
-  return [=](const Arguments& in) {
-    // The pads are those of the convolution that leads from the output back to the input.
-    const Value output = full(in.builder(), {in[2].dtype(), in[0].integers()}, 0);
-    require(in[2].rank() == output.rank(), "its output shape does not suit its input");
-    Window window = sliding.over(output, spatial_shape(in[1]));
-    for (int64_t axis = 0; axis < std::ssize(window.size); ++axis) {
-      const int64_t whole = (in[2].size(axis + 1) - 1) * window.strides[axis] + window.size[axis];
-      window.pads_after[axis] = whole - window.pads_before[axis] - output.size(axis + 1);
-    }
-    return sliding.activation(convolve_transposed(in[2], in[1], in[3], window, 1));
+  return [sliding = Sliding::read(node, kActivation)](const Arguments& in) {
+    return transposed_convolution(in, in[1], sliding);
+  };
+}
+
+Composite import_transpose_conv_3d(OperatorReader& node) {
+  return [sliding = read_volume_sliding(node)](const Arguments& in) {
+    return transposed_convolution(in, move_axis(in[1], -2, 0), sliding);
   };
 }
 
@@ -150,24 +159,15 @@ Composite import_batch_matmul(OperatorReader& node) {
   node.ignore({kAsymmetricInputs});
   const bool first = node.flag(kTransposesFirst);
   const bool second = node.flag(kTransposesSecond);
-  return [=](const Arguments& in) {
-    return matmul(first ? transpose_matrix(in[0]) : in[0],
-                  second ? transpose_matrix(in[1]) : in[1]);
-  };
+  return [=](const Arguments& in) { return matmul(in[0], in[1], first, second); };
 }
 
 /// `align_corners` is the position of that option, which `half_pixel_centers` follows.
-OperatorImporter resizing(Interpolation interpolation, int align_corners, Coordinates half_pixel) {
+OperatorImporter resizing(Interpolation interpolation, int align_corners) {
   return [=](OperatorReader& node) -> Composite {
-    ResizeMethod method{interpolation, Coordinates::asymmetric, Rounding::down};
-    if (node.flag(align_corners + 1)) method.coordinates = half_pixel;
-    if (node.flag(align_corners))
-      method = {interpolation, Coordinates::align_corners, Rounding::half_up};
-    return [=](const Arguments& in) {
-      const Integers size = in[1].integers();
-      require(size.size() == 2, "it needs a height and a width");
-      return resize(resize(in[0], {1, size[0]}, method), {2, size[1]}, method);
-    };
+    const ResizeMethod method = tensorflow_resize_method(interpolation, node.flag(align_corners),
+                                                         node.flag(align_corners + 1));
+    return [=](const Arguments& in) { return resize_spatial(in[0], in[1].integers(), method); };
   };
 }
 
@@ -179,14 +179,14 @@ OperatorTable layer_operators() {
       {"BATCH_MATMUL", import_batch_matmul},
       {"CONV_2D", import_conv},
       {"CONV_3D", import_conv_3d},
+      {"CONV_3D_TRANSPOSE", import_transpose_conv_3d},
       {"Convolution2DTransposeBias", import_transpose_conv_bias},
       {"DEPTHWISE_CONV_2D", import_depthwise_conv},
       {"FULLY_CONNECTED", import_fully_connected},
       {"L2_POOL_2D", pooling(root_mean_square)},
       {"MAX_POOL_2D", pooling(largest)},
-      {"RESIZE_BILINEAR", resizing(Interpolation::linear, 2, Coordinates::half_pixel)},
-      {"RESIZE_NEAREST_NEIGHBOR",
-       resizing(Interpolation::nearest, 0, Coordinates::half_pixel_nearest)},
+      {"RESIZE_BILINEAR", resizing(Interpolation::linear, 2)},
+      {"RESIZE_NEAREST_NEIGHBOR", resizing(Interpolation::nearest, 0)},
       {"TRANSPOSE_CONV", import_transpose_conv},
   };
 }

@@ -60,11 +60,9 @@ Composite import_softmax(OperatorReader& node) {
 }
 
 Composite import_l2_normalization(OperatorReader& node) {
-  static constexpr double kShortestLength = 1e-6;
+  static constexpr double kLeastSquares = 1e-12;
   const Activation activation = node.activation(0);
-  return [=](const Arguments& in) {
-    return activation(in[0] / maximum(sqrt(sum(in[0] * in[0], {-1})), kShortestLength));
-  };
+  return [=](const Arguments& in) { return activation(to_unit_length(in[0], -1, kLeastSquares)); };
 }
 
 Composite import_local_response_normalization(OperatorReader& node) {
@@ -75,7 +73,7 @@ Composite import_local_response_normalization(OperatorReader& node) {
   const double beta = node.real(kBeta);
   return [=](const Arguments& in) {
     const Value squares = sum_across_channels(in[0] * in[0], radius, radius);
-    return in[0] * binary(ScalarOp::power, squares * alpha + bias, -beta);
+    return local_response(in[0], squares, bias, alpha, beta);
   };
 }
 

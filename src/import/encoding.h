@@ -1,0 +1,39 @@
+// How a tensor's stored elements stand for the numbers that operators compute with.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/source_graph.h"
+
+namespace treadle {
+
+struct Encoding {
+  DataType dtype = DataType::float32;
+  bool is_complex = false;  ///< If so, it has one more axis, for the two parts.
+
+  /// Empty unless it is quantised; one entry, or one for each entry of `axis`.
+  std::vector<double> scales;
+  std::vector<double> zero_points;
+  int64_t axis = 0;
+
+  bool is_quantised() const { return !scales.empty(); }
+  DataType decoded_dtype() const { return is_quantised() ? DataType::float32 : dtype; }
+
+  ir::Value decode(const ir::Value& stored) const;
+  ir::Value encode(const ir::Value& numbers) const;
+
+  /// The function that gives what numbers become when they are stored and read back.
+  std::function<ir::Value(const ir::Value&)> rounding() const;
+
+  /// What a model declares about such a tensor. An axis of negative size is free.
+  TensorInfo declare(std::string name, const std::optional<Shape>& shape) const;
+
+  friend bool operator==(const Encoding&, const Encoding&) = default;
+};
+
+/// Wraps a composite that computes with real numbers.
+ir::Composite with_encodings(ir::Composite compute, std::vector<Encoding> inputs,
+                             std::vector<Encoding> outputs);
+
+}  // namespace treadle
