@@ -83,6 +83,36 @@ def test_multi_head_attention(mask, causal):
     check(graph, *graph.MultiHeadAttention(*inputs, *past, outputs=3, **attributes))
 
 
+@pytest.mark.parametrize("causal", [0, 1])
+@pytest.mark.parametrize(
+    "mask", ["", np.int32([7, 5]), np.int32([7, 6, 0, 2]), np.int32([[1] * 7, [1, 0] * 3 + [1]])]
+)
+def test_attention_with_its_projection(mask, causal):
+    graph = Graph()
+    inputs = [graph.input(2, 4, 5), graph.normal(5, 36), graph.normal(36), mask]
+    attributes = {"num_heads": 3, "unidirectional": causal, **MICROSOFT}
+    check(graph, *graph.Attention(*inputs, graph.input(2, 2, 3, 3, 4), outputs=2, **attributes))
+
+
+def test_attention_with_wider_values_and_a_bias():
+    graph = Graph()
+    inputs = [graph.input(2, 4, 5), graph.normal(5, 21), graph.normal(21), "", ""]
+    attributes = {"num_heads": 3, "qkv_hidden_sizes": [6, 6, 9], "scale": 0.3, **MICROSOFT}
+    check(graph, graph.Attention(*inputs, graph.input(2, 3, 4, 4), **attributes))
+
+
+@pytest.mark.parametrize("is_bert", [True, False])
+def test_embed_layer_normalization(is_bert):
+    graph = Graph()
+    words, segments, positions = (
+        graph.given(graph.random.integers(0, n, (2, 4), np.int32)) for n in (9, 2, 6)
+    )
+    tables = [graph.normal(9, 8), graph.normal(6, 8), graph.normal(2, 8) if is_bert else ""]
+    rest = [np.int32([[1, 1, 1, 1], [1, 1, 0, 0]])] if is_bert else ["", positions]
+    inputs = [words, segments if is_bert else "", *tables, graph.normal(8), graph.normal(8), *rest]
+    check(graph, *graph.EmbedLayerNormalization(*inputs, outputs=3, epsilon=0.1, **MICROSOFT))
+
+
 @pytest.mark.parametrize("has_zero_points", [False, True])
 @pytest.mark.parametrize("bits", [4, 8])
 def test_matmul_nbits(bits, has_zero_points):

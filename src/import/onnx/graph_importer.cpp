@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "import/onnx/node_order.h"
 #include "import/onnx/operators.h"
+#include "ir/ops/arithmetic.h"
 
 namespace treadle::onnx {
 namespace {
@@ -60,6 +61,7 @@ class GraphImporter {
     }
     for (const NodeProto* node : execution_order(proto)) add_node(*node);
     for (const ValueInfoProto& output : proto.outputs) graph_.outputs.push_back(read(output.name));
+    if (run_number_ != ir::kNone) count_run();
     return std::move(graph_);
   }
 
@@ -120,7 +122,8 @@ class GraphImporter {
     const auto opset = scope_.opsets.find(proto.domain);
     require(opset != scope_.opsets.end(), "the model names no opset for its domain");
     NodeReader reader(std::move(proto), node.origin, opset->second, context_.tensors,
-                      [&](const GraphProto& graph) { return import_subgraph(graph, node); });
+                      {[&](const GraphProto& graph) { return import_subgraph(graph, node); },
+                       [&] { return add_run_number(node); }});
     try {
       Composite composite = entry->second(reader);
       reader.check_all_read();
@@ -138,6 +141,26 @@ class GraphImporter {
     Subgraph subgraph{std::move(graph), node.inputs.size(), child.captures_.size()};
     node.inputs.insert(node.inputs.end(), child.captures_.begin(), child.captures_.end());
     return subgraph;
+  }
+
+  size_t add_run_number(ir::SourceNode& node) {
+    if (scope_.depth > 0) {
+      fail(ErrorCode::unsupported, "randomness within a subgraph or a function is not supported");
+    }
+    if (run_number_ == ir::kNone) {
+      graph_.inputs.push_back(run_number_ = graph_.add_value());
+      context_.initial_state.emplace_back(DataType::uint32, Shape());
+    }
+    node.inputs.push_back(run_number_);
+    return node.inputs.size() - 1;
+  }
+
+  void count_run() {
+    graph_.outputs.push_back(graph_.add_value());
+    graph_.nodes.push_back({[](const Arguments& in) { return in[0] + 1; },
+                            {run_number_},
+                            {graph_.outputs.back()},
+                            std::make_shared<ir::Origin>(ir::Origin{"the count of runs", "Add"})});
   }
 
   const FunctionProto* find_function(const NodeProto& node) const {
@@ -172,6 +195,7 @@ class GraphImporter {
   Scope scope_;
   ir::SourceGraph graph_;
   std::unordered_map<std::string_view, ir::ValueId> names_;
+  ir::ValueId run_number_ = ir::kNone;
   ir::ValueIds captures_;  ///< Values of the parent, in the order in which they became inputs.
 };
 

@@ -15,6 +15,7 @@ struct ImportContext {
   const std::vector<FunctionProto>& functions;
   TensorReader tensors;
   std::map<std::string, size_t> operator_counts = {};
+  std::vector<Tensor> initial_state = {};
   size_t node_count = 0;
   Unsupported unsupported = {};
 };

@@ -57,6 +57,7 @@ ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& pa
   const auto standard = proto.opsets.find("");
   model.format =
       standard == proto.opsets.end() ? "ONNX" : fmt::format("ONNX opset {}", standard->second);
+  model.initial_state = std::move(context.initial_state);
   model.operator_counts = std::move(context.operator_counts);
   model.weight_bytes = context.tensors.total_bytes();
   return model;

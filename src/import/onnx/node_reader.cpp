@@ -115,7 +115,7 @@ ir::ConstantPointer NodeReader::tensor(std::string_view name) {
 Subgraph NodeReader::subgraph(std::string_view name) {
   const AttributeProto* attribute = take(name);
   require(attribute != nullptr && attribute->graph, "attribute '{}' should be a graph", name);
-  return import_subgraph_(*attribute->graph);
+  return extras_.import_subgraph(*attribute->graph);
 }
 
 void NodeReader::ignore(std::initializer_list<std::string_view> names) {

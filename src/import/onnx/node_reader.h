@@ -38,15 +38,19 @@ struct IntegerList {
 
 class NodeReader {
  public:
-  using SubgraphImporter = std::function<Subgraph(const GraphProto&)>;
+  /// What can add inputs to the node.
+  struct Extras {
+    std::function<Subgraph(const GraphProto&)> import_subgraph;
+    std::function<size_t()> add_run_number;
+  };
 
   NodeReader(NodeProto node, ir::OriginPointer origin, int64_t opset, TensorReader& tensors,
-             SubgraphImporter import_subgraph)
+             Extras extras)
       : node_(std::move(node)),
         origin_(std::move(origin)),
         opset_(opset),
         tensors_(tensors),
-        import_subgraph_(std::move(import_subgraph)) {}
+        extras_(std::move(extras)) {}
 
   /// The version of the operator set that the node belongs to.
   int64_t opset() const { return opset_; }
@@ -76,6 +80,9 @@ class NodeReader {
   ir::ConstantPointer tensor(std::string_view name);
   Subgraph subgraph(std::string_view name);
 
+  /// Gives the node one more input, a uint32 that counts the model's runs, and returns its index.
+  size_t add_run_number() const { return extras_.add_run_number(); }
+
   /// The meaning of a text attribute. The first choice is the default.
   template <typename Meaning>
   Meaning choice(std::string_view name,
@@ -104,7 +111,7 @@ class NodeReader {
   ir::OriginPointer origin_;
   int64_t opset_;
   TensorReader& tensors_;
-  SubgraphImporter import_subgraph_;
+  Extras extras_;
   Names read_;
 };
 

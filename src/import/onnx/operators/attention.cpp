@@ -47,6 +47,20 @@ Value attention_bias(const Arguments& in, const Value& query, int64_t keys, cons
   return bias;
 }
 
+/// After 1.21, ONNX exchanged the meanings of modes 1 and 2 in opsets that were out already, and a
+/// file does not say which release it was written for. Before, 1 was the scores with their bias,
+/// and 2 that after the cap. Where both readings give the same, there is no doubt.
+void refuse_if_ambiguous(const NodeReader& node, int64_t mode, bool has_cap, bool has_bias) {
+  constexpr int64_t kFirstSettledOpset = 25;
+  const bool readings_differ = mode == 1 ? has_cap || has_bias : mode == 2 && has_cap && has_bias;
+  if (node.opset() >= kFirstSettledOpset || !node.has_output(3) || !readings_differ) return;
+  fail(
+      ErrorCode::unsupported,
+      "qk_matmul_output_mode = {} is not supported before opset {}, since ONNX's releases disagree "
+      "on its meaning there",
+      mode, kFirstSettledOpset);
+}
+
 Composite import_attention(NodeReader& node) {
   node.ignore({"softmax_precision"});  // It is always float32 or better.
   const int64_t query_heads = node.integer("q_num_heads", 0);
@@ -57,6 +71,8 @@ Composite import_attention(NodeReader& node) {
   const double softcap = node.real("softcap", 0);
   const int64_t shown = node.integer("qk_matmul_output_mode", 0);
   require(shown >= 0 && shown <= 3, "qk_matmul_output_mode must be from 0 to 3");
+  refuse_if_ambiguous(node, shown, softcap > 0,
+                      node.has_input(3) || node.has_input(6) || reach.after >= 0);
   return [=](const Arguments& in) {
     const bool is_merged = in[0].rank() == 3;
     const auto with_past = [&](const Value& x, const Value& past) {

@@ -5,6 +5,7 @@
 #include "import/onnx/operators.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/unique.h"
 
 namespace treadle::onnx {
 namespace {
@@ -65,6 +66,16 @@ Composite import_reverse_sequence(NodeReader& node) {
       [=](const Arguments& in) { return reverse_sequences(in[0], in[1], time_axis, batch_axis); };
 }
 
+Composite import_unique(NodeReader& node) {
+  const std::optional<int64_t> axis = node.optional_integer("axis");
+  const bool sorted = node.flag("sorted", true);
+  return [=](const Arguments& in) {
+    const Unique found =
+        unique(axis ? in[0] : reshape(in[0], {in[0].size()}), axis.value_or(0), sorted);
+    return Values{found.entries, found.first_positions, found.groups, found.counts};
+  };
+}
+
 }  // namespace
 
 OperatorTable indexing_operators() {
@@ -79,6 +90,7 @@ OperatorTable indexing_operators() {
       {"Scatter", import_scatter_elements},
       {"ScatterElements", import_scatter_elements},
       {"ScatterND", import_scatter_nd},
+      {"Unique", import_unique},
   };
 }
 

@@ -99,7 +99,7 @@ Composite import_lrn(NodeReader& node) {
   return [=](const Arguments& in) {
     const Value x = to_channels_last(in[0]);
     const Value squares = sum_across_channels(x * x, (size - 1) / 2, size / 2);
-    return to_channels_first(x * binary(ScalarOp::power, squares * alpha + bias, -beta));
+    return to_channels_first(local_response(x, squares, bias, alpha, beta));
   };
 }
 

@@ -1,4 +1,4 @@
-// Matrix products.
+// Matrix products and determinants.
 #include "ir/ops/product.h"
 
 #include "base/error.h"
@@ -7,6 +7,7 @@
 #include "ir/ops/einsum.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/reduction.h"
 
 namespace treadle::onnx {
 namespace {
@@ -48,10 +49,32 @@ Composite import_grouped_matmul(NodeReader& node) {
   };
 }
 
+/// By Gaussian elimination with partial pivoting. Each step leaves a matrix that is one smaller.
+Value determinant(const Arguments& in) {
+  Value rest = in[0];
+  require(rest.rank() >= 2 && rest.size(-1) == rest.size(-2), "it needs square matrices");
+  Shape shape = rest.shape();
+  shape.end()[-1] = shape.end()[-2] = 1;
+  Value product = full(in.builder(), {rest.dtype(), shape}, 1);
+  for (int64_t size = rest.size(-1); size > 0; --size) {
+    const auto first = [](const Value& x, int64_t axis) { return slice(x, axis, 0, 1); };
+    const Value chosen = arg_extreme(abs(first(rest, -1)), -2, true);
+    const Value is_chosen = equal(unsqueeze(iota(in.builder(), size), {1}), chosen);
+    const Value pivot_row = sum(select(is_chosen, rest, 0), {-2});
+    const Value pivot = first(pivot_row, -1);
+    product = product * select(equal(chosen, 0), pivot, -pivot);
+    const Value others = slice(select(is_chosen, first(rest, -2), rest), -2, 1, size);
+    const Value factors = select(equal(pivot, 0), 0, first(others, -1) / pivot);
+    rest = slice(others - factors * pivot_row, -1, 1, size);
+  }
+  return squeeze(product, {-2, -1});
+}
+
 }  // namespace
 
 OperatorTable product_operators() {
   return {
+      {"Det", plain(determinant)},
       {"Einsum", import_einsum},
       {"Gemm", import_gemm},
       {"GroupedMatMul", import_grouped_matmul},

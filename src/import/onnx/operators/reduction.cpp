@@ -74,6 +74,25 @@ OperatorImporter accumulating(Reduction reduction) {
   };
 }
 
+/// log(exp(a) + exp(b)). Equal infinities have no difference, so equal numbers are a case apart.
+Value add_logarithms(const Value& a, const Value& b) {
+  const Value distance = select(equal(a, b), 0, abs(a - b));
+  return maximum(a, b) + elementwise(ScalarOp::log1p, {exp(-distance)});
+}
+
+/// No one shift suits all prefixes. So each entry takes in the one 1, 2, 4, ... places before it.
+Composite import_log_cum_sum_exp(NodeReader& node) {
+  return [axis = node.integer("axis", 0)](const Arguments& in) {
+    Value x = in[0];
+    const int64_t size = x.size(axis);
+    for (int64_t reach = 1; reach < size; reach *= 2) {
+      const Value sums = add_logarithms(slice(x, axis, reach, size), slice(x, axis, 0, -reach));
+      x = concat({slice(x, axis, 0, reach), sums}, axis);
+    }
+    return x;
+  };
+}
+
 Composite import_top_k(NodeReader& node) {
   node.ignore({"sorted"});  // Sorted is one of the orders that unsorted allows.
   const int64_t axis = node.integer("axis", -1);
@@ -92,6 +111,7 @@ OperatorTable reduction_operators() {
       {"ArgMin", finding_extreme(false)},
       {"CumProd", accumulating(Reduction::product)},
       {"CumSum", accumulating(Reduction::sum)},
+      {"LogCumSumExp", import_log_cum_sum_exp},
       {"ReduceL1", reducing(sum_of_magnitudes)},
       {"ReduceL2", reducing(length)},
       {"ReduceLogSum", reducing(log_sum)},

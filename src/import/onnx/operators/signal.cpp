@@ -1,4 +1,5 @@
-// Fourier transforms and their windows.
+// Fourier transforms, their windows, and the mel scale.
+#include <cmath>
 #include <numbers>
 
 #include "base/error.h"
@@ -64,6 +65,32 @@ Composite import_hamming_window(NodeReader& node) {
   return cosine_window(node, {node.real("alpha", 0.54), -node.real("beta", 0.46)});
 }
 
+/// Triangles over the bins of a spectrum, whose corners are evenly spaced on the mel scale.
+Composite import_mel_weight_matrix(NodeReader& node) {
+  enum { kBands, kLength, kSampleRate, kLowest, kHighest };
+  const DataType dtype = node.optional_type("output_datatype").value_or(DataType::float32);
+  return [=](const Arguments& in) {
+    constexpr double kCornerHertz = 700;
+    const int64_t bands = in[kBands].integer();
+    const int64_t length = in[kLength].integer();
+    element_count(Shape{bands, length});  // Throws if one is negative or too large.
+    const double lowest = std::log1p(in[kLowest].real() / kCornerHertz);
+    const double highest = std::log1p(in[kHighest].real() / kCornerHertz);
+    const auto numbers = [&](int64_t count) {
+      return cast(iota(in.builder(), count), DataType::float64);
+    };
+    const Value mels = numbers(bands + 2) * (highest - lowest) / (bands + 2) + lowest;
+    const Value hertz = elementwise(ScalarOp::expm1, {mels}) * kCornerHertz;
+    const Value corners = floor(hertz * (length + 1) / in[kSampleRate].real());
+
+    const Value peaks = slice(corners, 0, 1, -1);
+    const Value offsets = unsqueeze(numbers(length / 2 + 1), {1}) - peaks;
+    const Value widths = select(less(offsets, 0), peaks - slice(corners, 0, 0, -2),
+                                slice(corners, 0, 2, bands + 2) - peaks);
+    return cast(maximum(1 - abs(offsets) / maximum(widths, 1), 0), dtype);
+  };
+}
+
 }  // namespace
 
 OperatorTable signal_operators() {
@@ -78,6 +105,7 @@ OperatorTable signal_operators() {
        [](NodeReader& node) {
          return cosine_window(node, {0.5, -0.5});
        }},
+      {"MelWeightMatrix", import_mel_weight_matrix},
       {"STFT", import_stft},
   };
 }
