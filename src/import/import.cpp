@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "import/armnn/importer.h"
 #include "import/onnx/importer.h"
 #include "import/tflite/importer.h"
 
@@ -43,6 +44,7 @@ ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::pat
       require(!content.substr(std::min(offset, content.size())).starts_with(signature), "{}",
               verdict);
     }
+    if (armnn::is_model(content)) return armnn::import_model(bytes);
   }
   return onnx::import_model(bytes, path);
 }

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "import/armnn/layers.h"
 #include "import/onnx/operators.h"
 #include "import/tflite/operators.h"
 
@@ -33,7 +34,9 @@ std::string operator_list() {
          "limits.\n\n## ONNX\n\n" +
          paragraph_of_names(onnx::operator_table()) + "\n## TFLite\n\n" +
          paragraph_of_names(tflite::operator_table()) +
-         "\nFor state: `VAR_HANDLE`, `READ_VARIABLE`, `ASSIGN_VARIABLE`, `CALL_ONCE`.\n";
+         "\nFor state: `VAR_HANDLE`, `READ_VARIABLE`, `ASSIGN_VARIABLE`, `CALL_ONCE`.\n"
+         "\n## Arm NN\n\n" +
+         paragraph_of_names(armnn::layer_table());
 }
 
 TEST(Docs, ListTheOperatorsThatAreImported) {
