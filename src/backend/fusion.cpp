@@ -93,7 +93,7 @@ class Fuser {
       const Node& node = graph_.nodes[index];
       const ValueId result = node.outputs[0];
       if (node.outputs.size() > 1 || reads != uses_[result] || is_view(node.op) ||
-          graph_.shape(result) != graph_.shape(group.outputs[0])) {
+          rules_.ends_expression(node) || graph_.shape(result) != graph_.shape(group.outputs[0])) {
         continue;
       }
       // A node adds itself and at most three leaves.

@@ -80,6 +80,9 @@ struct FusionRules {
 
   /// Whether an anchor can read its input number `input` through `view`, which is not dense.
   std::function<bool(const ir::Node&, size_t input, const ir::View& view)> reads_strided;
+
+  /// Whether an Elementwise node's result is stored even if just one expression reads it.
+  std::function<bool(const ir::Node&)> ends_expression = [](const ir::Node&) { return false; };
 };
 
 /// No expression has more terms or operands than these.
