@@ -37,12 +37,56 @@ Value apply_rules(const Op& /*op*/, const Values& /*inputs*/, const TensorType& 
   return {};
 }
 
+/// Nothing unless `x` is the result of `op`.
+std::optional<Values> operands_of(const Value& x, ir::ScalarOp op) {
+  const auto node = produced_by<ir::Elementwise>(x);
+  return node && node->op.op == op ? std::optional(node->inputs) : std::nullopt;
+}
+
+std::optional<Producer<ir::Reduce>> as_mean(const Value& x) {
+  const auto quotient = operands_of(x, ir::ScalarOp::divide);
+  auto sum = quotient ? produced_by<ir::Reduce>(quotient->at(0)) : std::nullopt;
+  if (!sum || sum->op.reduction != ir::Reduction::sum) return std::nullopt;
+  const auto count = static_cast<double>(sum->op.axes.split(sum->inputs[0].shape()).size);
+  return as_number(quotient->at(1)) == count ? sum : std::nullopt;
+}
+
+/// Older exporters write a layer norm out, as d / sqrt(mean(d * d) + epsilon).
+Value as_norm(const Value& deviations, const Value& divisor) {
+  const auto root = operands_of(divisor, ir::ScalarOp::sqrt);
+  const auto total = root ? operands_of(root->at(0), ir::ScalarOp::add) : std::nullopt;
+  const auto variance = total ? as_mean(total->at(0)) : std::nullopt;
+  const auto epsilon = variance ? as_number(total->at(1)) : std::nullopt;
+  const auto factors =
+      epsilon ? operands_of(variance->inputs[0], ir::ScalarOp::multiply) : std::nullopt;
+  if (!factors || std::ranges::count(*factors, deviations.id(), &Value::id) != 2) return {};
+
+  const ir::AxisRange axes = variance->op.axes;
+  const auto difference = operands_of(deviations, ir::ScalarOp::subtract);
+  const auto center = difference ? as_mean(difference->at(1)) : std::nullopt;
+  const bool is_centered = center && center->inputs[0].id() == difference->at(0).id() &&
+                           center->op.axes.attributes() == axes.attributes();
+  return ir::emit(ir::Norm{axes, *epsilon, is_centered},
+                  {is_centered ? difference->at(0) : deviations});
+}
+
+/// Whether a constant is a number too near to 1 to make anything overflow.
+bool is_mild(const Value& scale) {
+  constexpr double kLargestScale = 1024;
+  const double size = std::abs(as_number(scale).value_or(0));
+  return scale.dtype() == DataType::float32 && size <= kLargestScale && size >= 1 / kLargestScale;
+}
+
 Value apply_rules(const ir::Elementwise& op, const Values& inputs, const TensorType& /*type*/) {
   using enum ir::ScalarOp;
   if (op.op == cast) return inputs[0].dtype() == op.dtype ? inputs[0] : Value();
   const bool is_scaling = op.op == multiply || op.op == divide;
   if (!is_scaling && op.op != add && op.op != subtract) return {};
-  return as_number(inputs[1]) == (is_scaling ? 1 : 0) ? inputs[0] : Value();
+  if (as_number(inputs[1]) == (is_scaling ? 1 : 0)) return inputs[0];
+  if (op.op != divide) return {};
+  // Attention divides its scores. The reciprocal's rounding is far less than that of their sums.
+  if (produced_by<ir::MatMul>(inputs[0]) && is_mild(inputs[1])) return inputs[0] * (1 / inputs[1]);
+  return as_norm(inputs[0], inputs[1]);
 }
 
 Value apply_rules(const ir::Reshape& op, const Values& inputs, const TensorType& type) {
@@ -86,25 +130,14 @@ Value apply_rules(const ir::Reduce& /*op*/, const Values& inputs, const TensorTy
   return if_unchanged(inputs[0], type);
 }
 
-/// A factor of a product, scaled by a constant that is too mild to make anything overflow.
-std::optional<Producer<ir::Elementwise>> as_scaled(const Value& factor) {
-  constexpr double kLargestScale = 1024;
-  auto scaling = produced_by<ir::Elementwise>(factor);
-  if (!scaling || scaling->op.op != ir::ScalarOp::multiply || factor.dtype() != DataType::float32)
-    return {};
-  const Value& scale = scaling->inputs[1];
-  if (!scale.constant() || scale.size() != 1) return {};
-  const double size = std::abs(scale.real());
-  return size <= kLargestScale && size >= 1 / kLargestScale ? scaling : std::nullopt;
-}
-
 /// Attention scales its queries and keys. Scaling their product instead costs no kernel.
 Value apply_rules(const ir::MatMul& op, const Values& inputs, const TensorType& /*type*/) {
   for (size_t index = 0; index < inputs.size(); ++index) {
-    if (const auto scaling = as_scaled(inputs[index])) {
+    const auto scaling = operands_of(inputs[index], ir::ScalarOp::multiply);
+    if (scaling && is_mild(scaling->at(1))) {
       Values factors = inputs;
-      factors[index] = scaling->inputs[0];
-      return ir::emit(op, factors) * scaling->inputs[1];
+      factors[index] = scaling->at(0);
+      return ir::emit(op, factors) * scaling->at(1);
     }
   }
   return {};
@@ -117,6 +150,12 @@ Value apply_rules(ir::Conv op, Values inputs, const TensorType& /*type*/) {
 }
 
 Value apply_rules(ir::Pool op, const Values& inputs, const TensorType& /*type*/) {
+  const Shape shape = inputs[0].shape();
+  const Integers none(op.window.size.size());
+  const bool is_global =
+      std::ranges::equal(op.window.size, IntegerSpan(shape).subspan(1, none.size())) &&
+      op.window.pads_before == none && op.window.pads_after == none;
+  if (is_global) return ir::emit(ir::Reduce{op.reduction, {1, std::ssize(none)}}, inputs);
   if (op.reduction != ir::Reduction::sum) return {};
   const Value source = absorb_padding(inputs[0], scalar_like(inputs[0], 0), op.window);
   return source ? ir::emit(std::move(op), {source}) : Value();

@@ -40,6 +40,20 @@ Value integer_product(const ir::Primitive& product, const Quantized& x, const Qu
   return cast(sums, x.dtype) * (x.spread(x.scale) * weights.scale);
 }
 
+/// The sums of an average pool are those of a depthwise convolution whose weights are all 1.
+Value integer_sums(const ir::Pool& op, const Quantized& x) {
+  if (op.reduction != ir::Reduction::sum) return {};
+  const int64_t channels = x.integers.size(-1);
+  Shape shape = op.window.size;
+  shape.insert(shape.begin(), channels);
+  shape.push_back(1);
+  ir::GraphBuilder& builder = x.integers.builder();
+  const Quantized ones{x.dtype, full(builder, {DataType::int8, shape}, 1),
+                       full(builder, {DataType::int8, {1}}, 0), full(builder, {x.dtype, {1}}, 1)};
+  const ir::Conv conv{op.window, channels};
+  return can_factor(conv, x, ones) ? integer_product(conv, x, ones) : Value();
+}
+
 /// A function of some value and a constant.
 struct Link {
   ScalarOp op;
@@ -63,9 +77,9 @@ std::optional<Link> link_before(const Value& x, std::initializer_list<ScalarOp> 
 Value rescaled_sums(Value x, const Value& step) {
   Value scale = scalar_like(x, 1);
   Value bias;
-  while (const auto link = link_before(x, {ScalarOp::add, ScalarOp::multiply})) {
-    if (link->op == ScalarOp::multiply) {
-      scale = scale * link->constant;
+  while (const auto link = link_before(x, {ScalarOp::add, ScalarOp::multiply, ScalarOp::divide})) {
+    if (link->op != ScalarOp::add) {
+      scale = binary(link->op, scale, link->constant);
     } else {
       bias = bias ? bias + link->constant * scale : link->constant * scale;
     }
@@ -117,6 +131,7 @@ Value with_integers(const ir::Node& node, const Values& inputs, QuantizedValues&
     const bool is_plain = as_number(x->zero_point) == 0 && as_number(x->scale) == 1;
     return is_plain && function->dtype == x->integers.dtype() ? x->integers : Value();
   }
+  if (const auto* pool = ir::as<ir::Pool>(node)) return integer_sums(*pool, *x);
   if (ir::as<ir::Conv>(node) == nullptr && ir::as<ir::MatMul>(node) == nullptr) return {};
   const std::optional<Quantized> weights = values.find(inputs[1]);
   return weights && can_factor(node.op, *x, *weights) ? integer_product(node.op, *x, *weights)

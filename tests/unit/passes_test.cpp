@@ -143,6 +143,35 @@ TEST(Peephole, ScalesAProductAndNotItsFactors) {
   EXPECT_THAT(run_reference(graph, scenario.inputs())[0].values<float>()[0], 18);
 }
 
+TEST(Peephole, FindsALayerNormThatIsWrittenOut) {
+  Scenario scenario(0);
+  const Value x = scenario.input({3, 5, 8});
+  const auto normalized = [](const Value& y) { return y / sqrt(mean(y * y, {2}) + 0.25); };
+  scenario.check(normalized(x - mean(x, {2})));
+  scenario.check(normalized(x - mean(x, {1})));
+  const ir::Graph graph = scenario.graph();
+  EXPECT_EQ(count<ir::Norm>(graph), 2);
+  EXPECT_EQ(count<ir::Reduce>(graph), 1);
+
+  ir::GraphBuilder plain;
+  const Value y = plain.input(x.type());
+  const ir::Graph written =
+      plain.finish({normalized(y - mean(y, {2})), normalized(y - mean(y, {1}))});
+  for (const size_t index : {0, 1}) {
+    EXPECT_TRUE(agree(run_reference(graph, scenario.inputs())[index],
+                      run_reference(written, scenario.inputs())[index]));
+  }
+}
+
+TEST(Peephole, APoolOverAllOfAnImageIsAReduction) {
+  Scenario scenario(0);
+  const Value x = scenario.input({2, 3, 4, 5}, DataType::float32, 2, 2);
+  scenario.check(pool(x, ir::Reduction::sum, {{3, 4}, {1, 1}, {1, 1}, {0, 0}, {0, 0}}));
+  EXPECT_EQ(count<ir::Pool>(scenario.graph()), 0);
+  EXPECT_TRUE(agree(run_reference(scenario.graph(), scenario.inputs())[0],
+                    scenario.tensor({2, 1, 1, 5}, DataType::float32, 24, 24)));
+}
+
 /// 8-bit integers with a scale for each entry along `axis`, or with one for all.
 Value dequantized(Scenario& scenario, const Value& integers, std::optional<int64_t> axis = {}) {
   Shape shape(integers.rank(), 1);
@@ -205,6 +234,13 @@ TEST(UseIntegers, LeavesScalesAlongTheDepthToFloats) {
   Scenario scenario(0);
   scenario.check(matmul(quantized_input(scenario, {5, 9}), quantized_weights(scenario, {9, 7}, 0)));
   EXPECT_FALSE(has_integer_product(optimized(scenario)));
+}
+
+TEST(UseIntegers, SumsAnAveragePool) {
+  Scenario scenario(0);
+  const ir::Window window{{3, 3}, {2, 2}, {1, 1}, {1, 0}, {1, 1}};
+  scenario.check(average_pool(quantized_input(scenario, {1, 7, 6, 4}), window, false, false));
+  EXPECT_TRUE(has_integer_product(optimized(scenario)));
 }
 
 TEST(UseIntegers, PoolsAndMovesWithoutAnyFloats) {
