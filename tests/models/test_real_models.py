@@ -43,6 +43,22 @@ def test_layout_changes_and_shape_arithmetic_cost_nothing(name, shared):
     assert not operators & {"BatchNormalization", "Gather", "Shape", "Transpose", "Unsqueeze"}
 
 
+@pytest.mark.parametrize(
+    ("backend", "pattern"), [("cpu", "*_[iu]8.tflite"), ("opencl", "kws_dscnn_i8.tflite")]
+)
+def test_quantised_layers_run_in_integers(backend, pattern, shared):
+    paths = list((shared / "models").glob(pattern))
+    assert paths
+    for path in paths:
+        steps = treadle.Session(path, backends=[backend]).plan()["steps"]
+        layers = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
+        methods = [
+            node["method"] for step in steps for node in step["nodes"] if node["op"] in layers
+        ]
+        assert methods
+        assert [method for method in methods if "integer" not in method] == [], path.name
+
+
 @pytest.mark.parametrize("backend", ["cpu", "opencl"])
 def test_minilm_at_several_lengths(backend):
     path = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")

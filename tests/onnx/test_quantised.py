@@ -6,6 +6,7 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 from onnxruntime import quantization
 
+import treadle
 from graphs import BACKENDS, Graph, run
 
 
@@ -42,3 +43,7 @@ def test_a_quantised_layer_is_within_one_step(operator, form, tmp_path):
         [actual] = run(model, graph.feed, backend)
         np.testing.assert_allclose(actual, expected, 0, 1e-5 if form == "dynamic" else 1.01 * step)
         assert np.mean(np.abs(actual - expected) > step / 2) < 0.01
+    for backend in ("cpu", "opencl"):
+        [plan] = treadle.Session(target, backends=[backend]).plan()["steps"]
+        [method] = [node["method"] for node in plan["nodes"] if operator in node["op"]]
+        assert "integer" in method

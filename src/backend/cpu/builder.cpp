@@ -1,21 +1,9 @@
 #include "backend/cpu/builder.h"
 
-#include <fmt/core.h>
-
 #include "backend/cpu/pages.h"
 #include "backend/cpu/steps/copy.h"
 
 namespace treadle::cpu {
-namespace {
-
-Tensor pack_now(Tensor weights, Address first, const Packing& packing, ThreadPool& pool) {
-  const std::shared_ptr<std::byte> packed = allocate_pages(packing.floats * sizeof(float));
-  const std::array buffers = {static_cast<std::byte*>(weights.data()), packed.get()};
-  for (const Pass& pass : packing.passes(first, {1})) run_pass(pass, buffers, pool);
-  return Tensor::view(DataType::float32, {packing.floats}, packed.get(), packed);
-}
-
-}  // namespace
 
 Builder::Builder(const ir::Graph& graph, const Resources& resources)
     : graph_(&graph), resources_(resources), lifetimes_(graph.values.size()) {
@@ -26,6 +14,9 @@ Builder::Builder(const ir::Graph& graph, const Resources& resources)
 
 Address Builder::address(ir::ValueId value) {
   if (outside_arena_.contains(value)) return {value};
+  if (const std::optional<Placement> place = placement(value)) {
+    return address(place->whole).plus(place->offset, size_of(graph_->type(value).dtype));
+  }
   const size_t step = listing_.steps.size();
   if (const ir::ConstantPointer& constant = graph_->values[value].constant) {
     keep(value, resources_.constants.get(constant->key, constant->load));
@@ -41,34 +32,44 @@ Address Builder::address(const Access& access) {
   return address(access.value).plus(access.view.offset, size_of(dtype(access)));
 }
 
+std::optional<Placement> Builder::placement(ir::ValueId value) const {
+  const auto entry = placements_.find(value);
+  return entry == placements_.end() ? std::nullopt : std::optional(entry->second);
+}
+
 Address Builder::zero() {
   const size_t buffer = add_buffer();
   keep(buffer, std::make_shared<const Tensor>(DataType::float32, Shape{}));
   return {buffer};
 }
 
-Address Builder::temporary(int64_t floats) {
+Address Builder::temporary(int64_t elements, size_t element_bytes) {
   const size_t buffer = add_buffer();
-  lifetimes_[buffer] = {floats * sizeof(float), listing_.steps.size(), listing_.steps.size()};
+  lifetimes_[buffer] = {elements * element_bytes, listing_.steps.size(), listing_.steps.size()};
   return {buffer};
 }
 
-Address Builder::packed(const Access& weights, const Packing& packing) {
-  const ir::ConstantPointer& constant = graph_->values[weights.value].constant;
-  if (!constant) {
-    const Address target = temporary(packing.floats);
-    add(packing.passes(address(weights), target));
-    return target;
+Address Builder::packed(const std::vector<Access>& sources, const Packing& packing) {
+  if (std::ranges::all_of(sources, std::bind_front(&Builder::is_constant, this))) {
+    const size_t buffer = add_buffer();
+    keep(buffer, resources_.constants.get(key_of(sources, packing.name),
+                                          [&] { return pack_now(sources, packing); }));
+    return {buffer};
   }
-  const ir::View& view = weights.view;
-  const Hash key = hash_of(fmt::format("{} {} {} {}", packing.name, to_string(view.shape),
-                                       to_string(view.strides), view.offset),
-                           constant->key);
-  const size_t buffer = add_buffer();
-  keep(buffer, resources_.constants.get(key, [&] {
-    return pack_now(constant->load(), Address{0}.plus(view.offset), packing, resources_.pool);
+  std::vector<Address> addresses;
+  for (const Access& source : sources) addresses.push_back(address(source));
+  const Address target = temporary(packing.words);
+  add(packing.passes(addresses, target));
+  return target;
+}
+
+const Tensor& Builder::derived(const Access& constant, std::string_view name,
+                               const std::function<Tensor(const void*)>& derive) {
+  return *listing_.constants.emplace_back(resources_.constants.get(key_of({constant}, name), [&] {
+    const Tensor elements = graph_->values[constant.value].constant->load();
+    const int64_t offset = constant.view.offset * static_cast<int64_t>(size_of(elements.dtype()));
+    return derive(static_cast<const std::byte*>(elements.data()) + offset);
   }));
-  return {buffer};
 }
 
 Pass Builder::take_last_pass() {
@@ -93,6 +94,33 @@ Listing Builder::finish(std::span<const Access> outputs) && {
   listing_.buffer_ids = lifetimes_.size();
   listing_.arena_bytes = arena.size;
   return std::move(listing_);
+}
+
+Hash Builder::key_of(const std::vector<Access>& constants, std::string_view name) const {
+  const auto bytes_of = [](IntegerSpan numbers) {
+    return std::string_view(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
+  };
+  Hash key = hash_of(name);
+  for (const auto& [value, view] : constants) {
+    key = hash_of(graph_->values[value].constant->key, key);
+    key = hash_of(bytes_of(view.strides), hash_of(bytes_of(view.shape), key));
+    key = hash_of(bytes_of({&view.offset, 1}), key);
+  }
+  return key;
+}
+
+Tensor Builder::pack_now(const std::vector<Access>& constants, const Packing& packing) const {
+  const std::shared_ptr<std::byte> packed = allocate_pages(packing.words * sizeof(float));
+  std::vector<std::byte*> buffers = {packed.get()};
+  std::vector<Tensor> sources;
+  std::vector<Address> addresses;
+  for (const auto& [value, view] : constants) {
+    Tensor& source = sources.emplace_back(graph_->values[value].constant->load());
+    addresses.push_back(Address{buffers.size()}.plus(view.offset, size_of(source.dtype())));
+    buffers.push_back(static_cast<std::byte*>(source.data()));
+  }
+  for (const Pass& pass : packing.passes(addresses, {0})) run_pass(pass, buffers, resources_.pool);
+  return Tensor::view(DataType::float32, {packing.words}, packed.get(), packed);
 }
 
 size_t Builder::add_buffer() {

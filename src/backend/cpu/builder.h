@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,9 +25,16 @@ struct Resources {
 
 /// Another form of some weights, which suits a kernel better.
 struct Packing {
-  std::string name;  ///< Together with the weights and their view, it determines the result.
-  int64_t floats;
-  std::function<Passes(Address weights, Address packed)> passes;
+  std::string name;  ///< Together with the sources and their views, it determines the result.
+  int64_t words;     ///< Its size, in elements of four bytes.
+  std::function<Passes(std::span<const Address> sources, Address packed)> passes;
+};
+
+/// Where in another value's memory a value lies.
+struct Placement {
+  ir::ValueId whole;
+  int64_t offset;
+  int64_t row_stride = 0;  ///< Zero if the value is dense there.
 };
 
 /// A buffer's id is its value's. Those that the steps add come after the graph's.
@@ -46,6 +54,10 @@ class Builder {
   Address address(ir::ValueId value);
   Address address(const Access& access);
 
+  /// Must come before any step uses the value.
+  void place(ir::ValueId value, Placement placement) { placements_.emplace(value, placement); }
+  std::optional<Placement> placement(ir::ValueId value) const;
+
   /// Where there is a float32 zero.
   Address zero();
 
@@ -53,10 +65,14 @@ class Builder {
   void omit(ir::ValueId value) { lifetimes_[value] = {}; }
 
   /// Memory for the current step alone.
-  Address temporary(int64_t floats);
+  Address temporary(int64_t elements, size_t element_bytes = sizeof(float));
 
-  /// A constant is packed now, unless a living Program has done so; any other value in each run.
-  Address packed(const Access& weights, const Packing& packing);
+  /// Constants are packed now, unless a living Program has done so; other values in each run.
+  Address packed(const std::vector<Access>& sources, const Packing& packing);
+
+  /// What `derive` finds in a constant, given its view's first element. That too is done once.
+  const Tensor& derived(const Access& constant, std::string_view name,
+                        const std::function<Tensor(const void*)>& derive);
 
   void add(Pass pass) { passes_.push_back(std::move(pass)); }
   void add(Passes passes) { std::ranges::move(passes, std::back_inserter(passes_)); }
@@ -67,6 +83,8 @@ class Builder {
   Listing finish(std::span<const Access> outputs) &&;
 
  private:
+  Hash key_of(const std::vector<Access>& constants, std::string_view name) const;
+  Tensor pack_now(const std::vector<Access>& constants, const Packing& packing) const;
   size_t add_buffer();
   void keep(size_t buffer, std::shared_ptr<const Tensor> constant);
   void place_output(const Access& output, size_t index);
@@ -77,6 +95,7 @@ class Builder {
   Passes passes_;
   std::vector<backend::Lifetime> lifetimes_;  ///< By buffer. Empty for those outside the arena.
   std::map<size_t, Buffer> outside_arena_;
+  std::map<ir::ValueId, Placement> placements_;
 };
 
 }  // namespace treadle::cpu

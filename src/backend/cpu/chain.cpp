@@ -34,7 +34,7 @@ bool can_lead(const ir::Graph& graph, const Group& group) {
   if (type.dtype != DataType::float32 || type.rank() != 4) return false;
   if (group.anchor == nullptr) return group.expression.size() > 1 && type.shape[3] >= kMostLanes;
   if (ir::as<ir::Conv>(*group.anchor) == nullptr) return window_of(group) != nullptr;
-  return winograd_tile_size(graph, *group.anchor) == 0 &&
+  return !has_zero_points(*group.anchor) && winograd_tile_size(graph, *group.anchor) == 0 &&
          graph.type(group.anchor->inputs[1]).size() <= kCachedFloats / 4;
 }
 
@@ -48,12 +48,19 @@ bool can_follow(const ir::Graph& graph, const Group& group, ir::ValueId value) {
          (window->pads_before == none && window->pads_after == none);
 }
 
+/// The result as [images, lines, pixels, channels]. Each row of attention is a line of one pixel.
+Shape image_shape(const ir::Graph& graph, const Group& group) {
+  const ir::TensorType& type = graph.type(group.outputs[0]);
+  const bool is_image = group.anchor == nullptr || window_of(group) != nullptr;
+  return is_image ? type.shape : Shape{1, type.size() / type.shape.back(), 1, type.shape.back()};
+}
+
 class Chain {
  public:
   Chain(Builder& builder, std::span<const Group> groups, Passes passes) {
     for (size_t index = 0; index < groups.size(); ++index) {
       const ir::ValueId output = groups[index].outputs[0];
-      const Shape& shape = builder.graph().shape(output);
+      const Shape shape = image_shape(builder.graph(), groups[index]);
       Link link{std::move(passes[index].compute_rows), output, shape[1], shape[2],
                 shape[2] * shape[3]};
       if (const ir::Window* window = window_of(groups[index])) {
@@ -150,9 +157,36 @@ class Chain {
 
 }  // namespace
 
+bool is_attention(const ir::Graph& graph, std::span<const Group> groups) {
+  const auto is_product = [&](const Group& group) {
+    return group.anchor != nullptr && ir::as<ir::MatMul>(*group.anchor) != nullptr &&
+           graph.type(group.anchor->inputs[0]).dtype == DataType::float32 &&
+           graph.type(group.outputs[0]).dtype == DataType::float32;
+  };
+  if (groups.size() < 3 || !is_product(groups[0]) || !is_product(groups[2])) return false;
+  const auto* softmax =
+      groups[1].anchor == nullptr ? nullptr : ir::as<ir::Softmax>(*groups[1].anchor);
+  const ir::TensorType& scores = graph.type(groups[0].outputs[0]);
+  const ir::TensorType& result = graph.type(groups[2].outputs[0]);
+  const auto takes_scores = [&](size_t index) {
+    const auto& [value, view] = groups[index].inputs[0];
+    return value == groups[index - 1].outputs[0] && graph.type(value).dtype == DataType::float32 &&
+           view.is_dense() && element_count(view.shape) == scores.size() &&
+           view.shape.back() == scores.shape.back();
+  };
+  return softmax != nullptr && takes_scores(1) && takes_scores(2) && scores.shape.back() > 1 &&
+         softmax->axes.first + 1 == std::ssize(groups[1].inputs[0].view.shape) &&
+         result.size() / result.shape.back() == scores.size() / scores.shape.back();
+}
+
 size_t chain_length(const Builder& builder, std::span<const Group> groups,
                     std::span<const int> readers) {
   const ir::Graph& graph = builder.graph();
+  if (is_attention(graph, groups)) {
+    const ir::ValueId scores = groups[0].outputs[0];
+    const bool is_private = readers[scores] == 1 && readers[groups[1].outputs[0]] == 1;
+    return is_private && graph.type(scores).size() > kCachedFloats / 2 ? 3 : 1;
+  }
   if (!can_lead(graph, groups[0])) return 1;
   size_t length = 1;
   for (; length < std::min(groups.size(), kLongestChain); ++length) {
@@ -171,7 +205,7 @@ Pass chain_pass(Builder& builder, std::span<const Group> groups, Passes passes) 
   for (const Group& group : groups.first(groups.size() - 1)) builder.omit(group.outputs[0]);
 
   // One share for each thread, since the lines at a share's edges are computed twice.
-  const Shape& shape = builder.graph().shape(groups.back().outputs[0]);
+  const Shape shape = image_shape(builder.graph(), groups.back());
   const Range lines{0, shape[0] * shape[1]};
   const int64_t shares = std::min(builder.threads(), lines.size());
   return {shares, cycles,

@@ -9,7 +9,7 @@ namespace treadle::cpu {
 struct Kernels;
 
 struct InstructionSet {
-  std::string_view name;  ///< "avx512", "avx2", "neon" or "portable".
+  std::string_view name;  ///< Such as "avx2"; docs/cpu.md has the list.
   const Kernels* kernels;
 };
 

@@ -27,6 +27,8 @@ struct Range {
 
   int64_t size() const { return end - first; }
 
+  Range shifted(int64_t distance) const { return {first + distance, end + distance}; }
+
   /// One of `parts` nearly equal parts, which are cut at multiples of `unit`.
   Range part(int64_t index, int64_t parts, int64_t unit = 1) const {
     if (parts == 1) return *this;
@@ -42,6 +44,8 @@ struct Range {
 struct Address {
   size_t buffer = 0;
   int64_t bytes = 0;
+
+  friend bool operator==(const Address&, const Address&) = default;
 
   Address plus(int64_t elements, size_t element_bytes = sizeof(float)) const {
     return {buffer, bytes + elements * static_cast<int64_t>(element_bytes)};
@@ -94,7 +98,8 @@ struct Pass {
   std::function<void(const Frame&, Range items)> compute;
 
   /// The same work by rows, which are all the output's axes but the last, for use in a chain. It
-  /// is set for maps, products and windows, and the rows of an image must be whole lines.
+  /// is set for maps, float products, windows and softmax, and the rows of an image must be whole
+  /// lines.
   std::function<void(const Frame&, Range rows)> compute_rows;
 };
 

@@ -8,6 +8,7 @@
 
 #include "differential/scenario.h"
 #include "ir/numbers.h"
+#include "ir/ops/attention.h"
 #include "ir/ops/product.h"
 #include "ir/ops/window.h"
 #include "support/tensors.h"
@@ -40,14 +41,23 @@ std::vector<Tensor> run_on(backend::Backend& backend, const Scenario& scenario) 
   return run(*backend.compile(graph), *backend.make_workspace(), graph, scenario.inputs());
 }
 
-std::vector<std::string> methods_for(int64_t size) {
-  Scenario scenario(0);
-  build_network(scenario, size);
+std::vector<std::string> methods_of(const Scenario& scenario) {
   const auto backend = cpu::create_backend(1);
   const auto program = backend->compile(scenario.graph());
   std::vector<std::string> methods;
   for (const backend::KernelInfo& kernel : program->kernels()) methods.push_back(kernel.method);
   return methods;
+}
+
+std::vector<std::string> methods_for(int64_t size) {
+  Scenario scenario(0);
+  build_network(scenario, size);
+  return methods_of(scenario);
+}
+
+size_t scratch_bytes_of(const Scenario& scenario) {
+  const auto backend = cpu::create_backend(1);
+  return backend->compile(scenario.graph())->scratch_bytes();
 }
 
 TEST(CpuBackend, NamesItsMethods) {
@@ -56,6 +66,36 @@ TEST(CpuBackend, NamesItsMethods) {
                                    "pointwise convolution", "winograd 4x4", "softmax"));
   EXPECT_THAT(methods_for(64),
               testing::ElementsAre(testing::StartsWith("depth first"), "winograd 4x4", "softmax"));
+}
+
+TEST(CpuBackend, NeverStoresAllOfAttentionsScores) {
+  constexpr int64_t kTokens = 1024;
+  Scenario scenario(0);
+  const Value x = scenario.input({1, 2, kTokens, 16});
+  scenario.check(attend(x, x, x, {}).output);
+  EXPECT_THAT(methods_of(scenario), testing::ElementsAre("attention"));
+  EXPECT_LT(scratch_bytes_of(scenario), kTokens * kTokens * sizeof(float) / 4);
+}
+
+TEST(CpuBackend, WritesAndReadsTheJoinedPartsInPlace) {
+  Scenario scenario(0);
+  const Value x = scenario.input({1, 6, 6, 8});
+  const auto branch = [&](int64_t filters) {
+    return relu(convolve(x, scenario.constant({filters, 1, 1, 8}), {}, square_window(1), 1));
+  };
+  const Value channels = ir::concat({branch(5), branch(11)}, 3);
+  const Value lines = ir::concat({channels, branch(16)}, 1);
+  scenario.check(softmax(reshape(slice(lines, 1, 3, 9), {-1, 32}), 1));
+  EXPECT_THAT(methods_of(scenario),
+              testing::Each(testing::AnyOf("pointwise convolution", "concat in place", "softmax")));
+  EXPECT_EQ(scratch_bytes_of(scenario), lines.type().byte_size());
+}
+
+TEST(CpuBackend, LooksAFunctionOfBytesUp) {
+  Scenario scenario(0);
+  const Value x = cast(scenario.input({300}, DataType::int8, -128, 127), DataType::float32);
+  scenario.check(cast(round(sigmoid(x * 0.1) * 255), DataType::uint8));
+  EXPECT_THAT(methods_of(scenario), testing::ElementsAre("table"));
 }
 
 TEST(CpuBackend, LoadsEachWeightOnceForAllShapes) {

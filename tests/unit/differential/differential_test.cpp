@@ -1,13 +1,16 @@
 // Every primitive, over seeded random shapes and attributes, on every backend against `reference`.
 //
-// Set TREADLE_TEST_SEEDS to a number to try that many times as many seeds.
+// Set TREADLE_TEST_SEEDS to a number to try that many times as many seeds, and
+// TREADLE_TEST_OPERATIONS to leave out the graphs that take more operations than that.
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <set>
 
+#include "backend/work.h"
 #include "differential/scenario.h"
 #include "differential/subjects.h"
 #include "ir/printer.h"
@@ -29,9 +32,15 @@ std::vector<Recipe> all_recipes() {
                  line_recipes(), network_recipes(), fault_recipes()});
 }
 
-int seed_factor() {
-  const char* text = std::getenv("TREADLE_TEST_SEEDS");  // NOLINT(concurrency-mt-unsafe)
-  return text == nullptr ? 1 : std::stoi(text);
+double setting(const char* name, double otherwise) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return text == nullptr ? otherwise : std::stod(text);
+}
+
+bool is_too_large(const ir::Graph& graph) {
+  double operations = 0;
+  for (const ir::Node& node : graph.nodes) operations += backend::work_of(graph, node).operations;
+  return operations > setting("TREADLE_TEST_OPERATIONS", INFINITY);
 }
 
 /// Leaves NaN throughout a Workspace, by a run whose input and intermediate value are all NaN. A
@@ -73,12 +82,12 @@ TEST_P(Differential, AgreesWithReference) {
   const auto backend = subject.create();
   const auto workspace = backend->make_workspace();
   const Poisoner poisoner(*backend);
-  for (int seed = 0; seed < recipe.seeds * seed_factor(); ++seed) {
+  for (int seed = 0; seed < recipe.seeds * setting("TREADLE_TEST_SEEDS", 1); ++seed) {
     Scenario scenario(seed);
     recipe.build(scenario);
     const ir::Graph graph = scenario.graph();
     SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(graph).substr(0, 4000));
-    if (graph.outputs.empty() || is_refused(*backend, graph)) continue;
+    if (graph.outputs.empty() || is_too_large(graph) || is_refused(*backend, graph)) continue;
 
     const auto program = backend->compile(graph);
     poisoner.poison(*workspace);

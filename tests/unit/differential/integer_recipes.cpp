@@ -25,6 +25,16 @@ Tensor bytes(Scenario& scenario, const Shape& shape, DataType dtype) {
   return ir::tensor_of(ends, dtype, shape);
 }
 
+/// Trained weights crowd around the middle of their range, and a few lie far out.
+Tensor trained_bytes(Scenario& scenario, const Shape& shape, DataType dtype) {
+  const double middle = lowest(dtype) + 128;
+  auto numbers = ir::numbers_of<double>(scenario.tensor(shape, dtype, middle - 64, middle + 64));
+  for (int64_t count = scenario.integer(0, 12); count > 0; --count) {
+    numbers[scenario.integer(0, std::ssize(numbers) - 1)] = middle + scenario.pick({-128, 127});
+  }
+  return ir::tensor_of(numbers, dtype, shape);
+}
+
 Value mostly_constant(Scenario& scenario, const Tensor& tensor) {
   return scenario.integer(0, 3) == 0 ? scenario.input(tensor) : scenario.builder().constant(tensor);
 }
@@ -65,14 +75,19 @@ Value with_integer_epilogue(Scenario& scenario, const Value& sums, int64_t depth
 void check_product(Scenario& scenario, const ir::Primitive& op, const Value& x, const Shape& shape,
                    int64_t columns, int64_t depth) {
   const DataType dtype = byte_type(scenario);
-  const Value weights = mostly_constant(scenario, bytes(scenario, shape, dtype));
+  const Value weights =
+      mostly_constant(scenario, (scenario.flag() ? bytes : trained_bytes)(scenario, shape, dtype));
   const double middle = lowest(dtype) + 128;
   const Value x_zero = mostly_constant(scenario, bytes(scenario, {}, x.dtype()));
   const Value weights_zero =
       mostly_constant(scenario, scenario.flag() ? scenario.tensor({columns}, dtype, middle, middle)
                                                 : bytes(scenario, {columns}, dtype));
   const Value sums = ir::emit(op, {x, weights, x_zero, weights_zero});
-  scenario.check(with_integer_epilogue(scenario, sums, depth));
+  const Value result = with_integer_epilogue(scenario, sums, depth);
+  const bool is_joined = scenario.integer(0, 4) == 0;
+  scenario.check(is_joined
+                     ? ir::concat({scenario.input(result.shape(), result.dtype()), result}, -1)
+                     : result);
 }
 
 void check_convolution(Scenario& scenario, const Geometry& geometry, int64_t groups,
@@ -149,7 +164,7 @@ void quantized_arithmetic(Scenario& scenario) {
 std::vector<Recipe> integer_recipes() {
   return {{"integer_convolution", 16, convolution},
           {"integer_depthwise", 12, depthwise_convolution},
-          {"integer_product", 12, product},
+          {"integer_product", 16, product},
           {"largest_sums", 4, largest_sums},
           {"quantized_arithmetic", 6, quantized_arithmetic}};
 }

@@ -48,8 +48,10 @@ void depthwise_convolution(Scenario& scenario) {
 }
 
 void pooling(Scenario& scenario) {
-  const Geometry geometry = random_geometry(scenario);
-  const auto dtype = scenario.pick({DataType::float32, DataType::float32, DataType::int8});
+  const Geometry geometry = scenario.flag() ? random_geometry(scenario)
+                                            : usual_geometry(scenario, scenario.integer(2, 3));
+  const auto dtype =
+      scenario.pick({DataType::float32, DataType::float32, DataType::int8, DataType::uint8});
   const Value x =
       scenario.viewed_input(geometry.input_shape(scenario.pick<int64_t>({1, 3, 16, 36})), dtype);
   const auto reduction = scenario.pick({ir::Reduction::sum, ir::Reduction::maximum});
@@ -96,7 +98,7 @@ std::vector<Recipe> product_recipes() {
   return {{"any_convolution", 16, any_convolution},
           {"usual_convolution", 12, usual_convolution},
           {"depthwise_convolution", 16, depthwise_convolution},
-          {"pool", 10, pooling},
+          {"pool", 20, pooling},
           {"batched_product", 16, batched_product},
           {"deep_product", 8, deep_product},
           {"products_of_other_types", 4, products_of_other_types}};

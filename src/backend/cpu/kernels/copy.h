@@ -40,15 +40,21 @@ void copy_elements(const MatrixCopy& shared) {
 }
 
 /// Each row of the source is dense, or one element repeated.
-HWY_FLATTEN inline void copy_word_rows(const MatrixCopy& shared) {
+template <bool kRepeatsOne>
+HWY_FLATTEN void copy_word_rows(const MatrixCopy& shared) {
   const MatrixCopy copy = shared;
-  for (int64_t row = 0; row < copy.rows; ++row) {
+  const auto copy_vector = [&](int64_t row, int64_t at, auto lanes) {
     const float* source = static_cast<const float*>(copy.source) + row * copy.source_strides.row;
     float* target = static_cast<float*>(copy.target) + row * copy.target_strides.row;
-    for_each_vector(copy.columns, [&](int64_t at, auto lanes) {
-      const bool repeats = copy.source_strides.column == 0;
-      lanes.store(repeats ? splat(*source) : lanes.load(source + at), target + at);
+    lanes.store(kRepeatsOne ? splat(*source) : lanes.load(source + at), target + at);
+  };
+  if (copy.columns <= 2 * kLanes) {  // A loop along such rows would cost more than it copies.
+    return for_each_vector(copy.columns, [&](int64_t at, auto lanes) {
+      for (int64_t row = 0; row < copy.rows; ++row) copy_vector(row, at, lanes);
     });
+  }
+  for (int64_t row = 0; row < copy.rows; ++row) {
+    for_each_vector(copy.columns, [&](int64_t at, auto lanes) { copy_vector(row, at, lanes); });
   }
 }
 
@@ -106,7 +112,8 @@ inline void transpose_words(const MatrixCopy& shared) {
 inline void copy_words(const MatrixCopy& copy) {
   const auto [row_stride, column_stride] = copy.source_strides;
   if (copy.target_strides.column != 1) return copy_elements<4>(copy);
-  if (column_stride == 0 || column_stride == 1) return copy_word_rows(copy);
+  if (column_stride == 0) return copy_word_rows<true>(copy);
+  if (column_stride == 1) return copy_word_rows<false>(copy);
   return row_stride == 1 ? transpose_words(copy) : copy_elements<4>(copy);
 }
 

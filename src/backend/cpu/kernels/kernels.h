@@ -35,20 +35,27 @@ struct Segment {
 
 /// Rows of the left factor times one panel of the right. A row is made of segments, so that it can
 /// be a convolution's window just as it lies in the image.
-struct PanelProduct {
-  const float* left;
+template <typename Element, typename Destination>
+struct BasicPanelProduct {
+  const Element* left;
   std::span<const int64_t> row_offsets;
   std::span<const Segment> segments;
-  int64_t depth;  ///< The segments' total length.
+  int64_t depth;  ///< About the segments' total length.
 
-  const float* panel;  ///< [depth, columns rounded up to whole vectors]
+  const Element* panel;  ///< [depth, columns rounded up to whole vectors]
   int64_t columns;
-  std::span<const float> upcoming;  ///< Brought into the cache meanwhile.
+  std::span<const Element> upcoming;  ///< Brought into the cache meanwhile.
 
+  Destination destination;
+};
+
+struct FloatDestination {
   float* output;
-  int64_t output_stride;
+  int64_t stride;
   Finish finish;
 };
+
+using PanelProduct = BasicPanelProduct<float, FloatDestination>;
 
 /// Neighbouring taps of a window, along the last spatial axis.
 struct TapRun {
@@ -58,29 +65,36 @@ struct TapRun {
 };
 
 /// One line of output pixels of a window operator that keeps its channels apart.
-struct WindowLine {
-  const float* input;
-  const float* weights;  ///< Null for a pool.
+struct LineGeometry {
   std::span<const TapRun> runs;
   int64_t input_width;
   int64_t output_width;
   int64_t stride;
   int64_t channels;
-  float* output;
-  Finish finish;
 };
 
-/// A window's last spatial axis, which decides its kernel.
-struct WindowAxis {
-  int64_t size;
-  int64_t stride;
-  int64_t dilation;
+template <typename Element, typename Weight, typename Ends>
+struct BasicWindowLine : LineGeometry {
+  const Element* input;
+  const Weight* weights;  ///< Null for a pool.
+  Ends ends;
 };
 
-struct WindowKernel {
-  void (*compute)(const WindowLine&);
+using WindowLine = BasicWindowLine<float, float, FloatDestination>;
+
+/// A window of two equal sizes without dilation, and its stride along a line. All zero for others.
+struct SquareWindow {
+  int64_t size = 0;
+  int64_t stride = 0;
+};
+
+template <typename Line>
+struct BasicWindowKernel {
+  void (*compute)(const Line&);
   int64_t run_length;  ///< The taps in each TapRun.
 };
+
+using WindowKernel = BasicWindowKernel<WindowLine>;
 
 /// The 4x4 tiles use the points 0, infinity and these with either sign. They are exact in few bits,
 /// and give far less rounding error than the usual 1 and 2 do.
@@ -103,11 +117,10 @@ struct WinogradOutput {
   const float* points;
   int64_t point_stride;
   int64_t channels;
-  float* output;
   int64_t width;
   int64_t rows;  ///< Of the tile, that lie inside the image.
   int64_t columns;
-  Finish finish;
+  FloatDestination destination;
 };
 
 struct WinogradKernels {
@@ -136,6 +149,19 @@ struct Map {
 
 using MapKernel = void (*)(const Map&);
 
+/// Functions of a, b and c that networks write as several, and that one sweep does much sooner.
+enum class Idiom : std::uint8_t {
+  hard_swish,
+  leaky,  ///< a, or a * b where a is negative.
+  gelu,
+  sigmoid_gate,  ///< sigmoid(a) * b
+  clamp,         ///< Neither bound is NaN.
+  multiply_add,
+  subtract_multiply,
+  round_add,
+  square,
+};
+
 struct MatrixStrides {
   int64_t row;
   int64_t column;
@@ -161,14 +187,18 @@ struct Lines {
   int64_t count;
 };
 
-/// output[i] is the sum of weights[tap] * input[indices[tap] * length + i].
+/// Row i of the output is the sum of weights[i][tap] times the input's row indices[i][tap].
 struct Blend {
   const float* input;
-  std::span<const std::int32_t> indices;
+  const std::int32_t* indices;
   const float* weights;
+  int64_t taps;
   float* output;
+  int64_t rows;
   int64_t length;
 };
+
+struct IntegerKernels;
 
 struct Kernels {
   int64_t lanes;
@@ -182,17 +212,20 @@ struct Kernels {
   void (*multiply_column)(const PanelProduct&);
   WinogradKernels (*winograd)(int64_t tile_size);
 
-  WindowKernel (*depthwise)(WindowAxis);
-  WindowKernel (*pool)(ir::Reduction, WindowAxis);
+  WindowKernel (*depthwise)(SquareWindow);
+  WindowKernel (*pool)(ir::Reduction, SquareWindow);
 
   /// Null for a function without a vector form. Booleans are the floats 0 and 1.
   MapKernel (*map)(ir::ScalarOp);
+  MapKernel (*idiom)(Idiom);
   CopyKernel (*copy)(size_t element_bytes);
 
   void (*reduce)(const Lines&, ir::Reduction);
   void (*softmax)(const Lines&, bool logarithm);
   void (*normalize)(const Lines&, float epsilon, bool centered);
   void (*blend)(const Blend&);
+
+  const IntegerKernels* integers = nullptr;
 };
 
 }  // namespace treadle::cpu

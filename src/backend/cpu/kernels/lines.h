@@ -110,22 +110,52 @@ inline Vector log_of_lanes(Vector x) {
   return AllLanes::load(lanes.data());
 }
 
-HWY_FLATTEN inline void softmax_lines(const Lines& lines, bool logarithm) {
-  for_each_line(lines, lines.shape.size, [&](auto line, const float* input, float* output) {
-    const Vector largest =
-        line.fold(Maximum{}, [&](int64_t at, auto lanes) { return lanes.load(input + at); });
-    const Vector total = line.fold(Sum{}, [&](int64_t at, auto lanes) {
+/// For at most kBatch vectors of lines. Each phase of a line waits long for the one before, so it
+/// is done for them all before the next.
+template <int64_t kBatch>
+HWY_INLINE void softmax_batch(const Lines& lines, bool logarithm) {
+  std::array<Vector, kBatch> carried;
+  const auto phase = [&](const auto& step) {
+    Vector* next = carried.data();
+    for_each_line(lines, lines.shape.size, [&](auto line, const float* input, float* output) {
+      step(line, input, output, *next++);
+    });
+  };
+  phase([](auto line, const float* input, float* /*output*/, Vector& largest) {
+    largest = line.fold(Maximum{}, [&](int64_t at, auto lanes) { return lanes.load(input + at); });
+  });
+  phase([&](auto line, const float* input, float* output, Vector& largest_then_total) {
+    const Vector largest = largest_then_total;
+    largest_then_total = line.fold(Sum{}, [&](int64_t at, auto lanes) {
       const Vector shifted = hn::Sub(lanes.load(input + at), largest);
       const Vector power = exp(shifted);
       lanes.store(logarithm ? shifted : power, output + at);
       return power;
     });
+  });
+  phase([&](auto line, const float* /*input*/, float* output, const Vector& total) {
     const Vector scale = logarithm ? splat(1) : hn::Div(splat(1), total);
     const Vector shift = logarithm ? log_of_lanes(total) : splat(0);
     line.for_each([&](int64_t at, auto lanes) {
       lanes.store(hn::MulSub(lanes.load(output + at), scale, shift), output + at);
     });
   });
+}
+
+HWY_FLATTEN inline void softmax_lines(const Lines& lines, bool logarithm) {
+  constexpr int64_t kBatch = 8;
+  const auto [outer, size, inner] = lines.shape;
+  const int64_t blocks = inner == 1 ? kBatch : 1;
+  for (int64_t block = 0; block < outer; block += blocks) {
+    for (int64_t first = 0; first < lines.count; first += kBatch * kLanes) {
+      const int64_t offset = block * size * inner + first;
+      softmax_batch<kBatch>({lines.input + offset,
+                             lines.output + offset,
+                             {std::min(blocks, outer - block), size, inner},
+                             std::min(kBatch * kLanes, lines.count - first)},
+                            logarithm);
+    }
+  }
 }
 
 HWY_FLATTEN inline void normalize_lines(const Lines& lines, float epsilon, bool centered) {
@@ -150,15 +180,27 @@ HWY_FLATTEN inline void normalize_lines(const Lines& lines, float epsilon, bool 
   });
 }
 
+/// Zero taps stand for any number.
+template <int64_t kTaps>
+HWY_INLINE void blend_with(const Blend blend) {
+  const int64_t taps = kTaps > 0 ? kTaps : blend.taps;
+  for (int64_t row = 0; row < blend.rows; ++row) {
+    const std::int32_t* indices = blend.indices + row * taps;
+    const float* weights = blend.weights + row * taps;
+    for_each_vector(blend.length, [&](int64_t at, auto lanes) {
+      Vector sum = splat(0);
+#pragma GCC unroll 2
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        const Vector x = lanes.load(blend.input + indices[tap] * blend.length + at);
+        sum = hn::MulAdd(splat(weights[tap]), x, sum);
+      }
+      lanes.store(sum, blend.output + row * blend.length + at);
+    });
+  }
+}
+
 HWY_FLATTEN inline void blend_entries(const Blend& blend) {
-  for_each_vector(blend.length, [&](int64_t at, auto lanes) {
-    Vector sum = splat(0);
-    for (size_t tap = 0; tap < blend.indices.size(); ++tap) {
-      const Vector x = lanes.load(blend.input + blend.indices[tap] * blend.length + at);
-      sum = hn::MulAdd(splat(blend.weights[tap]), x, sum);
-    }
-    lanes.store(sum, blend.output + at);
-  });
+  blend.taps == 2 ? blend_with<2>(blend) : blend_with<0>(blend);
 }
 
 }  // namespace treadle::cpu::HWY_NAMESPACE

@@ -1,6 +1,9 @@
 // Elementwise functions, applied to a matrix at a time.
 #pragma once
 
+#include <array>
+#include <utility>
+
 #include "backend/cpu/kernels/math.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -39,6 +42,24 @@ HWY_INLINE Vector apply(Vector a, Vector b, Vector c) {
   return a;
 }
 
+template <Idiom kIdiom>
+HWY_INLINE Vector apply_idiom(Vector a, Vector b, Vector c) {
+  if constexpr (kIdiom == Idiom::hard_swish) {
+    return hn::Mul(a, clamp(hn::MulAdd(a, splat(1.0F / 6), splat(0.5F)), splat(0), splat(1)));
+  }
+  if constexpr (kIdiom == Idiom::leaky) {
+    return hn::IfThenElse(hn::Lt(a, splat(0)), hn::Mul(a, b), a);
+  }
+  if constexpr (kIdiom == Idiom::gelu) return gelu(a);
+  if constexpr (kIdiom == Idiom::sigmoid_gate)
+    return hn::Div(b, hn::Add(splat(1), exp(hn::Neg(a))));
+  if constexpr (kIdiom == Idiom::clamp) return clamp(a, b, c);
+  if constexpr (kIdiom == Idiom::multiply_add) return hn::MulAdd(a, b, c);
+  if constexpr (kIdiom == Idiom::subtract_multiply) return hn::Mul(hn::Sub(a, b), c);
+  if constexpr (kIdiom == Idiom::round_add) return hn::Add(round(a), b);
+  return hn::Mul(a, a);
+}
+
 // A function such as exp is one long chain of dependent instructions, and a processor looks too few
 // ahead to overlap enough of them. On x86, GCC interleaves several chains only when asked to.
 #if HWY_COMPILER_GCC_ACTUAL
@@ -52,29 +73,34 @@ template <Vector (*kFunction)(Vector, Vector, Vector)>
 HWY_FLATTEN TREADLE_INTERLEAVED void map_matrix(const Map& shared) {
   constexpr int kChains = kLanes > 1 ? kRepeats / kMostLanes : 1;
   const Map map = shared;  // Stores cannot change a copy, so it stays in registers.
-  for (int64_t row = 0; row < map.rows; ++row) {
-    float* output = map.output + row * map.output_stride;
-    const auto compute = [&](int64_t column, int64_t vector, auto lanes) {
-      const auto load = [&](const MapArgument& x) {
-        return lanes.load(x.data + row * x.stride + (column & x.column_mask) + vector * kLanes);
-      };
-      return kFunction(load(map.arguments[0]), load(map.arguments[1]), load(map.arguments[2]));
+  const auto compute = [&](int64_t row, int64_t column, int64_t vector, auto lanes) {
+    const auto load = [&](const MapArgument& x) {
+      return lanes.load(x.data + row * x.stride + (column & x.column_mask) + vector * kLanes);
     };
-    int64_t column = 0;
-    for (; column + kChains * kLanes <= map.columns; column += kChains * kLanes) {
+    return kFunction(load(map.arguments[0]), load(map.arguments[1]), load(map.arguments[2]));
+  };
+  const int64_t wide = map.columns - map.columns % (kChains * kLanes);
+  for (int64_t row = 0; wide > 0 && row < map.rows; ++row) {
+    float* output = map.output + row * map.output_stride;
+    for (int64_t column = 0; column < wide; column += kChains * kLanes) {
       std::array<Vector, kChains> results;
       TREADLE_UNROLLED
-      for (int chain = 0; chain < kChains; ++chain)
-        results[chain] = compute(column, chain, AllLanes{});
+      for (int chain = 0; chain < kChains; ++chain) {
+        results[chain] = compute(row, column, chain, AllLanes{});
+      }
       TREADLE_UNROLLED
       for (int chain = 0; chain < kChains; ++chain) {
         AllLanes::store(results[chain], output + column + chain * kLanes);
       }
     }
-    for_each_vector(map.columns - column, [&](int64_t at, auto lanes) {
-      lanes.store(compute(column + at, 0, lanes), output + column + at);
-    });
   }
+  // The few columns that are left are quickest done from top to bottom.
+  for_each_vector(map.columns - wide, [&](int64_t at, auto lanes) {
+    for (int64_t row = 0; row < map.rows; ++row) {
+      lanes.store(compute(row, wide + at, 0, lanes),
+                  map.output + row * map.output_stride + wide + at);
+    }
+  });
 }
 
 template <ir::ScalarOp... kOps>
@@ -86,10 +112,19 @@ MapKernel find_among(ir::ScalarOp op) {
 
 inline MapKernel find_map(ir::ScalarOp op) {
   using Op = ir::ScalarOp;
-  return find_among<Op::cast, Op::negate, Op::abs, Op::floor, Op::ceil, Op::round, Op::sqrt,
-                    Op::exp, Op::erf, Op::sigmoid, Op::tanh, Op::add, Op::subtract, Op::multiply,
-                    Op::divide, Op::minimum, Op::maximum, Op::equal, Op::less, Op::less_equal,
-                    Op::select>(op);
+  return find_among<Op::negate, Op::abs, Op::floor, Op::ceil, Op::round, Op::sqrt, Op::exp, Op::erf,
+                    Op::sigmoid, Op::tanh, Op::add, Op::subtract, Op::multiply, Op::divide,
+                    Op::minimum, Op::maximum, Op::equal, Op::less, Op::less_equal, Op::select>(op);
+}
+
+inline MapKernel find_idiom_kernel(Idiom idiom) {
+  constexpr size_t kCount = static_cast<size_t>(Idiom::square) + 1;
+  return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    const std::array<MapKernel, kCount> kernels = {
+        map_matrix<apply_idiom<static_cast<Idiom>(kIndex)>>...};
+    return kernels.at(static_cast<size_t>(idiom));
+  }
+  (std::make_index_sequence<kCount>());
 }
 
 }  // namespace treadle::cpu::HWY_NAMESPACE

@@ -25,6 +25,7 @@ inline constexpr float kRounder = 0x1.8p23F;
 
 /// To the nearest whole number, ties to even. From 2^23 on, every float is whole.
 HWY_INLINE Vector round(Vector x) {
+  if constexpr (kLanes > 1) return hn::Round(x);
   const Vector limit = splat(0x1p23F);
   const Vector size = hn::Abs(x);
   const Vector rounded = hn::Sub(hn::Add(size, limit), limit);
@@ -49,18 +50,20 @@ HWY_INLINE Vector times_power_of_two(Vector x, Vector n) {
 }
 
 /// 2^n * exp(r), where x = n ln 2 + r. The polynomial is a minimax fit for |r| <= ln 2 / 2.
-HWY_INLINE Vector exp(Vector x) {
+HWY_INLINE Vector exp_in_range(Vector x) {
   constexpr std::array kSeries = {8.28929059e-3F, 4.18978221e-2F, 1.66676521e-1F,
                                   4.99991506e-1F, 9.99999701e-1F, 1.0F};
   constexpr float kLn2High = 0.693359375F;  // So few bits that its product with n is exact.
   constexpr float kLn2Low = -2.12194440e-4F;
 
-  x = clamp(x, splat(-104), splat(89));  // Beyond these the result is 0 or infinite.
   const Vector rounded = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
   const Vector n = hn::Sub(rounded, splat(kRounder));
   const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
   return times_power_of_two(polynomial(r, kSeries), n);
 }
+
+/// Beyond these bounds the result is 0 or infinite.
+HWY_INLINE Vector exp(Vector x) { return exp_in_range(clamp(x, splat(-104), splat(89))); }
 
 HWY_INLINE Vector sigmoid(Vector x) {
   return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x))));
@@ -90,14 +93,27 @@ HWY_INLINE Vector erf(Vector x) {
   return hn::CopySign(hn::IfThenElse(hn::Gt(size, splat(0.927734375F)), far, near), x);
 }
 
+/// max(x, 0), less the size of x times the normal distribution's tail beyond it. The polynomial is
+/// that tail's logarithm, fitted for the least error in the result: 1.5e-8.
+HWY_INLINE Vector gelu(Vector x) {
+  constexpr std::array kSeries = {-1.577668612e-6F, 2.285379006e-5F,  -1.090289315e-4F,
+                                  -1.403144432e-4F, 4.950945800e-3F,  -3.642236669e-2F,
+                                  -3.182883947e-1F, -7.978865264e-1F, -6.931471524e-1F};
+  const Vector size = hn::Min(hn::Abs(x), splat(9));  // Beyond this the tail counts for nothing.
+  const Vector positive = hn::IfThenZeroElse(hn::Lt(x, splat(0)), x);
+  return hn::NegMulAdd(size, exp_in_range(polynomial(size, kSeries)), positive);
+}
+
 /// An ir::Reduction on vectors. A minimum or maximum passes over NaN in `x`.
 template <ir::Reduction kReduction>
 struct Reducer {
-  static HWY_INLINE Vector identity() {
-    if constexpr (kReduction == ir::Reduction::sum) return splat(0);
-    if constexpr (kReduction == ir::Reduction::product) return splat(1);
-    return splat(kReduction == ir::Reduction::minimum ? kInfinity : -kInfinity);
-  }
+  static constexpr float kIdentity = [] {
+    if (kReduction == ir::Reduction::sum) return 0.0F;
+    if (kReduction == ir::Reduction::product) return 1.0F;
+    return kReduction == ir::Reduction::minimum ? kInfinity : -kInfinity;
+  }();
+
+  static HWY_INLINE Vector identity() { return splat(kIdentity); }
 
   static HWY_INLINE Vector combine(Vector total, Vector x) {
     if constexpr (kReduction == ir::Reduction::sum) return hn::Add(total, x);

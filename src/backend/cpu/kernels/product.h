@@ -1,4 +1,6 @@
 // The matrix kernel: a tile of sums in registers, fed by broadcasts from the left factor.
+//
+// An Arithmetic gives it the type of its elements, their multiply-add, and where the sums go.
 #pragma once
 
 #include <algorithm>
@@ -19,8 +21,9 @@ inline constexpr int64_t kRowsAhead = 8;
 
 /// The sums leave registers for a row of the panel and a broadcast. More than eight rows would run
 /// out of registers for their addresses.
+template <typename Arithmetic>
 constexpr int most_tile_rows(int vectors) {
-  return std::min(8, (kRegisters - vectors - 1) / vectors);
+  return std::min(8, (kRegisters - Arithmetic::kSpareRegisters - vectors - 1) / vectors);
 }
 
 /// Asks for memory a little at a time, so that the requests never queue up.
@@ -34,88 +37,73 @@ struct Prefetcher {
   }
 };
 
-template <int kRows, int kVectors>
-using Tile = std::array<std::array<Vector, kRows>, kVectors>;
+template <typename Register, int kRows, int kVectors>
+using Tile = std::array<std::array<Register, kRows>, kVectors>;
 
-template <int kRows, int kVectors>
-HWY_INLINE void add_outer_product(Tile<kRows, kVectors>& sums,
-                                  const std::array<const float*, kRows>& rows, int64_t index,
-                                  const float* panel_row) {
-  std::array<Vector, kVectors> right;
+template <typename Arithmetic, int kRows, int kVectors, typename Element>
+HWY_INLINE void add_outer_product(Tile<typename Arithmetic::Register, kRows, kVectors>& sums,
+                                  const std::array<const Element*, kRows>& rows, int64_t index,
+                                  const Element* panel_row) {
+  std::array<typename Arithmetic::Register, kVectors> right;
   TREADLE_UNROLLED
   for (int vector = 0; vector < kVectors; ++vector) {
-    right[vector] = AllLanes::load(panel_row + vector * kLanes);
-    if (vector * kLanes % kLineFloats == 0) {
+    right[vector] = Arithmetic::load(panel_row + vector * kLanes);
+    // A narrow panel leaves no load slots to spare, and the processor keeps up with it by itself.
+    if (kVectors > 1 && vector * kLanes % kLineFloats == 0) {
       __builtin_prefetch(panel_row + (kRowsAhead * kVectors + vector) * kLanes);
     }
   }
   TREADLE_UNROLLED
   for (int row = 0; row < kRows; ++row) {
-    const Vector left = splat(rows[row][index]);
+    const auto left = Arithmetic::broadcast(rows[row][index]);
     TREADLE_UNROLLED
     for (int vector = 0; vector < kVectors; ++vector) {
-      sums[vector][row] = hn::MulAdd(left, right[vector], sums[vector][row]);
+      sums[vector][row] = Arithmetic::multiply_add(sums[vector][row], left, right[vector]);
     }
   }
 }
 
-template <int kRows, int kVectors>
-HWY_INLINE void store_tile(const Tile<kRows, kVectors>& sums, const PanelProduct& product,
-                           int64_t first_row) {
-  const Finish finish = product.finish;
-  float* output = product.output;
-  const int64_t stride = product.output_stride;
-  TREADLE_UNROLLED
-  for (int vector = 0; vector < kVectors; ++vector) {
-    const int64_t column = vector * kLanes;
-    if (vector + 1 < kVectors || product.columns % kLanes == 0) {
-      finish_column<kRows>(sums[vector], kRows, finish, first_row, column, AllLanes{}, output,
-                           stride);
-    } else {
-      finish_column<kRows>(sums[vector], kRows, finish, first_row, column,
-                           FirstLanes{product.columns - column}, output, stride);
-    }
-  }
-}
-
-template <int kRows, int kVectors>
-HWY_NOINLINE void multiply_tile(const PanelProduct& product, int64_t first_row,
+template <typename Arithmetic, int kRows, int kVectors>
+HWY_NOINLINE void multiply_tile(const typename Arithmetic::Product& product, int64_t first_row,
                                 Prefetcher prefetcher) {
-  std::array<const float*, kRows> rows;
-  Tile<kRows, kVectors> sums;
+  using Element = typename Arithmetic::Element;
+  std::array<const Element*, kRows> rows;
+  Tile<typename Arithmetic::Register, kRows, kVectors> sums;
   TREADLE_UNROLLED
   for (int row = 0; row < kRows; ++row) {
     rows[row] = product.left + product.row_offsets[first_row + row];
     TREADLE_UNROLLED
-    for (int vector = 0; vector < kVectors; ++vector) sums[vector][row] = splat(0);
+    for (int vector = 0; vector < kVectors; ++vector) sums[vector][row] = Arithmetic::broadcast(0);
   }
-  const float* panel_row = product.panel;
+  const Element* panel_row = product.panel;
   for (const auto [offset, length] : product.segments) {
     for (int64_t index = offset; index != offset + length; ++index) {
-      add_outer_product<kRows, kVectors>(sums, rows, index, panel_row);
+      add_outer_product<Arithmetic, kRows, kVectors, Element>(sums, rows, index, panel_row);
       panel_row += kVectors * kLanes;
       prefetcher.advance();
     }
   }
-  store_tile<kRows, kVectors>(sums, product, first_row);
+  Arithmetic::template store<kRows, kVectors>(sums, product, first_row);
 }
 
-template <int kVectors, int kRows = most_tile_rows(kVectors)>
-HWY_INLINE void multiply_rows(const PanelProduct& product, int64_t first_row, int64_t rows,
-                              Prefetcher prefetcher) {
+template <typename Arithmetic, int kVectors, int kRows = most_tile_rows<Arithmetic>(kVectors)>
+HWY_INLINE void multiply_rows(const typename Arithmetic::Product& product, int64_t first_row,
+                              int64_t rows, Prefetcher prefetcher) {
   if (rows == kRows) {
-    multiply_tile<kRows, kVectors>(product, first_row, prefetcher);
+    multiply_tile<Arithmetic, kRows, kVectors>(product, first_row, prefetcher);
   } else if constexpr (kRows > 1) {
-    multiply_rows<kVectors, kRows - 1>(product, first_row, rows, prefetcher);
+    multiply_rows<Arithmetic, kVectors, kRows - 1>(product, first_row, rows, prefetcher);
   }
 }
 
-template <int kVectors = kMostPanelVectors>
-void multiply_panel(const PanelProduct& product) {
+template <typename Arithmetic, int kVectors = kMostPanelVectors>
+void multiply_panel(const typename Arithmetic::Product& product) {
   if constexpr (kVectors > 1) {
-    if (product.columns <= (kVectors - 1) * kLanes) return multiply_panel<kVectors - 1>(product);
+    if (product.columns <= (kVectors - 1) * kLanes) {
+      return multiply_panel<Arithmetic, kVectors - 1>(product);
+    }
   }
-  constexpr int64_t kRows = most_tile_rows(kVectors);
+  constexpr int64_t kRows = most_tile_rows<Arithmetic>(kVectors);
   const int64_t rows = std::ssize(product.row_offsets);
   const int64_t tiles = ceil_divide(rows, kRows);
   const auto next_bytes = static_cast<int64_t>(product.upcoming.size_bytes());
@@ -130,44 +118,10 @@ void multiply_panel(const PanelProduct& product) {
     // The last two tiles share their rows evenly, since a very low one cannot hide its latencies.
     const int64_t left = rows - row;
     const int64_t count = left > kRows && left < 2 * kRows ? left / 2 : std::min(left, kRows);
-    multiply_rows<kVectors>(product, row, count, prefetcher);
+    multiply_rows<Arithmetic, kVectors>(product, row, count, prefetcher);
     prefetcher.position += prefetcher.step * product.depth;
     row += count;
   }
-}
-
-template <int kRows>
-HWY_INLINE void multiply_rows_by_column(const PanelProduct& product, int64_t first_row) {
-  std::array<const float*, kRows> rows;
-  std::array<Vector, kRows> sums;
-  TREADLE_UNROLLED
-  for (int row = 0; row < kRows; ++row) {
-    rows[row] = product.left + product.row_offsets[first_row + row];
-    sums[row] = splat(0);
-  }
-  const float* column = product.panel;
-  for (const Segment& segment : product.segments) {
-    for_each_vector(segment.length, [&](int64_t at, auto lanes) {
-      const Vector right = lanes.load(column + at);
-      TREADLE_UNROLLED
-      for (int row = 0; row < kRows; ++row) {
-        sums[row] = hn::MulAdd(lanes.load(rows[row] + segment.offset + at), right, sums[row]);
-      }
-    });
-    column += segment.length;
-  }
-  TREADLE_UNROLLED
-  for (int row = 0; row < kRows; ++row) sums[row] = hn::SumOfLanes(kFloats, sums[row]);
-  finish_column<kRows>(sums, kRows, product.finish, first_row, 0, OneLane{}, product.output,
-                       product.output_stride);
-}
-
-HWY_FLATTEN inline void multiply_column(const PanelProduct& product) {
-  constexpr int kRows = most_tile_rows(1);
-  const int64_t rows = std::ssize(product.row_offsets);
-  int64_t row = 0;
-  for (; row + kRows <= rows; row += kRows) multiply_rows_by_column<kRows>(product, row);
-  for (; row < rows; ++row) multiply_rows_by_column<1>(product, row);
 }
 
 }  // namespace treadle::cpu::HWY_NAMESPACE

@@ -2,23 +2,24 @@
 #pragma once
 
 #include "backend/cpu/kernels/copy.h"
+#include "backend/cpu/kernels/float_product.h"
+#include "backend/cpu/kernels/float_window.h"
 #include "backend/cpu/kernels/lines.h"
 #include "backend/cpu/kernels/map.h"
-#include "backend/cpu/kernels/product.h"
-#include "backend/cpu/kernels/window.h"
 #include "backend/cpu/kernels/winograd.h"
 
 namespace treadle::cpu::HWY_NAMESPACE {
 
 inline constexpr Kernels kKernels = {.lanes = kLanes,
                                      .most_panel_vectors = kMostPanelVectors,
-                                     .tile_rows = most_tile_rows,
-                                     .multiply = multiply_panel<>,
+                                     .tile_rows = most_tile_rows<FloatArithmetic>,
+                                     .multiply = multiply_panel<FloatArithmetic>,
                                      .multiply_column = multiply_column,
                                      .winograd = find_winograd,
                                      .depthwise = find_depthwise,
                                      .pool = find_pool,
                                      .map = find_map,
+                                     .idiom = find_idiom_kernel,
                                      .copy = find_copy,
                                      .reduce = reduce_lines,
                                      .softmax = softmax_lines,

@@ -38,6 +38,14 @@ static_assert(kLanes <= kMostLanes);
 
 HWY_INLINE Vector splat(float number) { return hn::Set(kFloats, number); }
 
+/// Enough of one number to fill any vector.
+template <typename T>
+constexpr std::array<T, kMostLanes> repeated(T number) {
+  std::array<T, kMostLanes> numbers = {};
+  numbers.fill(number);
+  return numbers;
+}
+
 /// Loads and stores whole vectors.
 struct AllLanes {
   static HWY_INLINE Vector load(const float* source) { return hn::LoadU(kFloats, source); }
@@ -48,18 +56,20 @@ struct AllLanes {
 /// Loads and stores the first lanes only. The others load as zero.
 struct FirstLanes {
   int64_t count;
+  hn::Mask<Floats> mask;
 
-  HWY_INLINE auto mask() const { return hn::FirstN(kFloats, count); }
+  HWY_INLINE explicit FirstLanes(int64_t lanes) : count(lanes), mask(hn::FirstN(kFloats, lanes)) {}
+
   HWY_INLINE Vector keep(Vector x, Vector otherwise) const {
-    return hn::IfThenElse(mask(), x, otherwise);
+    return hn::IfThenElse(mask, x, otherwise);
   }
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   HWY_INLINE Vector load(const float* source) const {
-    return hn::MaskedLoad(mask(), kFloats, source);
+    return hn::MaskedLoad(mask, kFloats, source);
   }
   HWY_INLINE void store(Vector x, float* target) const {
-    hn::BlendedStore(x, mask(), kFloats, target);
+    hn::BlendedStore(x, mask, kFloats, target);
   }
 #else  // Here Highway's masked accesses would touch the other lanes' memory.
   HWY_NOINLINE Vector load(const float* source) const {

@@ -1,126 +1,161 @@
-// Depthwise convolutions and pools: a few neighbouring pixels at a time, with channels in lanes.
+// Depthwise convolutions and pools, a line at a time, with channels in the lanes.
+//
+// A Taps type says how inputs and weights are loaded and combined, and where the results go.
 #pragma once
 
 #include <array>
+#include <type_traits>
 
 #include "backend/cpu/kernels/math.h"
+
+/// For a lambda that lies too deep for HWY_FLATTEN to reach.
+#define TREADLE_INLINED __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {
 
-/// Enough independent sums to hide the latency of two multiply-add units.
-inline constexpr int kWindowPixels = 8;
-
-using PixelSums = std::array<Vector, kWindowPixels>;
-
-/// Stands where a pool has its Reducer.
-struct Weighted {
-  static HWY_INLINE Vector identity() { return splat(0); }
-};
-
-/// The inputs that a run of `kLength` taps reads for one tile of outputs.
-template <int kLength, int kStride>
-struct Reach {
-  static constexpr int kInputs = (kWindowPixels - 1) * kStride + kLength;
-
-  int64_t offset;        ///< Of the first, in its line.
-  int64_t step;          ///< From one to the next.
-  std::uint32_t inside;  ///< A bit for each that is not padding.
-
-  static HWY_INLINE Reach of(const WindowLine& line, const TapRun& run, int64_t first_output) {
-    const int64_t first = first_output * line.stride + run.first_pixel;
-    // Single taps share no inputs, so they step by the line's stride, whatever it is.
-    const int64_t pixels = kLength == 1 ? line.stride : 1;
-    const auto below = [&](int64_t end) {
-      return (1U << std::clamp<int64_t>(ceil_divide(end - first, pixels), 0, kInputs)) - 1;
-    };
-    const bool is_all_inside = first >= 0 && first + (kInputs - 1) * pixels < line.input_width;
-    return {first * line.channels, pixels * line.channels,
-            is_all_inside ? ~0U : below(line.input_width) & ~below(0)};
-  }
-};
-
-/// Each input is loaded once for all the outputs that it reaches.
-template <typename Combine, int kLength, int kStride, typename Lanes>
-HWY_INLINE void add_run(PixelSums& sums, const WindowLine& line, const TapRun& run,
-                        Reach<kLength, kStride> reach, int64_t channel, Lanes lanes) {
-  constexpr bool kIsWeighted = std::is_same_v<Combine, Weighted>;
-  std::array<Vector, kLength> weights;
-  if constexpr (kIsWeighted) {
-    const float* weight = line.weights + run.weight_offset + channel;
-    TREADLE_UNROLLED
-    for (int tap = 0; tap < kLength; ++tap, advance(weight, line.channels)) {
-      weights[tap] = lanes.load(weight);
-    }
-  }
-  const float* source = line.input + (run.line_offset + reach.offset + channel);
-  TREADLE_UNROLLED
-  for (int input = 0; input < reach.kInputs; ++input) {
-    conceal(reach.inside);
-    if (HWY_UNLIKELY((reach.inside & 1U << input) == 0)) {
-      advance(source, reach.step);
-      continue;
-    }
-    const Vector x = lanes.load(source);
-    advance(source, reach.step);
-    TREADLE_UNROLLED
-    for (int pixel = 0; pixel < kWindowPixels; ++pixel) {
-      const int tap = input - pixel * kStride;
-      if (tap < 0 || tap >= kLength) continue;
-      if constexpr (kIsWeighted) {
-        sums[pixel] = hn::MulAdd(x, weights[tap], sums[pixel]);
-      } else {
-        sums[pixel] = Combine::combine(sums[pixel], x);
-      }
-    }
+/// Calls `visit` with each index as a constant. Nested loops would be unrolled too late for the
+/// arrays that they index to be put into registers.
+template <int kCount, typename Visit>
+HWY_INLINE void for_each_constant(const Visit& visit) {
+  if constexpr (kCount > 0) {
+    for_each_constant<kCount - 1>(visit);
+    visit(std::integral_constant<int, kCount - 1>());
   }
 }
 
-template <typename Combine, int kLength, int kStride>
-HWY_FLATTEN void slide_window(const WindowLine& shared) {
-  using RunReach = Reach<kLength, kStride>;
-  const WindowLine line = shared;  // Stores cannot change a copy.
-  for (int64_t first = 0; first < line.output_width; first += kWindowPixels) {
-    // Runs of several taps span the window's width, so they all reach the same pixels.
-    const bool is_common = kLength > 1 && !line.runs.empty();
-    const RunReach common = is_common ? RunReach::of(line, line.runs[0], first) : RunReach{};
-    for_each_vector(line.channels, [&](int64_t channel, auto lanes) {
-      PixelSums sums;
-      TREADLE_UNROLLED
-      for (int pixel = 0; pixel < kWindowPixels; ++pixel) sums[pixel] = Combine::identity();
-      for (const TapRun& run : line.runs) {
-        const RunReach reach = kLength > 1 ? common : RunReach::of(line, run, first);
-        add_run<Combine>(sums, line, run, reach, channel, lanes);
-      }
-      finish_column<kWindowPixels>(sums, line.output_width - first, line.finish, first, channel,
-                                   lanes, line.output, line.channels);
+/// A square window that moves along a line, for one vector of channels. Its weights stay in
+/// registers, and each column of the input is loaded once, for all the outputs that it reaches.
+template <typename Taps, int kSize, int kStride, typename Lanes>
+class RollingWindow {
+ public:
+  using Register = typename Taps::Register;
+
+  /// The outputs that are under way at a time.
+  static constexpr int kOpen = ceil_divide(kSize, kStride);
+
+  HWY_INLINE RollingWindow(const typename Taps::Line& line, int64_t channel, Lanes lanes)
+      : taps_(line, channel, lanes),
+        width_(line.input_width),
+        column_(line.runs[0].first_pixel + kSize - kOpen * kStride) {
+    const int64_t runs = std::ssize(line.runs);
+    for_each_constant<kSize>([&](auto row) TREADLE_INLINED {
+      // A row in the padding reads the same neutral elements all along.
+      const bool counts = row < runs;
+      const TapRun& run = line.runs[counts ? row : 0];
+      steps_[row] = counts ? line.channels : 0;
+      rows_[row] = counts ? line.input + (run.line_offset + column_ * line.channels + channel)
+                          : taps_.neutral();
+      for_each_constant<kSize>([&](auto tap) TREADLE_INLINED {
+        weights_[row][tap] = taps_.weight(run.weight_offset + tap * line.channels, counts);
+      });
+    });
+    for_each_constant<kOpen>([&](auto output) TREADLE_INLINED { open_[output] = taps_.start(); });
+  }
+
+  /// Takes in the columns that complete an output. The first kOpen - 1 come before the line.
+  HWY_INLINE Register next() {
+    for_each_constant<kStride>([&](auto step) TREADLE_INLINED {
+      if (HWY_LIKELY(is_inside(column_, width_))) add_column<kSize - kStride + step>();
+      ++column_;
+      for_each_constant<kSize>([&](auto row) TREADLE_INLINED { rows_[row] += steps_[row]; });
+    });
+    const Register complete = open_[0];
+    for_each_constant<kOpen - 1>([&](auto output)
+                                     TREADLE_INLINED { open_[output] = open_[output + 1]; });
+    open_[kOpen - 1] = taps_.start();
+    return complete;
+  }
+
+ private:
+  /// `kTap` is the one that it meets for the oldest output.
+  template <int kTap>
+  HWY_INLINE void add_column() {
+    for_each_constant<kSize>([&](auto row) TREADLE_INLINED {
+      const Register x = taps_.input(rows_[row]);
+      for_each_constant<kTap / kStride + 1>([&](auto output) TREADLE_INLINED {
+        open_[output] = Taps::combine(open_[output], x, weights_[row][kTap - output * kStride]);
+      });
     });
   }
-}
 
-/// The kernel for any window.
-template <typename Combine>
-WindowKernel choose_window(WindowAxis /*axis*/) {
-  return {slide_window<Combine, 1, 1>, 1};
-}
+  typename Taps::template Reader<Lanes> taps_;
+  int64_t width_;
+  int64_t column_;
+  std::array<decltype(Taps::Line::input), kSize> rows_;
+  std::array<int64_t, kSize> steps_;
+  std::array<std::array<Register, kSize>, kSize> weights_;
+  std::array<Register, kOpen> open_;
+};
 
-/// A faster one, if the axis has one of these pairs of size and stride.
-template <typename Combine, int kSize, int kStride, int... kOthers>
-WindowKernel choose_window(WindowAxis axis) {
-  if (axis.size == kSize && axis.stride == kStride && axis.dilation == 1) {
-    return {slide_window<Combine, kSize, kStride>, kSize};
+/// Any window, tap by tap, for one vector of channels.
+template <typename Taps, typename Lanes>
+class PlainWindow {
+ public:
+  using Register = typename Taps::Register;
+  static constexpr int kOpen = 1;
+
+  HWY_INLINE PlainWindow(const typename Taps::Line& line, int64_t channel, Lanes lanes)
+      : taps_(line, channel, lanes), line_(line), input_(line.input + channel) {}
+
+  HWY_INLINE Register next() {
+    Register total = taps_.start();
+    for (const TapRun& run : line_.runs) {
+      const int64_t column = first_column_ + run.first_pixel;
+      if (!is_inside(column, line_.input_width)) continue;
+      total = Taps::combine(total, taps_.input(input_ + run.line_offset + column * line_.channels),
+                            taps_.weight(run.weight_offset, true));
+    }
+    first_column_ += line_.stride;
+    return total;
   }
-  return choose_window<Combine, kOthers...>(axis);
+
+ private:
+  typename Taps::template Reader<Lanes> taps_;
+  LineGeometry line_;
+  decltype(Taps::Line::input) input_;
+  int64_t first_column_ = 0;
+};
+
+/// A size of zero stands for any window.
+template <typename Taps, int kSize, int kStride>
+HWY_FLATTEN void slide_window(const typename Taps::Line& shared) {
+  const typename Taps::Line line = shared;  // Stores cannot change a copy.
+  for_each_vector(line.channels, [&]<typename Lanes>(int64_t channel, Lanes lanes) {
+    using Window = std::conditional_t<kSize == 0, PlainWindow<Taps, Lanes>,
+                                      RollingWindow<Taps, kSize, kStride, Lanes>>;
+    Window window(line, channel, lanes);
+#pragma GCC unroll 1
+    for (int early = 1; early < Window::kOpen; ++early) window.next();
+    Taps::store_line(line, channel, lanes, window);
+  });
 }
 
-inline WindowKernel find_depthwise(WindowAxis axis) {
-  return choose_window<Weighted, 3, 1, 3, 2, 5, 1, 5, 2>(axis);
+template <typename Taps>
+using KernelFor = BasicWindowKernel<typename Taps::Line>;
+
+template <typename Taps>
+KernelFor<Taps> choose_window(SquareWindow /*window*/) {
+  return {slide_window<Taps, 0, 0>, 1};
 }
 
-inline WindowKernel find_pool(ir::Reduction reduction, WindowAxis axis) {
-  if (reduction == ir::Reduction::maximum) return choose_window<Maximum, 2, 2, 3, 2>(axis);
-  return visit_reducer(reduction,
-                       [&]<typename Reducer>(Reducer) { return choose_window<Reducer>(axis); });
+/// A faster one, if the window has one of these pairs of size and stride.
+template <typename Taps, int kSize, int kStride, int... kOthers>
+KernelFor<Taps> choose_window(SquareWindow window) {
+  if (window.size == kSize && window.stride == kStride) {
+    return {slide_window<Taps, kSize, kStride>, kSize};
+  }
+  return choose_window<Taps, kOthers...>(window);
+}
+
+template <typename Taps>
+KernelFor<Taps> choose_depthwise(SquareWindow window) {
+  return choose_window<Taps, 3, 1, 3, 2, 5, 1, 5, 2>(window);
+}
+
+template <typename Taps>
+KernelFor<Taps> choose_max_pool(SquareWindow window) {
+  return choose_window<Taps, 2, 2, 3, 2, 3, 1>(window);
 }
 
 }  // namespace treadle::cpu::HWY_NAMESPACE

@@ -102,8 +102,9 @@ HWY_FLATTEN void transform_output(const WinogradOutput& shared) {
     };
     const auto store = [&](int64_t row, const Vectors<kTile>& pixels) {
       if (row >= tile.rows) return;
-      finish_column<kTile>(pixels, tile.columns, tile.finish, row * tile.width, channel, lanes,
-                           tile.output, tile.channels);
+      const auto& [output, stride, finish] = tile.destination;
+      finish_column<kTile>(pixels, tile.columns, finish, row * tile.width, channel, lanes, output,
+                           stride);
     };
     transform_square<kPoints, kTile>(from_points, load, store);
   });

@@ -18,16 +18,19 @@ ir::Pad border_of(const ir::Window& window) {
 
 /// The input with dense channels and its border of zeros, so that no window needs a check. Copying
 /// it costs little next to using each element once for every tap and filter.
-Strided bordered_image(Builder& builder, const Access& input, const ir::Window& window) {
+Strided bordered_image(Builder& builder, const Group& group, const ir::Window& window) {
+  const Access& input = group.inputs[0];
   const ir::View& view = input.view;
   const ir::Pad border = border_of(window);
   const Shape shape = padded_shape(view.shape, border);
   Strided image{builder.address(input), view.strides};
   if (shape == view.shape && (shape.back() == 1 || view.strides.back() == 1)) return image;
 
-  const Address copy = builder.temporary(element_count(shape));
-  builder.add(pad_passes(builder.kernels(), DataType::float32, view.shape, image, border,
-                         builder.zero(), copy));
+  const DataType dtype = builder.dtype(input);
+  const Address zero =
+      has_zero_points(*group.anchor) ? builder.address(group.inputs[2]) : builder.zero();
+  const Address copy = builder.temporary(element_count(shape), size_of(dtype));
+  builder.add(pad_passes(builder.kernels(), dtype, view.shape, image, border, zero, copy));
   return {copy, dense_strides(shape)};
 }
 
@@ -66,18 +69,18 @@ std::string add_arithmetic(Builder& builder, const Group& group, const ir::Conv&
   const int64_t filters = formula.shape.back() / op.groups;
   const int64_t depth = element_count(op.window.size) * channels;
   const bool joins_taps = op.groups == 1 && op.window.dilations.back() == 1;
-  const Panels panels(builder.kernels(), depth, filters,
-                      joins_taps ? op.window.size.back() * channels : channels);
-  const ir::View matrices{{op.groups, depth, filters}, {filters * depth, 1, depth}};
+  const ir::View matrices{
+      {op.groups, depth, filters}, {filters * depth, 1, depth}, weights.view.offset};
 
-  const Strided image = bordered_image(builder, group.inputs[0], op.window);
+  const Strided image = bordered_image(builder, group, op.window);
   Product product{windows_of(image, op.window, channels, formula.shape),
-                  builder.packed(weights, panels.packing(builder.kernels(), matrices)), panels};
+                  {weights.value, matrices},
+                  joins_taps ? op.window.size.back() * channels : channels};
   for (int64_t index = 0; index < op.groups; ++index) {
     product.instances.push_back({index * channels, index, 0, index * filters});
   }
-  builder.add(product_pass(builder, std::move(product), formula));
-  return depth == channels ? "pointwise convolution" : "direct convolution";
+  return add_product(builder, group, std::move(product), formula,
+                     depth == channels ? "pointwise convolution" : "direct convolution");
 }
 
 }  // namespace treadle::cpu

@@ -12,14 +12,18 @@ class Epilogue {
  public:
   Epilogue(const Kernels& kernels, Formula formula);
 
-  int64_t columns() const { return columns_; }
+  int64_t stride() const { return stride_; }
 
   float* output(const Frame& frame, int64_t row, int64_t column) const {
-    return frame.at(output_, row * columns_ + column);
+    return frame.at(output_, row * stride_ + column);
   }
 
   /// For the kernel whose results start at this row and column.
   Finish finish(const Frame& frame, int64_t row, int64_t column) const;
+
+  FloatDestination at(const Frame& frame, int64_t row, int64_t column) const {
+    return {output(frame, row, column), stride_, finish(frame, row, column)};
+  }
 
   /// Does the rest, to results that a kernel has just stored.
   void complete(const Frame& frame, Range rows, Range columns) const {
@@ -29,16 +33,12 @@ class Epilogue {
   int64_t cycles() const { return rest_ ? rest_->cycles() : 0; }
 
  private:
-  bool absorb(const Formula& formula, ir::ScalarOp op, const Term& other);
-  bool absorb_addend(const Shape& shape, const Formula::Operand& operand);
-
   Address output_;
-  int64_t columns_;
+  int64_t stride_;
   std::optional<Address> bias_;
   std::optional<Address> addend_;
   int64_t addend_stride_ = 0;
-  float low_ = -kInfinity;
-  float high_ = kInfinity;
+  Bounds bounds_;
   std::optional<Expression> rest_;
 };
 

@@ -1,5 +1,9 @@
 #include "backend/cpu/steps/expression.h"
 
+#include <utility>
+
+#include "backend/cpu/steps/conversion.h"
+#include "backend/cpu/steps/idioms.h"
 #include "base/data_type.h"
 #include "base/strided_loop.h"
 #include "eval/scalar_functions.h"
@@ -10,6 +14,9 @@ namespace {
 /// For intermediate results, in floats: half of a first-level cache.
 constexpr int64_t kScratchSize = 4096;
 constexpr int64_t kLargestSlot = 1024;
+
+/// For an expression without any, whose pieces need not fit anywhere.
+constexpr int64_t kLargestPiece = int64_t{1} << 20;
 
 /// For the functions that have no vector form.
 void map_one_by_one(ir::ScalarOp op, const Map& map) {
@@ -26,55 +33,7 @@ void map_one_by_one(ir::ScalarOp op, const Map& map) {
   });
 }
 
-template <typename From, typename To>
-void convert(const MatrixCopy& copy) {
-  for (int64_t row = 0; row < copy.rows; ++row) {
-    const From* source = static_cast<const From*>(copy.source) + row * copy.source_strides.row;
-    To* target = static_cast<To*>(copy.target) + row * copy.target_strides.row;
-    for (int64_t column = 0; column < copy.columns; ++column) {
-      target[column] = static_cast<To>(source[column * copy.source_strides.column]);
-    }
-  }
-}
-
-/// Exporters write a square as a power, and a general power is slow.
-Term strength_reduced(Term term, const std::vector<Term>& terms) {
-  const Term& exponent = terms[term.arguments[1]];
-  if (term.op == ir::ScalarOp::power && exponent.kind == Term::Kind::number &&
-      exponent.number == 2) {
-    term.op = ir::ScalarOp::multiply;
-    term.arguments[1] = term.arguments[0];
-  }
-  return term;
-}
-
 }  // namespace
-
-Formula Formula::identity(const Shape& shape, Address output) {
-  return {.shape = shape,
-          .output = output,
-          .terms = {{Term::Kind::operand, DataType::float32}},
-          .operands = {{output, DataType::float32, dense_strides(shape)}}};
-}
-
-Formula formula_of(Builder& builder, const Group& group) {
-  const ir::TensorType& type = builder.graph().type(group.outputs[0]);
-  Formula formula{type.shape, builder.address(group.outputs[0]), type.dtype, group.expression};
-  for (const Access& operand : group.operands) {
-    formula.operands.push_back(
-        {builder.address(operand), builder.dtype(operand), operand.view.strides});
-  }
-  if (group.anchor != nullptr) {
-    formula.terms[0].kind = Term::Kind::operand;
-    formula.terms[0].operand = formula.operands.size();
-    formula.operands.push_back({formula.output, DataType::float32, dense_strides(type.shape)});
-  }
-  return formula;
-}
-
-int arity_of(const Term& term) {
-  return term.kind == Term::Kind::function ? info_of(term.op).arity : 0;
-}
 
 /// Rows that are evenly spaced in each operand, and few enough columns to fit a slot.
 struct Expression::Piece {
@@ -82,22 +41,27 @@ struct Expression::Piece {
   int64_t output_offset;
   int64_t rows;
   int64_t columns;
-
-  int64_t slot_stride() const { return round_up(columns, kMostLanes); }
+  int64_t slot_stride;
+  bool is_dense;  ///< Whether all that a function reads and writes can be taken as one row.
 };
 
 Expression::Expression(const Kernels& kernels, const Formula& formula)
     : columns_(formula.shape.back()),
       output_(formula.output),
-      gives_floats_(formula.dtype == DataType::float32),
-      copy_(kernels.copy(sizeof(float))) {
+      output_stride_(formula.row_stride()),
+      dtype_(formula.dtype),
+      is_flat_(formula.row_gap == 0) {
   choose_instructions(kernels, formula.terms);
+  if (dtype_ != DataType::float32 || instructions_.back().arity == 0) {
+    write_ = from_floats(kernels, dtype_);
+  }
   StridedLoop rows{{formula.shape.begin(), formula.shape.end() - 1}};
   for (Instruction& instruction : instructions_) {
     if (instruction.term.kind != Term::Kind::operand) continue;
     const auto& [address, dtype, strides] = formula.operands[instruction.term.operand];
     instruction.term.operand = operands_.size();
-    operands_.push_back({address, dtype, {}, columns_ == 1 ? 1 : strides.back()});
+    const int64_t stride = columns_ == 1 && strides.back() != 0 ? 1 : strides.back();
+    operands_.push_back({address, dtype, {}, stride, to_floats(kernels, dtype, stride)});
     rows.strides.emplace_back(strides.begin(), strides.end() - 1);
   }
   rows = simplified(rows);
@@ -107,6 +71,11 @@ Expression::Expression(const Kernels& kernels, const Formula& formula)
     operand.row_strides = rows.strides[index];
     is_flat_ = is_flat_ && operand.row_strides.back() == columns_ * operand.column_stride;
   }
+  is_narrow_ = !is_flat_ && formula.row_gap == 0 && 2 * columns_ <= kernels.lanes;
+  for (Operand& operand : operands_) {
+    operand.is_read_in_place = operand.dtype == DataType::float32 && operand.column_stride == 1 &&
+                               (!is_narrow_ || operand.row_strides.back() == columns_);
+  }
   assign_slots();
   cycles_ = element_count(formula.shape) * std::ssize(instructions_) * 4 / kernels.lanes;
 }
@@ -114,13 +83,20 @@ Expression::Expression(const Kernels& kernels, const Formula& formula)
 /// Keeps the terms on which the result depends.
 void Expression::choose_instructions(const Kernels& kernels, const std::vector<Term>& terms) {
   std::vector<bool> is_needed(terms.size());
-  is_needed.back() = true;
+  const bool ends_in_cast = arity_of(terms.back()) == 1 && terms.back().op == ir::ScalarOp::cast;
+  is_needed[ends_in_cast ? terms.back().arguments[0] : terms.size() - 1] = true;
   for (size_t index = terms.size(); index-- > 0;) {
     if (!is_needed[index]) continue;
-    Instruction instruction{strength_reduced(terms[index], terms), index};
-    const Term& term = instruction.term;
-    for (int at = 0; at < arity_of(term); ++at) is_needed[term.arguments.at(at)] = true;
-    if (term.kind == Term::Kind::function) instruction.kernel = kernels.map(term.op);
+    Instruction instruction{terms[index], index, arity_of(terms[index])};
+    Term& term = instruction.term;
+    if (const auto use = instruction.arity > 0 ? find_idiom(terms, index) : std::nullopt) {
+      term.arguments = use->arguments;
+      instruction.arity = static_cast<int>(term.arguments.size());
+      instruction.kernel = kernels.idiom(use->idiom);
+    } else if (instruction.arity > 0) {
+      instruction.kernel = kernels.map(term.op);
+    }
+    for (int at = 0; at < instruction.arity; ++at) is_needed[term.arguments.at(at)] = true;
     instruction.numbers.fill(term.number);
     instructions_.push_back(instruction);
   }
@@ -131,22 +107,27 @@ void Expression::choose_instructions(const Kernels& kernels, const std::vector<T
 void Expression::assign_slots() {
   std::array<size_t, backend::kMostTerms> last_reader = {};
   for (const Instruction& instruction : instructions_) {
-    for (int at = 0; at < arity_of(instruction.term); ++at) {
+    for (int at = 0; at < instruction.arity; ++at) {
       last_reader.at(instruction.term.arguments.at(at)) = instruction.index;
     }
   }
   std::vector<size_t> taken_until;
   for (Instruction& instruction : instructions_) {
     const Term& term = instruction.term;
-    if (term.kind == Term::Kind::number) continue;
-    if (term.kind == Term::Kind::operand && operands_[term.operand].is_read_in_place()) continue;
+    const bool is_stored = write_ == nullptr && &instruction == &instructions_.back();
+    if (term.kind == Term::Kind::number || is_stored) continue;
+    if (term.kind == Term::Kind::operand && operands_[term.operand].is_read_in_place) continue;
     const auto is_free = [&](size_t reader) { return reader <= instruction.index; };
     instruction.slot = std::ranges::find_if(taken_until, is_free) - taken_until.begin();
     if (instruction.slot == std::ssize(taken_until)) taken_until.emplace_back();
-    taken_until[instruction.slot] = last_reader.at(instruction.index);
+    // Repeated numbers are read again and again while their reader writes.
+    const bool repeats =
+        term.kind == Term::Kind::operand && operands_[term.operand].column_stride == 0;
+    taken_until[instruction.slot] = last_reader.at(instruction.index) + (repeats ? 1 : 0);
   }
-  const int64_t slots = std::max<int64_t>(std::ssize(taken_until), 1);
-  slot_size_ = std::min(kLargestSlot, kScratchSize / slots / kMostLanes * kMostLanes);
+  const int64_t slots = std::ssize(taken_until);
+  slot_size_ = slots == 0 ? kLargestPiece
+                          : std::min(kLargestSlot, kScratchSize / slots / kMostLanes * kMostLanes);
 }
 
 void Expression::apply(const Frame& frame, Range rows, Range columns) const {
@@ -162,13 +143,16 @@ void Expression::apply(const Frame& frame, Range rows, Range columns) const {
 }
 
 void Expression::apply_evenly(const Frame& frame, Range rows, Range columns) const {
-  Piece piece{};
-  decltype(piece.offsets) starts = {};
+  Piece piece;                     // NOLINT(*-member-init): clearing these would take too long.
+  decltype(piece.offsets) starts;  // NOLINT(*-member-init)
   for (size_t index = 0; index < operands_.size(); ++index) {
-    starts.at(index) = offset_at(rows.first, row_shape_, operands_[index].row_strides);
+    starts.at(index) =
+        rows.first == 0 ? 0 : offset_at(rows.first, row_shape_, operands_[index].row_strides);
   }
   const int64_t width = std::min(columns.size(), slot_size_);
-  const int64_t height = quotient(slot_size_, round_up(width, kMostLanes));
+  piece.is_dense = is_narrow_ && width == columns_;
+  piece.slot_stride = piece.is_dense ? width : round_up(width, kMostLanes);
+  const int64_t height = rows.size() == 1 ? 1 : quotient(slot_size_, piece.slot_stride);
   for (int64_t row = 0; row < rows.size(); row += height) {
     for (int64_t column = columns.first; column < columns.end; column += width) {
       for (size_t index = 0; index < operands_.size(); ++index) {
@@ -176,7 +160,7 @@ void Expression::apply_evenly(const Frame& frame, Range rows, Range columns) con
         piece.offsets.at(index) =
             starts.at(index) + row * operand.row_strides.back() + column * operand.column_stride;
       }
-      piece.output_offset = (rows.first + row) * columns_ + column;
+      piece.output_offset = (rows.first + row) * output_stride_ + column;
       piece.rows = std::min(height, rows.size() - row);
       piece.columns = std::min(width, columns.end - column);
       apply_to_piece(frame, piece);
@@ -198,27 +182,27 @@ void Expression::apply_to_piece(const Frame& frame, const Piece& piece) const {
     } else if (term.kind == Term::Kind::operand) {
       result = read(frame, term.operand, piece, slot);
     } else {
-      Map map{{}, slot, piece.slot_stride(), piece.rows, piece.columns};
-      const int arity = arity_of(term);
+      Map map{{}, slot, piece.slot_stride, piece.rows, piece.columns};
       for (int at = 0; at < 3; ++at) {
-        map.arguments.at(at) = results.at(term.arguments.at(at < arity ? at : 0));
+        map.arguments.at(at) = results.at(term.arguments.at(at < instruction.arity ? at : 0));
       }
-      if (gives_floats_ && &instruction == &instructions_.back()) {
+      if (write_ == nullptr && &instruction == &instructions_.back()) {
         map.output = frame.at(output_, piece.output_offset);
-        map.output_stride = columns_;
+        map.output_stride = output_stride_;
       }
+      if (piece.is_dense) map.columns *= std::exchange(map.rows, 1);
       instruction.kernel != nullptr ? instruction.kernel(map) : map_one_by_one(term.op, map);
-      result = {slot, piece.slot_stride(), kEveryColumn};
+      result = {slot, piece.slot_stride, kEveryColumn};
     }
   }
-  if (!gives_floats_) {
-    const MapArgument& truths = results.at(instructions_.back().index);
-    convert<float, StoredBool>({truths.data,
-                                {truths.stride, 1},
-                                frame.at<StoredBool>(output_, piece.output_offset),
-                                {columns_, 1},
-                                piece.rows,
-                                piece.columns});
+  if (write_ != nullptr) {
+    const MapArgument& result = results.at(instructions_.back().index);
+    write_({result.data,
+            {result.stride, 1},
+            frame.at<std::byte>(output_.plus(piece.output_offset, size_of(dtype_))),
+            {output_stride_, 1},
+            piece.rows,
+            piece.columns});
   }
 }
 
@@ -227,27 +211,24 @@ MapArgument Expression::read(const Frame& frame, size_t index, const Piece& piec
   const Operand& operand = operands_[index];
   const int64_t offset = piece.offsets.at(index);
   const MatrixStrides strides{operand.row_strides.back(), operand.column_stride};
-  if (operand.is_read_in_place()) {
+  if (operand.is_read_in_place) {
     return {frame.at(operand.address, offset), strides.row, kEveryColumn};
   }
-  const MatrixCopy copy{frame.at<std::byte>(operand.address.plus(offset, size_of(operand.dtype))),
-                        strides,
-                        slot,
-                        {piece.slot_stride(), 1},
-                        piece.rows,
-                        piece.columns};
-  if (operand.dtype == DataType::float32) {
-    copy_(copy);
-  } else {
-    visit_type(operand.dtype, [&]<typename T>(T) { convert<T, float>(copy); });
+  const void* source = frame.at<std::byte>(operand.address.plus(offset, size_of(operand.dtype)));
+  // For the kernel of a function, one number for each row need only be repeated a few times.
+  if (operand.column_stride == 0 && instructions_.size() > 1 && piece.columns > kRepeats) {
+    operand.convert({source, strides, slot, {kRepeats, 1}, piece.rows, kRepeats});
+    return {slot, kRepeats, 0};
   }
-  return {slot, piece.slot_stride(), kEveryColumn};
+  operand.convert({source, strides, slot, {piece.slot_stride, 1}, piece.rows, piece.columns});
+  return {slot, piece.slot_stride, kEveryColumn};
 }
 
 Pass map_pass(const Kernels& kernels, Formula formula) {
   const int64_t row_size = formula.shape.empty() ? 1 : formula.shape.back();
   StridedLoop loop{formula.shape};
   for (const Formula::Operand& operand : formula.operands) loop.strides.push_back(operand.strides);
+  loop.strides.push_back(formula.output_strides());
   loop = simplified(loop);
   formula.shape = loop.shape;
   for (size_t index = 0; index < formula.operands.size(); ++index) {

@@ -7,36 +7,9 @@
 #include <array>
 #include <vector>
 
-#include "backend/cpu/builder.h"
+#include "backend/cpu/steps/formula.h"
 
 namespace treadle::cpu {
-
-using backend::Term;
-
-/// A group's expression, with an address for all that it reads and writes.
-struct Formula {
-  struct Operand {
-    Address address;
-    DataType dtype;
-    Integers strides;  ///< In the output's shape.
-  };
-
-  Shape shape;
-  Address output;
-  DataType dtype = DataType::float32;  ///< Or boolean.
-
-  /// The last gives the result. An anchor's result is the first: an operand that lies at `output`.
-  std::vector<Term> terms;
-  std::vector<Operand> operands;
-
-  /// Leaves the floats at `output` as they are.
-  static Formula identity(const Shape& shape, Address output);
-};
-
-Formula formula_of(Builder& builder, const Group& group);
-
-/// How many arguments a term has.
-int arity_of(const Term& term);
 
 /// A Formula made ready to run. It sees the last axis as columns, and all the others as rows.
 class Expression {
@@ -54,13 +27,14 @@ class Expression {
     DataType dtype;
     Integers row_strides;
     int64_t column_stride;
-
-    bool is_read_in_place() const { return dtype == DataType::float32 && column_stride == 1; }
+    CopyKernel convert;
+    bool is_read_in_place = false;
   };
 
   struct Instruction {
     Term term;
     size_t index;      ///< Of the term.
+    int arity = 0;     ///< How many of the term's arguments count. An idiom brings its own.
     int64_t slot = 0;  ///< Where in the scratch memory its result goes.
     MapKernel kernel = nullptr;
     std::array<float, kRepeats> numbers = {};
@@ -79,11 +53,13 @@ class Expression {
   Shape row_shape_;
   int64_t columns_;
   Address output_;
-  bool gives_floats_;
-  bool is_flat_ = true;  ///< Whether each operand's rows follow each other, as the output's do.
+  int64_t output_stride_;
+  DataType dtype_;
+  CopyKernel write_ = nullptr;  ///< Unless the last function can store the result itself.
+  bool is_flat_;            ///< Whether each operand's rows follow each other, as the output's do.
+  bool is_narrow_ = false;  ///< Whether rows fill so few lanes that they are gathered into one.
   int64_t slot_size_ = 0;
   int64_t cycles_ = 0;
-  CopyKernel copy_;
 };
 
 /// Computes all of a Formula that has no anchor, or whose anchor is done.

@@ -13,9 +13,33 @@ constexpr int64_t kStripWidth = 128;
 
 using LineKernel = std::function<void(const Lines&)>;
 
+/// Dense lines that are too short to fill a vector are turned, so that each gets a lane.
+LineKernel for_short_lines(const Kernels& kernels, int64_t output_size, const LineKernel& kernel) {
+  return [=, copy = kernels.copy(sizeof(float))](const Lines& lines) {
+    std::array<float, kBatchSize> input;   // NOLINT(*-member-init): filled before it is read.
+    std::array<float, kBatchSize> output;  // NOLINT(*-member-init): likewise.
+    const int64_t size = lines.shape.size;
+    const int64_t batch = kBatchSize / kMostLanes;
+    for (int64_t first = 0; first < lines.shape.outer; first += batch) {
+      const int64_t count = std::min(batch, lines.shape.outer - first);
+      copy({lines.input + first * size, {1, size}, input.data(), {batch, 1}, size, count});
+      kernel({input.data(), output.data(), {1, size, batch}, count});
+      copy({output.data(),
+            {batch, 1},
+            lines.output + first * output_size,
+            {1, output_size},
+            output_size,
+            count});
+    }
+  };
+}
+
 /// Each output line has `output_size` elements.
-Pass strip_pass(Address input, AxisSplit shape, Address output, int64_t output_size,
-                const LineKernel& kernel) {
+Pass strip_pass(const Kernels& kernels, Address input, AxisSplit shape, Address output,
+                int64_t output_size, LineKernel kernel) {
+  if (shape.inner == 1 && 2 * shape.size <= kernels.lanes) {
+    kernel = for_short_lines(kernels, output_size, kernel);
+  }
   const int64_t strips = ceil_divide(shape.inner, kStripWidth);
   const auto compute = [=](const Frame& frame, Range items) {
     const auto run = [&](Range blocks, int64_t first, int64_t end) {
@@ -37,15 +61,19 @@ Pass strip_pass(Address input, AxisSplit shape, Address output, int64_t output_s
 void add_lines(Builder& builder, const Access& input, ir::AxisRange axes, const Formula& formula,
                const LineKernel& kernel) {
   const AxisSplit shape = axes.split(formula.shape);
-  const Pass lines = strip_pass(builder.address(input), shape, formula.output, shape.size, kernel);
-  if (formula.terms.size() == 1) return builder.add(lines);
+  Pass lines = strip_pass(builder.kernels(), builder.address(input), shape, formula.output,
+                          shape.size, kernel);
+  const int64_t columns = formula.shape.back();
+  const int64_t rows_per_line = shape.size / columns;
+  if (formula.is_identity()) {
+    if (shape.inner == 1 && rows_per_line == 1) lines.compute_rows = lines.compute;
+    return builder.add(lines);
+  }
   if (shape.inner > 1 || shape.size == 1) {
     return builder.add(Passes{lines, map_pass(builder.kernels(), formula)});
   }
 
   const Expression epilogue(builder.kernels(), formula);
-  const int64_t columns = formula.shape.back();
-  const int64_t rows_per_line = shape.size / columns;
   const int64_t batch = ceil_divide(kBatchSize, shape.size);
   const auto compute = [=](const Frame& frame, Range items) {
     for (int64_t first = items.first; first < items.end; first += batch) {
@@ -54,7 +82,9 @@ void add_lines(Builder& builder, const Access& input, ir::AxisRange axes, const 
       epilogue.apply(frame, {first * rows_per_line, end * rows_per_line}, {0, columns});
     }
   };
-  builder.add({lines.items, lines.cycles + epilogue.cycles(), compute});
+  Pass pass{lines.items, lines.cycles + epilogue.cycles(), compute};
+  if (rows_per_line == 1) pass.compute_rows = compute;
+  builder.add(std::move(pass));
 }
 
 /// The largest factor of the lines' size such that so many rows fit the first-level cache.
@@ -99,10 +129,11 @@ std::string add_arithmetic(Builder& builder, const Group& group, const ir::Reduc
       rows >= kLeastRows && rows < shape.size) {
     shape.size /= rows;
     const Address parts = builder.temporary(shape.outer * shape.size * shape.inner);
-    builder.add(strip_pass(input, {shape.outer * shape.size, rows, shape.inner}, parts, 1, reduce));
+    builder.add(strip_pass(builder.kernels(), input, {shape.outer * shape.size, rows, shape.inner},
+                           parts, 1, reduce));
     input = parts;
   }
-  builder.add(strip_pass(input, shape, formula.output, 1, reduce));
+  builder.add(strip_pass(builder.kernels(), input, shape, formula.output, 1, reduce));
   return "reduce";
 }
 
@@ -117,13 +148,11 @@ std::string add_arithmetic(Builder& builder, const Group& group, const ir::Resam
   const auto compute = [=, output = formula.output, blend = builder.kernels().blend](
                            const Frame& frame, Range items) {
     for_each_run(items, count, [&](int64_t block, Range entries) {
-      for (int64_t entry = entries.first; entry < entries.end; ++entry) {
-        blend({frame.at(input, block * shape.size * shape.inner),
-               {frame.at<std::int32_t>(indices, entry * taps), static_cast<size_t>(taps)},
-               frame.at(weights, entry * taps),
-               frame.at(output, (block * count + entry) * shape.inner),
-               shape.inner});
-      }
+      blend({frame.at(input, block * shape.size * shape.inner),
+             frame.at<std::int32_t>(indices, entries.first * taps),
+             frame.at(weights, entries.first * taps), taps,
+             frame.at(output, (block * count + entries.first) * shape.inner), entries.size(),
+             shape.inner});
     });
   };
   const int64_t entries = shape.outer * count;

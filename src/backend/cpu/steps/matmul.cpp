@@ -21,7 +21,6 @@ std::string add_arithmetic(Builder& builder, const Group& group, const ir::MatMu
   const Access right{group.inputs[1].value, distinct_matrices(group.inputs[1].view)};
   const size_t row_axis = formula.shape.size() - 2;
   const int64_t depth = right.view.shape[row_axis];
-  const Panels panels(builder.kernels(), depth, formula.shape.back(), depth);
 
   // The inner batch axes along which the right factor does not change are just more rows.
   auto batch_rank = static_cast<int64_t>(row_axis);
@@ -29,9 +28,7 @@ std::string add_arithmetic(Builder& builder, const Group& group, const ir::MatMu
   const StridedLoop rows{{formula.shape.begin() + batch_rank, formula.shape.end() - 1},
                          {{left.strides.begin() + batch_rank, left.strides.end() - 1}}};
 
-  Product product{{builder.address(group.inputs[0]), rows, {{0, depth}}},
-                  builder.packed(right, panels.packing(builder.kernels(), right.view)),
-                  panels};
+  Product product{{builder.address(group.inputs[0]), rows, {{0, depth}}}, right, depth};
   const IntegerSpan batch = IntegerSpan(formula.shape).first(batch_rank);
   const Integers right_strides =
       broadcast_strides(IntegerSpan(right.view.shape).first(batch_rank), batch);
@@ -39,8 +36,7 @@ std::string add_arithmetic(Builder& builder, const Group& group, const ir::MatMu
     product.instances.push_back({offset_of(index, left.strides), offset_of(index, right_strides),
                                  std::ssize(product.instances) * element_count(rows.shape)});
   });
-  builder.add(product_pass(builder, std::move(product), formula));
-  return "matmul";
+  return add_product(builder, group, std::move(product), formula, "matmul");
 }
 
 }  // namespace treadle::cpu

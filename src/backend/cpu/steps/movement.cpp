@@ -45,13 +45,18 @@ std::string add_view(Builder& builder, const Group& group) {
 std::string add_movement(Builder& builder, const Group& group, const ir::Concat& op) {
   const ir::TensorType& type = builder.graph().type(group.outputs[0]);
   Strided target{builder.address(group.outputs[0]), dense_strides(type.shape)};
+  bool copies = false;
   for (const Access& part : group.inputs) {
     const Shape& shape = part.view.shape;
-    builder.add(copy_pass(builder.kernels(), type.dtype, shape, source_of(builder, part), target));
+    const Strided source = source_of(builder, part);
+    if (source.address != target.address) {
+      builder.add(copy_pass(builder.kernels(), type.dtype, shape, source, target));
+      copies = true;
+    }
     target.address =
         target.address.plus(shape[op.axis] * target.strides[op.axis], size_of(type.dtype));
   }
-  return "concat";
+  return copies ? "concat" : "concat in place";
 }
 
 std::string add_movement(Builder& builder, const Group& group, const ir::Pad& op) {

@@ -10,7 +10,11 @@
 
 namespace treadle::cpu {
 
-// For float32. The result goes to the Formula's output, where the Formula is then applied to it.
+/// Whether a Conv or MatMul is one of 8-bit integers.
+inline bool has_zero_points(const ir::Node& node) { return node.inputs.size() == 4; }
+
+// For float32, and the first three for 8-bit integers too. The result goes to the Formula's output,
+// where the Formula is then applied to it.
 std::string add_arithmetic(Builder&, const Group&, const ir::Conv&, const Formula&);
 std::string add_arithmetic(Builder&, const Group&, const ir::MatMul&, const Formula&);
 std::string add_arithmetic(Builder&, const Group&, const ir::Pool&, const Formula&);
@@ -27,6 +31,10 @@ std::string add_movement(Builder&, const Group&, const ir::Pad&);
 std::string add_movement(Builder&, const Group&, const ir::Gather&);
 std::string add_view(Builder&, const Group&);
 std::string add_reference(Builder&, const Group&);
+
+/// Whether a group without an anchor is a function of one dense tensor of bytes, and gives bytes.
+bool suits_table(const Builder&, const Group&);
+std::string add_table(Builder&, const Formula&);
 
 /// Whether a Conv has one filter for each channel, which reads that channel alone.
 bool is_depthwise(const ir::Graph& graph, const ir::Node& node);

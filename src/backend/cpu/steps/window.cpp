@@ -1,76 +1,157 @@
 // Depthwise convolutions and pools, a line of the output at a time.
+#include "backend/cpu/steps/bytes.h"
 #include "backend/cpu/steps/copy.h"
 #include "backend/cpu/steps/epilogue.h"
+#include "backend/cpu/steps/rescaling.h"
 #include "backend/cpu/steps/steps.h"
 #include "base/strided_loop.h"
 
 namespace treadle::cpu {
 namespace {
 
-WindowAxis last_axis_of(const ir::Window& window) {
-  return {window.size.back(), window.strides.back(), window.dilations.back()};
+/// Each line of the output must meet some line of the input, too.
+SquareWindow as_square(const ir::Window& window) {
+  const int64_t size = window.size[0];
+  const bool is_square = window.size == Integers{size, size} &&
+                         window.dilations == Integers{1, 1} && window.pads_before[0] < size &&
+                         window.pads_after[0] < size;
+  return is_square ? SquareWindow{size, window.strides[1]} : SquareWindow{};
 }
 
-/// The runs of taps that lie inside the input, on all spatial axes but the last, for the output
-/// line at `position`.
-std::vector<TapRun> runs_of_line(const ir::Window& window, const Shape& input, IntegerSpan position,
-                                 int64_t run_length) {
-  const size_t last = position.size();
-  const Integers strides = dense_strides(input);
-  std::vector<TapRun> runs;
-  int64_t weight_offset = 0;
-  for_each_index(window.size, [&](IntegerSpan tap) {
-    TapRun run{0, tap[last] * window.dilations[last] - window.pads_before[last], weight_offset};
-    bool counts = tap[last] % run_length == 0;
-    for (size_t axis = 0; axis < last; ++axis) {
-      const int64_t coordinate = position[axis] * window.strides[axis] +
-                                 tap[axis] * window.dilations[axis] - window.pads_before[axis];
-      counts = counts && coordinate >= 0 && coordinate < input[axis + 1];
-      run.line_offset += coordinate * strides[axis + 1];
-    }
-    if (counts) runs.push_back(run);
-    weight_offset += input.back();
-  });
-  return runs;
-}
+/// For each line of the output, the runs of taps that lie inside the input on all spatial axes but
+/// the last.
+class OutputLines {
+ public:
+  OutputLines(const Shape& input, const Shape& output, const ir::Window& window, int64_t run_length)
+      : sizes_{{}, input.end()[-2], output.end()[-2], window.strides.back(), input.back()},
+        images_(input[0]),
+        image_size_(element_count(input) / input[0]) {
+    const Integers strides = dense_strides(input);
+    const size_t last = window.size.size() - 1;
+    Shape run_shape = window.size;
+    run_shape[last] /= run_length;
+    Integers tap(run_shape.size());
+    for_each_index(IntegerSpan(output).subspan(1, last), [&](IntegerSpan position) {
+      int64_t weight_offset = 0;
+      do {
+        TapRun run{0, tap[last] * window.dilations[last] - window.pads_before[last], weight_offset};
+        bool counts = true;
+        for (size_t axis = 0; axis < last; ++axis) {
+          const int64_t coordinate = position[axis] * window.strides[axis] +
+                                     tap[axis] * window.dilations[axis] - window.pads_before[axis];
+          counts = counts && coordinate >= 0 && coordinate < input[axis + 1];
+          run.line_offset += coordinate * strides[axis + 1];
+        }
+        if (counts) runs_.push_back(run);
+        weight_offset += run_length * input.back();
+      } while (next_index(tap, run_shape));
+      starts_.push_back(runs_.size());
+    });
+  }
 
-Pass window_pass(Builder& builder, const Access& input, std::optional<Address> weights,
-                 const ir::Window& window, WindowKernel kernel, const Formula& formula) {
-  const Shape& shape = input.view.shape;
-  const size_t width_axis = shape.size() - 2;
-  std::vector<std::vector<TapRun>> runs;
-  for_each_index(IntegerSpan(formula.shape).subspan(1, width_axis - 1), [&](IntegerSpan position) {
-    runs.push_back(runs_of_line(window, shape, position, kernel.run_length));
-  });
+  int64_t count() const { return images_ * per_image(); }
+  int64_t width() const { return sizes_.output_width; }
 
-  const WindowLine sizes{.input_width = shape[width_axis],
-                         .output_width = formula.shape[width_axis],
-                         .stride = window.strides.back(),
-                         .channels = shape.back()};
-  const Address images = builder.address(input);
-  const int64_t image_size = element_count(shape) / shape[0];
-  const Epilogue epilogue(builder.kernels(), formula);
-  const auto compute = [=](const Frame& frame, Range items) {
-    for_each_run(items, std::ssize(runs), [&](int64_t image, Range lines) {
-      WindowLine line = sizes;
-      line.input = frame.at(images, image * image_size);
-      line.weights = weights ? frame.at(*weights) : nullptr;
-      for (int64_t index = lines.first; index < lines.end; ++index) {
-        const int64_t row = (image * std::ssize(runs) + index) * line.output_width;
-        line.runs = runs[index];
-        line.output = epilogue.output(frame, row, 0);
-        line.finish = epilogue.finish(frame, row, 0);
-        kernel.compute(line);
-        epilogue.complete(frame, {row, row + line.output_width}, {0, line.channels});
+  /// Calls `visit(geometry, where its image starts, its first row of the output)` for each.
+  template <typename Visit>
+  void for_each(Range lines, const Visit& visit) const {
+    for_each_run(lines, per_image(), [&](int64_t image, Range part) {
+      LineGeometry line = sizes_;
+      for (int64_t index = part.first; index < part.end; ++index) {
+        line.runs = std::span(runs_).subspan(starts_[index], starts_[index + 1] - starts_[index]);
+        visit(line, image * image_size_, (image * per_image() + index) * width());
       }
     });
+  }
+
+ private:
+  int64_t per_image() const { return std::ssize(starts_) - 1; }
+
+  LineGeometry sizes_;
+  int64_t images_;
+  int64_t image_size_;
+  std::vector<TapRun> runs_;
+  std::vector<size_t> starts_ = {0};
+};
+
+/// `Ending` is an Epilogue or a Rescaling, and `compute_line(frame, ending, ...)` goes on with the
+/// arguments of OutputLines::for_each.
+template <typename Ending, typename ComputeLine>
+void add_window(Builder& builder, const Group& group, const ir::Window& window, int64_t run_length,
+                const Formula& formula, const ComputeLine& compute_line) {
+  const auto ending = std::make_shared<const Ending>(builder.kernels(), formula);
+  const auto lines = std::make_shared<const OutputLines>(group.inputs[0].view.shape, formula.shape,
+                                                         window, run_length);
+  const auto compute = [=](const Frame& frame, Range items) {
+    lines->for_each(items, [&](const LineGeometry& line, int64_t image, int64_t row) {
+      compute_line(frame, *ending, line, image, row);
+      ending->complete(frame, {row, row + line.output_width}, {0, line.channels});
+    });
   };
-  const auto compute_rows = [compute, width = sizes.output_width](const Frame& frame, Range rows) {
-    compute(frame, {rows.first / width, rows.end / width});
+  const auto compute_rows = [compute, width = lines->width()](const Frame& frame, Range rows) {
+    compute(frame, {quotient(rows.first, width), quotient(rows.end, width)});
   };
   const int64_t taps = element_count(formula.shape) * element_count(window.size);
-  return {shape[0] * std::ssize(runs), taps / builder.kernels().lanes + epilogue.cycles(), compute,
-          compute_rows};
+  builder.add(
+      {lines->count(), taps / builder.kernels().lanes + ending->cycles(), compute, compute_rows});
+}
+
+void add_float_window(Builder& builder, const Group& group, std::optional<Address> weights,
+                      const ir::Window& window, WindowKernel kernel, const Formula& formula) {
+  const Address input = builder.address(group.inputs[0]);
+  const auto compute_line = [=](const Frame& frame, const Epilogue& epilogue,
+                                const LineGeometry& line, int64_t image, int64_t row) {
+    kernel.compute({line, frame.at(input, image), weights ? frame.at(*weights) : nullptr,
+                    epilogue.at(frame, row, 0)});
+  };
+  add_window<Epilogue>(builder, group, window, kernel.run_length, formula, compute_line);
+}
+
+void add_integer_window(Builder& builder, const Group& group, std::optional<Address> weights,
+                        const ir::Window& window, IntegerWindowKernel kernel,
+                        const Formula& formula) {
+  const Address input = builder.address(group.inputs[0]);
+  const Address zero = weights ? builder.address(group.inputs[2]) : builder.zero();
+  const DataType dtype = builder.dtype(group.inputs[0]);
+  const auto compute_line = [=](const Frame& frame, const Rescaling& rescaling,
+                                const LineGeometry& line, int64_t image, int64_t row) {
+    kernel.compute(
+        {line,
+         frame.at<std::uint8_t>(input, image),
+         weights ? frame.at<Word>(*weights) : nullptr,
+         {number_of(*frame.at<std::uint8_t>(zero), dtype), rescaling.at(frame, row, 0)}});
+  };
+  add_window<Rescaling>(builder, group, window, kernel.run_length, formula, compute_line);
+}
+
+/// [channels, taps] becomes [taps, channels].
+Address float_taps(Builder& builder, const Group& group, int64_t taps, int64_t channels) {
+  const auto transpose = [&](std::span<const Address> sources, Address target) {
+    return Passes{copy_pass(builder.kernels(), DataType::float32, {taps, channels},
+                            {sources[0], {1, taps}}, {target, {channels, 1}})};
+  };
+  return builder.packed({group.inputs[1]}, {"by tap", taps * channels, transpose});
+}
+
+/// The same, with the words that IntegerWindowLine asks for.
+Address integer_taps(Builder& builder, const Group& group, int64_t taps, int64_t channels) {
+  const DataType dtype = builder.dtype(group.inputs[1]);
+  const auto center = [&](std::span<const Address> sources, Address target) {
+    const auto compute = [=, weights = sources[0], zeros = sources[1]](const Frame& frame,
+                                                                       Range /*items*/) {
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        const int zero = number_of(*frame.at<std::uint8_t>(zeros, channel), dtype);
+        for (int64_t tap = 0; tap < taps; ++tap) {
+          const int weight =
+              number_of(*frame.at<std::uint8_t>(weights, channel * taps + tap), dtype);
+          *frame.at<Word>(target, tap * channels + channel) =
+              static_cast<std::uint16_t>(weight - zero);
+        }
+      }
+    };
+    return Passes{{.compute = compute}};
+  };
+  return builder.packed({group.inputs[1], group.inputs[3]}, {"by tap", taps * channels, center});
 }
 
 }  // namespace
@@ -84,22 +165,30 @@ bool is_depthwise(const ir::Graph& graph, const ir::Node& node) {
 std::string add_depthwise(Builder& builder, const Group& group, const ir::Conv& op,
                           const Formula& formula) {
   const Kernels& kernels = builder.kernels();
-  const ir::Window& window = op.window;
-  const int64_t taps = element_count(window.size);
-  const auto transpose = [&](Address source, Address target) {
-    return Passes{copy_pass(kernels, DataType::float32, {taps, op.groups}, {source, {1, taps}},
-                            {target, {op.groups, 1}})};
-  };
-  const Address weights = builder.packed(group.inputs[1], {"by tap", taps * op.groups, transpose});
-  const WindowKernel kernel = kernels.depthwise(last_axis_of(window));
-  builder.add(window_pass(builder, group.inputs[0], weights, window, kernel, formula));
+  const int64_t taps = element_count(op.window.size);
+  const SquareWindow square = as_square(op.window);
+  if (has_zero_points(*group.anchor)) {
+    add_integer_window(builder, group, integer_taps(builder, group, taps, op.groups), op.window,
+                       kernels.integers->depthwise(builder.dtype(group.inputs[0]), square),
+                       formula);
+    return "integer depthwise convolution";
+  }
+  add_float_window(builder, group, float_taps(builder, group, taps, op.groups), op.window,
+                   kernels.depthwise(square), formula);
   return "depthwise convolution";
 }
 
 std::string add_arithmetic(Builder& builder, const Group& group, const ir::Pool& op,
                            const Formula& formula) {
-  builder.add(window_pass(builder, group.inputs[0], std::nullopt, op.window,
-                          builder.kernels().pool(op.reduction, last_axis_of(op.window)), formula));
+  const Kernels& kernels = builder.kernels();
+  const SquareWindow square = as_square(op.window);
+  if (const DataType dtype = builder.dtype(group.inputs[0]); is_bytes(dtype)) {
+    add_integer_window(builder, group, std::nullopt, op.window,
+                       kernels.integers->max_pool(dtype, square), formula);
+    return "integer pool";
+  }
+  add_float_window(builder, group, std::nullopt, op.window, kernels.pool(op.reduction, square),
+                   formula);
   return "pool";
 }
 

@@ -51,7 +51,8 @@ Pass taps_to_points(const Kernels& kernels, Address matrices, int64_t size, int6
       for (const int64_t tap : kEachTap)
         std::copy_n(first + tap * size, length, &taps.at(tap * length));
       for (size_t point = 0; point < blends.size(); ++point) {
-        blend({taps.data(), kEachTap, blends[point].data(), first + point * size, length});
+        blend({taps.data(), kEachTap.data(), blends[point].data(), kTaps, first + point * size, 1,
+               length});
       }
     }
   };
@@ -86,7 +87,7 @@ class Winograd {
   /// Given enough batches, each thread takes whole ones. Else they share each phase of a batch.
   static Passes passes(const std::shared_ptr<const Winograd>& self) {
     const int64_t cycles =
-        self->tiles() * self->points() * self->panels_.floats() / self->kernels_->lanes;
+        self->tiles() * self->points() * self->panels_.size() / self->kernels_->lanes;
     if (self->is_private_) {
       return {{self->batches_, cycles, [self](const Frame& frame, Range batches) {
                  for (int64_t index = batches.first; index < batches.end; ++index) {
@@ -133,7 +134,7 @@ class Winograd {
   }
 
   int64_t count_batches(int64_t threads) const {
-    const bool weights_stay_cached = points() * panels_.floats() <= 2 * kBatchFloats;
+    const bool weights_stay_cached = points() * panels_.size() <= 2 * kBatchFloats;
     const int64_t fitting = kBatchFloats / (points() * (channels() + filters()));
     const int64_t most = weights_stay_cached ? std::min(fitting, kMostBatchTiles) : kMostBatchTiles;
     const int64_t batches = ceil_divide(tiles(), most);
@@ -143,12 +144,12 @@ class Winograd {
   Address pack_weights(Builder& builder, const Access& weights) const {
     const Packing by_tap = panels_.packing(
         *kernels_, {{kTaps, channels(), filters()}, {channels(), 1, kTaps * channels()}});
-    const auto passes = [&](Address source, Address target) {
-      Passes all = by_tap.passes(source, target);
-      all.push_back(taps_to_points(*kernels_, target, panels_.floats(), tile_size_));
+    const auto passes = [&](std::span<const Address> sources, Address target) {
+      Passes all = by_tap.passes(sources, target);
+      all.push_back(taps_to_points(*kernels_, target, panels_.size(), tile_size_));
       return all;
     };
-    return builder.packed(weights, {"winograd", points() * panels_.floats(), passes});
+    return builder.packed({weights}, {"winograd", points() * panels_.size(), passes});
   }
 
   /// [points, tiles of the batch, channels], and after that the same with filters.
@@ -173,21 +174,21 @@ class Winograd {
 
   void multiply(const Frame& frame, Range batch, Range part) const {
     const Segment segment{0, channels()};
-    const float* end = frame.at(weights_, points() * panels_.floats());
+    const float* end = frame.at(weights_, points() * panels_.size());
     for (int64_t point = part.first; point < part.end; ++point) {
-      const float* matrix = frame.at(weights_, point * panels_.floats());
+      const float* matrix = frame.at(weights_, point * panels_.size());
       for (int64_t column = 0; column < filters(); column += panels_.width()) {
         const Range panel = panels_.extent(column, {0, channels()});
         const float* next = matrix + panel.end;
-        panels_.multiply({.left = input_points(frame) + point * input_stride_,
-                          .row_offsets = std::span(row_offsets_).first(batch.size()),
-                          .segments = {&segment, 1},
-                          .depth = channels(),
-                          .panel = matrix + panel.first,
-                          .columns = std::min(panels_.width(), filters() - column),
-                          .upcoming = {next, next + std::min<int64_t>(panel.size(), end - next)},
-                          .output = output_points(frame) + point * output_stride_ + column,
-                          .output_stride = filters()});
+        panels_.multiply(
+            {.left = input_points(frame) + point * input_stride_,
+             .row_offsets = std::span(row_offsets_).first(batch.size()),
+             .segments = {&segment, 1},
+             .depth = channels(),
+             .panel = matrix + panel.first,
+             .columns = std::min(panels_.width(), filters() - column),
+             .upcoming = {next, next + std::min<int64_t>(panel.size(), end - next)},
+             .destination = {output_points(frame) + point * output_stride_ + column, filters()}});
       }
     }
   }
@@ -200,9 +201,8 @@ class Winograd {
       const int64_t pixel = (image * height + y) * width + x;
       const int64_t rows = std::min(tile_size_, height - y);
       const int64_t columns = std::min(tile_size_, width - x);
-      transforms_.output({output_points(frame) + tile * filters(), output_stride_, filters(),
-                          epilogue_.output(frame, pixel, 0), width, rows, columns,
-                          epilogue_.finish(frame, pixel, 0)});
+      transforms_.output({output_points(frame) + tile * filters(), output_stride_, filters(), width,
+                          rows, columns, epilogue_.at(frame, pixel, 0)});
       for (int64_t first = pixel; first < pixel + rows * width; first += width) {
         epilogue_.complete(frame, {first, first + columns}, {0, filters()});
       }
@@ -236,7 +236,7 @@ int64_t winograd_tile_size(const ir::Graph& graph, const ir::Node& node) {
   const auto& [window, groups] = std::get<ir::Conv>(node.op);
   const Integers ones = {1, 1};
   if (groups != 1 || window.size != Integers{3, 3} || window.strides != ones ||
-      window.dilations != ones || !graph.values[node.inputs[1]].constant) {
+      window.dilations != ones || !graph.values[node.inputs[1]].constant || has_zero_points(node)) {
     return 0;
   }
   const int64_t filters = graph.shape(node.inputs[1]).front();

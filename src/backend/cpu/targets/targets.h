@@ -4,16 +4,25 @@
 // linker cannot give everyone a copy of some inline function that only new processors can run.
 #pragma once
 
+#include "backend/cpu/kernels/integer_kernels.h"
 #include "backend/cpu/kernels/kernels.h"
 
 namespace treadle::cpu {
 
+// The tables for floats still lack their `integers`.
+
 #ifdef __x86_64__
 const Kernels& avx512_kernels();
 const Kernels& avx2_kernels();
+extern const IntegerKernels kVnniIntegers;
+extern const IntegerKernels kAvx512Integers;
+extern const IntegerKernels kAvx2Integers;
+#elif defined(__aarch64__)
+extern const IntegerKernels kNeonDotIntegers;
 #endif
 
 /// For whatever the compiler may assume: NEON on 64-bit Arm, and at worst plain C++.
 const Kernels& baseline_kernels();
+extern const IntegerKernels kBaselineIntegers;
 
 }  // namespace treadle::cpu

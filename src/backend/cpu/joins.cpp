@@ -1,0 +1,44 @@
+#include "backend/cpu/joins.h"
+
+#include "backend/cpu/steps/steps.h"
+
+namespace treadle::cpu {
+namespace {
+
+/// Whether the group can leave gaps between the rows of its result.
+bool writes_spaced_rows(const ir::Graph& graph, const Group& group) {
+  if (group.anchor == nullptr || ir::as<ir::Conv>(*group.anchor) == nullptr) return false;
+  const bool is_float32 = graph.type(group.anchor->inputs[0]).dtype == DataType::float32;
+  return (is_float32 || has_zero_points(*group.anchor)) && graph.shape(group.outputs[0]).back() > 1;
+}
+
+}  // namespace
+
+void place_joined_parts(Builder& builder, const backend::Schedule& schedule,
+                        std::span<const int> readers) {
+  const ir::Graph& graph = builder.graph();
+  std::vector<const Group*> producers(graph.values.size());
+  for (const Group& group : schedule.groups) {
+    for (const ir::ValueId output : group.outputs) producers[output] = &group;
+    const auto* op = group.anchor == nullptr ? nullptr : ir::as<ir::Concat>(*group.anchor);
+    if (op == nullptr) continue;
+
+    const AxisSplit whole = split_at(graph.shape(group.outputs[0]), op->axis);
+    const int64_t stride = whole.size * whole.inner;
+    int64_t offset = 0;
+    for (const auto& [value, view] : group.inputs) {
+      const int64_t length = view.shape[op->axis] * whole.inner;
+      const int64_t first = std::exchange(offset, offset + length);
+      const bool is_all = view.is_dense() && whole.outer * length == graph.type(value).size();
+      if (producers[value] == nullptr || !is_all || builder.placement(value)) continue;
+      if (whole.outer == 1) {
+        builder.place(value, {group.outputs[0], first});
+      } else if (readers[value] == 1 && length == graph.shape(value).back() &&
+                 writes_spaced_rows(graph, *producers[value])) {
+        builder.place(value, {group.outputs[0], first, stride});
+      }
+    }
+  }
+}
+
+}  // namespace treadle::cpu

@@ -1,0 +1,70 @@
+// Depthwise convolutions and pools of floats.
+#pragma once
+
+#include "backend/cpu/kernels/window.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace treadle::cpu::HWY_NAMESPACE {
+
+template <typename Reducer, bool kIsWeighted = false>
+struct FloatTaps {
+  using Line = WindowLine;
+  using Register = Vector;
+  static constexpr auto kNeutral = repeated(Reducer::kIdentity);
+
+  template <typename Lanes>
+  class Reader {
+   public:
+    HWY_INLINE Reader(const Line& line, int64_t channel, Lanes lanes)
+        : weights_(kIsWeighted ? line.weights + channel : nullptr), lanes_(lanes) {}
+
+    HWY_INLINE Vector start() const { return Reducer::identity(); }
+    HWY_INLINE Vector input(const float* source) const { return lanes_.load(source); }
+
+    HWY_INLINE Vector weight(int64_t offset, bool counts) const {
+      return kIsWeighted ? lanes_.load(counts ? weights_ + offset : neutral()) : splat(0);
+    }
+
+    static HWY_INLINE const float* neutral() { return kNeutral.data(); }
+
+   private:
+    const float* weights_;
+    Lanes lanes_;
+  };
+
+  static HWY_INLINE Vector combine(Vector total, Vector x, Vector weight) {
+    return kIsWeighted ? hn::MulAdd(x, weight, total) : Reducer::combine(total, x);
+  }
+
+  template <typename Lanes, typename Window>
+  static HWY_INLINE void store_line(const Line& line, int64_t channel, Lanes lanes,
+                                    Window& window) {
+    const Finish& finish = line.ends.finish;
+    const Vector bias = finish.bias == nullptr ? splat(0) : lanes.load(finish.bias + channel);
+    const Vector low = splat(finish.low);
+    const Vector high = splat(finish.high);
+    float* target = line.ends.output + channel;
+    for (int64_t pixel = 0; pixel < line.output_width; ++pixel, target += line.ends.stride) {
+      Vector result = hn::Add(window.next(), bias);
+      if (HWY_UNLIKELY(finish.addend != nullptr)) {
+        result =
+            hn::Add(result, lanes.load(finish.addend + pixel * finish.addend_stride + channel));
+      }
+      lanes.store(clamp(result, low, high), target);
+    }
+  }
+};
+
+inline WindowKernel find_depthwise(SquareWindow window) {
+  return choose_depthwise<FloatTaps<Sum, true>>(window);
+}
+
+inline WindowKernel find_pool(ir::Reduction reduction, SquareWindow window) {
+  if (reduction == ir::Reduction::maximum) return choose_max_pool<FloatTaps<Maximum>>(window);
+  return visit_reducer(reduction, [&]<typename Reducer>(Reducer) {
+    return choose_window<FloatTaps<Reducer>>(window);
+  });
+}
+
+}  // namespace treadle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,20 @@
+// All the kernels for 8-bit integers, for the instruction set that is being compiled.
+#pragma once
+
+#include "backend/cpu/kernels/integer_product.h"
+#include "backend/cpu/kernels/integer_window.h"
+
+namespace treadle::cpu::HWY_NAMESPACE {
+
+template <typename Dot>
+constexpr IntegerKernels integer_kernels(const IntegerMultiplier* for_small_weights = nullptr) {
+  return {.multiplier = kMultiplier<Dot>,
+          .for_small_weights = for_small_weights,
+          .depthwise = find_integer_depthwise,
+          .max_pool = find_integer_max_pool,
+          .to_floats = find_to_floats,
+          .from_floats = find_from_floats,
+          .look_up = look_up};
+}
+
+}  // namespace treadle::cpu::HWY_NAMESPACE

@@ -1,0 +1,69 @@
+// Depthwise convolutions and maximum pools of 8-bit integers, with a channel in each int32 lane.
+#pragma once
+
+#include "backend/cpu/kernels/dot.h"
+#include "backend/cpu/kernels/rescale.h"
+#include "backend/cpu/kernels/window.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace treadle::cpu::HWY_NAMESPACE {
+
+template <typename Byte, bool kIsWeighted>
+struct IntegerTaps {
+  using Line = IntegerWindowLine;
+  using Register = WordVector;
+  static constexpr Byte kLeast = std::numeric_limits<Byte>::min();
+  static constexpr auto kNeutral = repeated(static_cast<std::uint8_t>(kLeast));
+  static constexpr auto kNoWeights = repeated(Word{0});
+
+  template <typename Lanes>
+  class Reader {
+   public:
+    HWY_INLINE Reader(const Line& line, int64_t channel, Lanes lanes)
+        : zero_point_(splat_word(line.ends.zero_point)),
+          weights_(kIsWeighted ? line.weights + channel : nullptr),
+          lanes_(lanes) {}
+
+    HWY_INLINE WordVector start() const { return splat_word(kIsWeighted ? 0 : kLeast); }
+
+    HWY_INLINE WordVector input(const std::uint8_t* source) const {
+      const WordVector x = load_bytes<Byte>(lanes_, source);
+      return kIsWeighted ? hn::Sub(x, zero_point_) : x;
+    }
+
+    HWY_INLINE WordVector weight(int64_t offset, bool counts) const {
+      if (!kIsWeighted) return splat_word(0);
+      return load_words(lanes_, counts ? weights_ + offset : kNoWeights.data());
+    }
+
+    static HWY_INLINE const std::uint8_t* neutral() { return kNeutral.data(); }
+
+   private:
+    WordVector zero_point_;
+    const Word* weights_;
+    Lanes lanes_;
+  };
+
+  static HWY_INLINE WordVector combine(WordVector total, WordVector x, WordVector weight) {
+    return kIsWeighted ? DotOfPairs::add_low(total, x, weight) : hn::Max(total, x);
+  }
+
+  template <typename Lanes, typename Window>
+  static HWY_INLINE void store_line(const Line& line, int64_t channel, Lanes lanes,
+                                    Window& window) {
+    rescale_column(line.ends.rescale, 0, line.output_width, channel, lanes, window);
+  }
+};
+
+inline IntegerWindowKernel find_integer_depthwise(DataType dtype, SquareWindow window) {
+  return dtype == DataType::int8 ? choose_depthwise<IntegerTaps<std::int8_t, true>>(window)
+                                 : choose_depthwise<IntegerTaps<std::uint8_t, true>>(window);
+}
+
+inline IntegerWindowKernel find_integer_max_pool(DataType dtype, SquareWindow window) {
+  return dtype == DataType::int8 ? choose_max_pool<IntegerTaps<std::int8_t, false>>(window)
+                                 : choose_max_pool<IntegerTaps<std::uint8_t, false>>(window);
+}
+
+}  // namespace treadle::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,57 @@
+// A function from bytes to bytes is computed for all 256 of them once, and then only looked up.
+#include <numeric>
+
+#include "backend/cpu/denormals.h"
+#include "backend/cpu/kernels/integer_kernels.h"
+#include "backend/cpu/steps/bytes.h"
+#include "backend/cpu/steps/steps.h"
+
+namespace treadle::cpu {
+namespace {
+
+constexpr int64_t kEntries = 256;
+using Table = std::array<std::uint8_t, kEntries>;
+
+Table tabulate(const Kernels& kernels, Formula formula) {
+  Table inputs = {};
+  Table outputs = {};
+  std::iota(inputs.begin(), inputs.end(), 0);
+  formula.shape = {kEntries};
+  formula.output = {1};
+  for (Formula::Operand& operand : formula.operands) operand = {{0}, operand.dtype, {1}};
+  const std::array buffers = {reinterpret_cast<std::byte*>(inputs.data()),
+                              reinterpret_cast<std::byte*>(outputs.data())};
+  const DenormalMode flushed(true);
+  Expression(kernels, formula).apply(Frame(buffers, 0), {0, 1}, {0, kEntries});
+  return outputs;
+}
+
+}  // namespace
+
+bool suits_table(const Builder& builder, const Group& group) {
+  if (group.operands.empty() || !is_bytes(builder.graph().type(group.outputs[0]).dtype)) {
+    return false;
+  }
+  const Access& input = group.operands[0];
+  return is_bytes(builder.dtype(input)) &&
+         std::ranges::all_of(group.operands, [&](const Access& x) {
+           return x.value == input.value && x.view.offset == input.view.offset && x.view.is_dense();
+         });
+}
+
+std::string add_table(Builder& builder, const Formula& formula) {
+  constexpr int64_t kItemSize = 1024;
+  const int64_t size = element_count(formula.shape);
+  const auto compute = [size, table = tabulate(builder.kernels(), formula),
+                        input = formula.operands[0].address, output = formula.output,
+                        look_up = builder.kernels().integers->look_up](const Frame& frame,
+                                                                       Range items) {
+    const int64_t first = items.first * kItemSize;
+    look_up({table.data(), frame.at<std::uint8_t>(input, first),
+             frame.at<std::uint8_t>(output, first), std::min(items.end * kItemSize, size) - first});
+  };
+  builder.add({ceil_divide(size, kItemSize), size / 2, compute});
+  return "table";
+}
+
+}  // namespace treadle::cpu

@@ -1,0 +1,16 @@
+// The kernels for 8-bit integers with AVX2.
+#ifdef __x86_64__
+
+#define HWY_BASELINE_TARGETS HWY_AVX2
+#include "backend/cpu/kernels/integer_table.h"
+#include "backend/cpu/targets/targets.h"
+
+namespace treadle::cpu {
+
+using namespace HWY_NAMESPACE;  // NOLINT(google-build-using-namespace)
+
+const IntegerKernels kAvx2Integers = integer_kernels<DotOfPairs>(&kMultiplier<DotOfSmallBytes>);
+
+}  // namespace treadle::cpu
+
+#endif
