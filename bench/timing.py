@@ -10,12 +10,14 @@ ROUNDS = 8
 PAUSE_SECONDS = 0.25
 
 
-def median_milliseconds(functions: Sequence[Callable[[], object]], seconds: float) -> list[float]:
+def median_milliseconds(
+    functions: Sequence[Callable[[], object]], seconds: float, pause: float = PAUSE_SECONDS
+) -> list[float]:
     """Times each function for about `seconds`, in blocks that take turns so that drift cancels."""
     samples: list[list[float]] = [[] for _ in functions]
     for _ in range(ROUNDS):
         for function, times in zip(functions, samples, strict=True):
-            time.sleep(PAUSE_SECONDS)
+            time.sleep(pause)
             _repeat(function, seconds / ROUNDS / 4)  # Wakes threads, clocks and caches.
             times += _repeat(function, seconds / ROUNDS)
     return [1000 * statistics.median(times) for times in samples]
