@@ -18,9 +18,13 @@ get_target_property(fmt_headers fmt::fmt-header-only INTERFACE_INCLUDE_DIRECTORI
 target_include_directories(treadle_tool SYSTEM PRIVATE ${fmt_headers})
 target_sources(treadle_tool PRIVATE ${PROJECT_SOURCE_DIR}/src/base/format.cpp)
 
+configure_file(ExecuteNetwork ${PROJECT_BINARY_DIR}/ExecuteNetwork COPYONLY)
+
 # A wheel carries the tool among its scripts, so that it lands on the environment's PATH.
 if(SKBUILD)
   install(TARGETS treadle_tool RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(PROGRAMS ExecuteNetwork DESTINATION ${SKBUILD_SCRIPTS_DIR})
 else()
   install(TARGETS treadle_tool)
+  install(PROGRAMS ExecuteNetwork TYPE BIN)
 endif()

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "commands/commands.h"
+#include "execute_network/flags.h"
 #include "support/failure.h"
 #include "treadle/treadle.h"
 
@@ -209,6 +210,8 @@ void execute_command_line(std::span<char*> arguments) {
   add_command<VerifyCommand>(app, "verify", "Check the chosen backends against the plain kernels");
   add_command<InfoCommand>(app, "info", "Show a model's inputs, outputs and operators");
   add_command<DevicesCommand>(app, "devices", "List the devices that treadle can compute on");
+  add_command<ExecuteNetworkCommand>(app, "execute-network",
+                                     "Run a model with the flags of Arm NN's ExecuteNetwork");
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const CLI::Success& help_or_version) {

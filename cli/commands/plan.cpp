@@ -2,11 +2,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "commands/commands.h"
+#include "formats/dot.h"
 #include "support/table.h"
+#include "tensors/describe.h"
 #include "tensors/random_inputs.h"
 #include "treadle/session.h"
 
@@ -17,12 +18,6 @@ std::string describe_bytes(std::size_t bytes) {
   const auto size = static_cast<double>(bytes);
   if (bytes >= 1'000'000) return fmt::format("{:.1f} MB", size / 1e6);
   return bytes >= 1000 ? fmt::format("{:.1f} kB", size / 1e3) : fmt::format("{} B", bytes);
-}
-
-std::string describe_step(const Plan::Step& step, std::size_t index) {
-  const std::string repeats = step.repeats == 1 ? "" : fmt::format(", {:g} times", step.repeats);
-  return fmt::format("step {}: {} ({}), about {:.3g} ms{}", index + 1, step.backend, step.device,
-                     step.estimated_ms, repeats);
 }
 
 void print_transfers(const Plan::Step& step, bool are_uploads) {
@@ -77,43 +72,6 @@ void print_table(const Plan& plan) {
              describe_bytes(plan.scratch_bytes));
 }
 
-/// As the inside of a Graphviz string.
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char letter : printable(text)) {
-    if (letter == '"' || letter == '\\') result += '\\';
-    result += letter == '&' ? "&amp;" : std::string(1, letter);
-  }
-  return result;
-}
-
-void print_graph(const Plan& plan) {
-  constexpr std::array kColours = {"#b3d9ff", "#c6ecc6", "#ffe0b3", "#e6ccff", "#ffc2c2"};
-  std::map<std::string, std::size_t> devices;
-  std::map<std::string, std::size_t> numbers;
-  std::string edges;
-  std::size_t count = 0;
-  fmt::print("digraph plan {{\n  node [shape=box, style=\"filled,rounded\"];\n");
-  for (std::size_t index = 0; index < plan.steps.size(); ++index) {
-    const Plan::Step& step = plan.steps[index];
-    const std::size_t device =
-        devices.try_emplace(step.backend + step.device, devices.size()).first->second;
-    fmt::print("  subgraph cluster_{} {{\n    label=\"{}\";\n", index,
-               escaped(describe_step(step, index)));
-    for (const Plan::Node& node : step.nodes) {
-      fmt::print("    n{} [label=\"{}\\n{}\\n{}\", tooltip=\"{}\", fillcolor=\"{}\"];\n", count,
-                 escaped(node.name), escaped(node.op), escaped(node.method), escaped(node.reason),
-                 kColours.at(device % kColours.size()));
-      for (const std::string& input : node.inputs) {
-        if (numbers.contains(input)) edges += fmt::format("  n{} -> n{};\n", numbers[input], count);
-      }
-      numbers[node.name] = count++;
-    }
-    fmt::print("  }}\n");
-  }
-  fmt::print("{}}}\n", edges);
-}
-
 }  // namespace
 
 void execute(const PlanCommand& command) {
@@ -129,7 +87,7 @@ void execute(const PlanCommand& command) {
   if (command.json) {
     fmt::print("{}\n", plan.to_json());
   } else if (command.dot) {
-    print_graph(plan);
+    fmt::print("{}", serialize_dot(plan));
   } else {
     print_table(plan);
   }

@@ -22,4 +22,10 @@ std::string describe(const TensorInfo& input) {
   return fmt::format("input '{}' ({} {})", input.name, name_of(input.dtype), describe_shape(input));
 }
 
+std::string describe_step(const Plan::Step& step, std::size_t index) {
+  const std::string repeats = step.repeats == 1 ? "" : fmt::format(", {:g} times", step.repeats);
+  return fmt::format("step {}: {} ({}), about {:.3g} ms{}", index + 1, step.backend, step.device,
+                     step.estimated_ms, repeats);
+}
+
 }  // namespace treadle::cli

@@ -1,9 +1,10 @@
-// Shapes and inputs as they appear in listings and messages.
+// Shapes, inputs and steps as they appear in listings and messages.
 #pragma once
 
 #include <string>
 
 #include "treadle/model.h"
+#include "treadle/plan.h"
 #include "treadle/tensor.h"
 
 namespace treadle::cli {
@@ -24,5 +25,8 @@ std::string list_names(const Range& things) {
   for (const auto& thing : things) list += (list.empty() ? "'" : ", '") + thing.name + "'";
   return list.empty() ? "none" : list;
 }
+
+/// Such as "step 1: cpu (AMD EPYC), about 0.5 ms".
+std::string describe_step(const Plan::Step& step, std::size_t index);
 
 }  // namespace treadle::cli

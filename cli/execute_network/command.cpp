@@ -1,0 +1,180 @@
+#include "execute_network/command.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <deque>
+#include <filesystem>
+#include <future>
+
+#include "execute_network/inputs.h"
+#include "execute_network/inspection.h"
+#include "formats/dot.h"
+#include "formats/text_tensor.h"
+#include "support/failure.h"
+#include "support/files.h"
+#include "tensors/elements.h"
+
+namespace treadle::cli {
+namespace {
+
+/// With -n but no -P, at most so many runs are under way at once.
+constexpr int kMostConcurrentRuns = 16;
+
+struct Inference {
+  NamedTensors outputs;
+  double milliseconds;
+};
+
+Inference timed_run(const Session& session, const NamedTensors& inputs) {
+  const auto start = std::chrono::steady_clock::now();
+  NamedTensors outputs = session.run(inputs);
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  return {std::move(outputs), time.count()};
+}
+
+class NetworkRunner {
+ public:
+  explicit NetworkRunner(const ExecuteNetworkCommand& command)
+      : command_(command),
+        model_(Model::load(command.model)),
+        outputs_(in_order(model_.outputs(), command.output_names, "output")),
+        input_sets_(read_input_sets(command, model_)) {
+    require_sets("-w", command.output_files);
+    require_sets("-C", command.expected_files);
+  }
+
+  void run() const {
+    const Session session = prepared_session(command_.options);
+    std::optional<Session> other;
+    if (!command_.other_backends.empty()) {
+      other = prepared_session({.backends = command_.other_backends});
+    }
+    double slowest_ms = 0;
+    iterate(session, [&](int iteration, const Inference& inference) {
+      report(iteration, inference);
+      if (other) compare_with_run(inference.outputs, other->run(inputs_of(iteration)));
+      slowest_ms = std::max(slowest_ms, inference.milliseconds);
+    });
+    inspect(session);
+    if (command_.threshold_ms > 0 && slowest_ms > command_.threshold_ms) {
+      fail("an inference took {:.2f} ms, which is over the threshold time of {} ms", slowest_ms,
+           command_.threshold_ms);
+    }
+  }
+
+ private:
+  void require_sets(std::string_view flag, const std::vector<std::string>& files) const {
+    if (files.empty() || (!outputs_.empty() && files.size() % outputs_.size() == 0)) return;
+    fail("{} gives {} files, but there are {} outputs", flag, files.size(), outputs_.size());
+  }
+
+  const NamedTensors& inputs_of(int iteration) const {
+    return input_sets_[iteration % input_sets_.size()];
+  }
+
+  /// So that no inference's time includes compiling.
+  Session prepared_session(const Options& options) const {
+    Session session(model_, options);
+    for (const NamedTensors& inputs : input_sets_) {
+      std::map<std::string, Shape> shapes;
+      for (const auto& [name, tensor] : inputs) shapes[name] = tensor.shape();
+      session.prepare(shapes);
+    }
+    return session;
+  }
+
+  /// Each set of inputs runs at least once. `finish` gets the inferences in order.
+  template <typename Finish>
+  void iterate(const Session& session, const Finish& finish) const {
+    const int count = std::max(command_.iterations, static_cast<int>(input_sets_.size()));
+    int width = command_.concurrent ? kMostConcurrentRuns : 1;
+    if (command_.thread_pool_size > 0) width = command_.thread_pool_size;
+    const std::launch policy = width > 1 ? std::launch::async : std::launch::deferred;
+    std::deque<std::future<Inference>> under_way;
+    for (int started = 0, finished = 0; finished < count; ++finished) {
+      for (; started < count && started < finished + width; ++started) {
+        under_way.push_back(
+            std::async(policy, timed_run, std::cref(session), std::cref(inputs_of(started))));
+      }
+      finish(finished, under_way.front().get());
+      under_way.pop_front();
+    }
+  }
+
+  bool dequantizes(const TensorInfo& output) const {
+    return command_.dequantize_outputs && output.scale;
+  }
+
+  std::vector<double> values_of(const TensorInfo& output, const NamedTensors& results) const {
+    std::vector<double> values = elements(results.at(output.name));
+    if (!dequantizes(output)) return values;
+    for (double& value : values) value = (value - output.zero_point.value_or(0)) * *output.scale;
+    return values;
+  }
+
+  void report(int iteration, const Inference& inference) const {
+    for (std::size_t slot = iteration * outputs_.size(); const TensorInfo& output : outputs_) {
+      const auto file_among = [&](const auto& files) { return files[slot % files.size()]; };
+      const std::vector<double> values = values_of(output, inference.outputs);
+      if (!command_.hide_outputs || !command_.output_files.empty()) {
+        const bool is_real =
+            dequantizes(output) || is_float(inference.outputs.at(output.name).dtype());
+        const std::string text = serialize_text_tensor(output.name, values, !is_real);
+        if (!command_.hide_outputs) fmt::print("{}", text);
+        if (!command_.output_files.empty()) write_file(file_among(command_.output_files), text);
+      }
+      if (!command_.expected_files.empty()) {
+        const auto parse = [&](auto bytes) {
+          return parse_text_tensor(bytes, output.name, values.size());
+        };
+        print_error(output.name, values, parse_file(file_among(command_.expected_files), parse));
+      }
+      ++slot;
+    }
+    fmt::print("Info: Inference time: {:.2f} ms\n", inference.milliseconds);
+  }
+
+  void compare_with_run(const NamedTensors& results, const NamedTensors& others) const {
+    for (const TensorInfo& output : outputs_) {
+      print_error(output.name, values_of(output, results), values_of(output, others));
+    }
+  }
+
+  static void print_error(const std::string& name, const std::vector<double>& values,
+                          const std::vector<double>& expected) {
+    if (values.size() != expected.size()) {
+      fail("output '{}' has {} numbers, but {} on the other backends", name, values.size(),
+           expected.size());
+    }
+    double squares = 0;
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      if (values[index] != expected[index]) squares += std::pow(values[index] - expected[index], 2);
+    }
+    const auto count = static_cast<double>(std::max<std::size_t>(values.size(), 1));
+    fmt::print("Info: Root mean square error: {:g} ({})\n", std::sqrt(squares / count), name);
+  }
+
+  void inspect(const Session& session) const {
+    if (command_.write_graph) {
+      write_file(std::filesystem::path(command_.model).replace_extension(".dot"),
+                 serialize_dot(session.plan()));
+    }
+    if (command_.profile) print_profile(session, inputs_of(0));
+    if (command_.print_layers) print_layers(session, inputs_of(0));
+    if (command_.write_layers) write_layers(session, inputs_of(0));
+  }
+
+  const ExecuteNetworkCommand& command_;
+  Model model_;
+  std::vector<TensorInfo> outputs_;
+  std::vector<NamedTensors> input_sets_;
+};
+
+}  // namespace
+
+void execute(const ExecuteNetworkCommand& command) { NetworkRunner(command).run(); }
+
+}  // namespace treadle::cli
