@@ -60,14 +60,18 @@ def strided(starts, ends, steps, **masks):
 
 
 CASES = [
-    *each("CEIL COS ELU EXP FLOOR NEG ROUND SIGN SIN SQUARE ZEROS_LIKE LOG_SOFTMAX", [IMAGE]),
-    *each("ABS HARD_SWISH RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1", [IMAGE], quantised=WIDER),
-    *each("LOG RSQRT SQRT", [POSITIVE]),
+    *each("CEIL COS FLOOR NEG ROUND SIGN SIN SQUARE ZEROS_LIKE", [IMAGE]),
+    Case("LOG_SOFTMAX", [IMAGE], quantised={"scale": 1 / 16, "zero_point": 127}),
+    *each("ABS ELU EXP HARD_SWISH RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1", [IMAGE], quantised=WIDER),
+    *each("LOG RSQRT SQRT", [POSITIVE], quantised=WIDER),
     Case("LOGISTIC", [IMAGE], quantised=UNIT),
     Case("TANH", [IMAGE], quantised={"scale": 1 / 128}),
     Case("SOFTMAX", [IMAGE], "Softmax", {"beta": 1.5}, quantised=UNIT),
     Case("LEAKY_RELU", [IMAGE], "LeakyRelu", {"alpha": 0.3}, quantised=WIDER),
-    *[Case("GELU", [IMAGE], "Gelu", {"approximate": flag}) for flag in (False, True)],
+    *[
+        Case("GELU", [IMAGE], "Gelu", {"approximate": flag}, quantised=WIDER)
+        for flag in (False, True)
+    ],
     *[
         Case(
             name.upper(),
@@ -78,7 +82,7 @@ CASES = [
         )
         for code, name in enumerate(["Add", "Sub", "Mul", "Add"])
     ],
-    Case("DIV", [Real((5,)), POSITIVE], "Div"),
+    Case("DIV", [Real((5,)), POSITIVE], "Div", quantised=WIDER),
     *each("MAXIMUM MINIMUM", [IMAGE, Real((4,))], quantised=SAME),
     *each("SQUARED_DIFFERENCE PRELU", [IMAGE, Real((1, 1, 4))], quantised=WIDER),
     *each("ATAN2 POW FLOOR_DIV FLOOR_MOD", [POSITIVE, Real((3, 5))]),
@@ -88,6 +92,7 @@ CASES = [
     *each(
         "LOGICAL_AND LOGICAL_OR", [MASK, np.array([True, False, True, False])], outputs=("bool",)
     ),
+    *each("LESS GREATER_EQUAL", [IMAGE, Real((4,))], outputs=("bool",), quantised=SAME),
     Case("LOGICAL_NOT", [MASK], outputs=("bool",)),
     Case("ADD_N", [IMAGE] * 3),
     *[Case("CAST", [IMAGE], outputs=(dtype,)) for dtype in ("int32", "bool")],
@@ -102,7 +107,7 @@ CASES = [
         for padding in (0, 1)
     ],
     *[
-        Case(name, [IMAGE, size], options, flags)
+        Case(name, [IMAGE, size], options, flags, quantised=SAME)
         for name, options in [
             ("RESIZE_BILINEAR", "ResizeBilinear"),
             ("RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor"),
@@ -116,7 +121,13 @@ CASES = [
         "Conv3D",
         {"strideD": 1, "strideH": 2, "strideW": 3, "dilationDFactor": 2},
     ),
-    Case("BATCH_MATMUL", [IMAGE, Real((7, 5, 6))], "BatchMatMul", {"adjX": True, "adjY": True}),
+    Case(
+        "BATCH_MATMUL",
+        [IMAGE, Real((7, 5, 6))],
+        "BatchMatMul",
+        {"adjX": True, "adjY": True},
+        quantised=WIDER,
+    ),
     Case("L2_NORMALIZATION", [IMAGE], "L2Norm", quantised={"scale": 1 / 128}),
     Case(
         "LOCAL_RESPONSE_NORMALIZATION",
@@ -126,7 +137,7 @@ CASES = [
     ),
     *each("MEAN SUM", [IMAGE, [1, -2, 1]], "Reducer", quantised=WIDER),
     *each("REDUCE_MAX REDUCE_MIN", [IMAGE, [0, 3]], "Reducer", {"keepDims": True}, quantised=SAME),
-    Case("REDUCE_PROD", [IMAGE, 3], "Reducer"),
+    Case("REDUCE_PROD", [IMAGE, 3], "Reducer", quantised=WIDER),
     *each("REDUCE_ALL REDUCE_ANY", [MASK, 0], "Reducer", outputs=("bool",)),
     Case("ARG_MAX", [IMAGE, [2]], "ArgMax", {"outputType": type_code("int64")}, ("int64",), SAME),
     Case("ARG_MIN", [IMAGE, [-1]], "ArgMin", {"outputType": type_code("int32")}, ("int32",), SAME),
@@ -137,24 +148,32 @@ CASES = [
     ),
     Case("RESHAPE", [IMAGE, [-1, 8]], quantised=SAME),
     Case("RESHAPE", [IMAGE], "Reshape", {"newShape": [14, -1]}),
-    *[Case("SQUEEZE", [Real((1, 3, 1))], "Squeeze", {"squeezeDims": axes}) for axes in ([], [2])],
-    Case("EXPAND_DIMS", [IMAGE, -2]),
+    *[
+        Case("SQUEEZE", [Real((1, 3, 1))], "Squeeze", {"squeezeDims": axes}, quantised=SAME)
+        for axes in ([], [2])
+    ],
+    Case("EXPAND_DIMS", [IMAGE, -2], quantised=SAME),
     Case("TRANSPOSE", [IMAGE, [3, 0, 2, 1]], quantised=SAME),
-    Case("REVERSE_V2", [IMAGE, [1, 2]]),
+    Case("REVERSE_V2", [IMAGE, [1, 2]], quantised=SAME),
     Case("SLICE", [IMAGE, [1, 2, 0, 1], [1, -1, 3, 2]], quantised=SAME),
     strided([0, 5, 1, 0], [2, 0, 9, -1], [1, -2, 2, 1], beginMask=8, endMask=1),
     strided([-1, 3, 0, 0], [0, 0, 0, 0], [1, -1, -1, 1], shrinkAxisMask=1, endMask=14, beginMask=4),
     strided([1, 0, 0, 1], [2, 0, 0, 3], [1, 1, 1, 1], ellipsisMask=2, newAxisMask=4),
     strided([0, 2, 1, 1], [1, 3, 2, 2], [1, 1, 1, 1], offset=True),
     Case("SPLIT", [2, IMAGE], "Split", {"numSplits": 3}, ("real",) * 3, SAME),
-    Case("SPLIT_V", [IMAGE, [2, -1, 1], 1], "SplitV", {"numSplits": 3}, ("real",) * 3),
+    Case(
+        "SPLIT_V", [IMAGE, [2, -1, 1], 1], "SplitV", {"numSplits": 3}, ("real",) * 3, quantised=SAME
+    ),
     Case("PACK", [IMAGE] * 2, "Pack", {"valuesCount": 2, "axis": 2}, quantised=SAME),
-    Case("UNPACK", [IMAGE], "Unpack", {"num": 4, "axis": -1}, ("real",) * 4),
+    Case("UNPACK", [IMAGE], "Unpack", {"num": 4, "axis": -1}, ("real",) * 4, quantised=SAME),
     Case("PAD", [IMAGE, [[0, 0], [1, 2], [3, 0], [0, 1]]], quantised=SAME),
     Case("PADV2", [POSITIVE, [[1, 0], [2, 3]], np.float32(9)]),
-    *[Case("MIRROR_PAD", [POSITIVE, [[1, 2], [3, 0]]], "MirrorPad", {"mode": m}) for m in (0, 1)],
-    Case("TILE", [POSITIVE, [2, 3]]),
-    Case("BROADCAST_TO", [Real((3, 1)), [2, 3, 4]]),
+    *[
+        Case("MIRROR_PAD", [POSITIVE, [[1, 2], [3, 0]]], "MirrorPad", {"mode": m}, quantised=SAME)
+        for m in (0, 1)
+    ],
+    Case("TILE", [POSITIVE, [2, 3]], quantised=SAME),
+    Case("BROADCAST_TO", [Real((3, 1)), [2, 3, 4]], quantised=SAME),
     Case("BROADCAST_ARGS", [[3, 1], [2, 1, 4]], outputs=("int32",)),
     Case("SPACE_TO_BATCH_ND", [IMAGE, [2, 3], [[1, 0], [2, 1]]], quantised=SAME),
     Case("BATCH_TO_SPACE_ND", [Real((12, 3, 2, 2)), [2, 3], [[1, 0], [0, 2]]], quantised=SAME),
@@ -162,8 +181,8 @@ CASES = [
     Case("DEPTH_TO_SPACE", [Real((2, 3, 2, 8))], "DepthToSpace", {"blockSize": 2}, quantised=SAME),
     Case("GATHER", [IMAGE, Given(np.int32([[5, 0, 1]]))], "Gather", {"axis": 2}, quantised=SAME),
     Case("GATHER", [IMAGE, [[3, 0, 1], [2, 2, 1]]], "Gather", {"axis": 3, "batchDims": 1}),
-    Case("GATHER_ND", [IMAGE, Given(np.int32([[1, 6], [0, 2]]))]),
-    Case("EMBEDDING_LOOKUP", [Given(np.int32([2, 0])), POSITIVE]),
+    Case("GATHER_ND", [IMAGE, Given(np.int32([[1, 6], [0, 2]]))], quantised=SAME),
+    Case("EMBEDDING_LOOKUP", [Given(np.int32([2, 0])), POSITIVE], quantised=SAME),
     Case("SCATTER_ND", [Given(np.int32([[3], [0], [3]])), POSITIVE, [4, 5]]),
     Case(
         "ONE_HOT",
@@ -172,12 +191,12 @@ CASES = [
         {"axis": 1},
     ),
     Case("REVERSE_SEQUENCE", [IMAGE, [3, 6]], "ReverseSequence", {"seqDim": 2}),
-    Case("SELECT", [np.array([False, True]), IMAGE, IMAGE]),
-    Case("SELECT_V2", [MASK, IMAGE, Real((4,))]),
+    Case("SELECT", [np.array([False, True]), IMAGE, IMAGE], quantised=SAME),
+    Case("SELECT_V2", [MASK, IMAGE, Real((4,))], quantised=SAME),
     Case("WHERE", [MASK], outputs=("int64",)),
     Case("SHAPE", [IMAGE], "Shape", {"outType": type_code("int32")}, ("int32",)),
     Case("RANK", [IMAGE], outputs=("int32",)),
-    Case("FILL", [[2, 3], Real(())]),
+    Case("FILL", [[2, 3], Real(())], quantised=SAME),
     Case("RANGE", [Given(np.array(9, np.int32)), 1, -3], outputs=("int32",)),
     Case("QUANTIZE", [IMAGE], quantised=WIDER, only_quantised=True),
     Case("FAKE_QUANT", [IMAGE], "FakeQuant", {"min": -1.1, "max": 1.7, "numBits": 5}),
@@ -201,7 +220,11 @@ CASES = [
     ),
     Case("MATRIX_DIAG", [POSITIVE]),
     *[Case("MATRIX_SET_DIAG", [Real(shape), Real((2, 3))]) for shape in [(2, 3, 5), (2, 5, 3)]],
-    Case("DYNAMIC_UPDATE_SLICE", [IMAGE, Real((2, 3, 2, 4)), Given(np.int32([0, 6, 1, -2]))]),
+    Case(
+        "DYNAMIC_UPDATE_SLICE",
+        [IMAGE, Real((2, 3, 2, 4)), Given(np.int32([0, 6, 1, -2]))],
+        quantised=SAME,
+    ),
     *[
         Case(
             "CONV_3D_TRANSPOSE",
@@ -230,13 +253,20 @@ CASES = [
 ]
 
 
-def check(case, quantised):
+def check(case, dtype="float32"):
     model, feed = Model(), []
+    quantised = dtype != "float32"
+
+    def steps(quantisation):
+        """Those of int16 are finer, and have no zero point."""
+        return {"scale": quantisation["scale"] / 256} if dtype == "int16" else quantisation
 
     def add_input(value):
         if isinstance(value, Real) and quantised:
-            feed.append(random.integers(-128, 128, value.shape, np.int8))
-            return model.main.input("int8", value.shape, **SAME)
+            own, limits = steps(SAME), np.iinfo(dtype)
+            least = max(limits.min, round(value.least / own["scale"]) + own.get("zero_point", 0))
+            feed.append(random.integers(least, limits.max + 1, value.shape, dtype))
+            return model.main.input(dtype, value.shape, **own)
         if isinstance(value, Real):
             value = Given(np.asarray(random.uniform(value.least, 2, value.shape), np.float32))
         if not isinstance(value, Given):
@@ -246,7 +276,7 @@ def check(case, quantised):
 
     def add_output(kind):
         if kind == "real" and quantised:
-            return model.main.tensor("int8", **case.quantised)
+            return model.main.tensor(dtype, **steps(case.quantised))
         return model.main.tensor("float32" if kind == "real" else kind)
 
     inputs, outputs = list(map(add_input, case.inputs)), list(map(add_output, case.outputs))
@@ -262,12 +292,24 @@ def check(case, quantised):
     "case", [c for c in CASES if not c.only_quantised], ids=lambda case: case.name
 )
 def test_plain(case):
-    check(case, quantised=False)
+    check(case)
 
 
 @pytest.mark.parametrize("case", [c for c in CASES if c.quantised], ids=lambda case: case.name)
 def test_quantised(case):
-    check(case, quantised=True)
+    check(case, "int8")
+
+
+# Those that LiteRT computes exactly in int16. It approximates others, by more than a step.
+INT16 = """ABS ADD AVERAGE_POOL_2D BATCH_MATMUL CONCATENATION GATHER LEAKY_RELU MAX_POOL_2D MAXIMUM
+    MEAN MUL PAD QUANTIZE RELU RESIZE_NEAREST_NEIGHBOR STRIDED_SLICE SUB TRANSPOSE""".split()
+
+
+@pytest.mark.parametrize(
+    "case", [c for c in CASES if c.quantised and c.name in INT16], ids=lambda case: case.name
+)
+def test_sixteen_bits(case):
+    check(case, "int16")
 
 
 @pytest.mark.parametrize("name", ["COMPLEX_ABS", "REAL", "IMAG"])

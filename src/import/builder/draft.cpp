@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/guard.h"
 #include "ir/numbers.h"
 
 namespace treadle::building {
@@ -83,7 +84,7 @@ Operands Draft::add(std::string_view name, const Operands& inputs,
                     const std::vector<Encoding>& results, Composite composite) {
   std::vector<Shape> shapes;
   try {
-    shapes = infer_shapes(composite, inputs);
+    shapes = guarded([&] { return infer_shapes(composite, inputs); });
   } catch (const Error& error) {
     if (origin_) throw;  // The importer names the file's own node.
     require_argument(false, name, error.what());
