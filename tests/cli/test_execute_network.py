@@ -16,9 +16,8 @@ TIME = r"Info: Inference time: \d+\.\d\d ms\n"
 @pytest.fixture
 def network(tool, write_model, tmp_path):
     """The flags that run a model of two inputs and two outputs."""
-    write_model(
-        "(float[N, 2] a, float[2] b) => (float[N, 2] y, int32[2] z) {y = Sub(a, b) z = Cast<to=6>(b)}"
-    )
+    ends = "(float[N, 2] a, float[2] b) => (float[N, 2] y, int32[2] z)"
+    write_model(ends + " {y = Sub(a, b) z = Cast<to=6>(b)}")
     for name, text in {"a": "1 2.5 3 4", "b": "1 2", "c": "5 7"}.items():
         (tmp_path / f"{name}.txt").write_text(text)
     return ["execute-network", "-m", "model.onnx", "-c", "CpuAcc"]
@@ -35,11 +34,9 @@ def test_outputs_are_printed_as_arm_nn_prints_them(tool, network):
 
 @pytest.mark.usefixtures("network")
 def test_it_runs_under_arm_nns_name_with_its_usual_flags(tmp_path):
-    flags = (
-        "-f onnx-binary -m model.onnx -c GpuAcc -c CpuAcc,CpuRef -y float,float -z float -T parser"
-    )
-    flags += " --enable-fast-math --fp16-turbo-mode --number-of-threads 1 -R --infer-output-shape"
-    flags += " --tuning-level 1 --tuning-path tuned --save-cached-network --cached-network-filepath kernels"
+    flags = """-f onnx-binary -m model.onnx -c GpuAcc -c CpuAcc,CpuRef -y float,float -z float
+        -T parser --enable-fast-math --fp16-turbo-mode --number-of-threads 1 -R --infer-output-shape
+        --tuning-level 1 --tuning-path tuned --save-cached-network --cached-network-filepath kept"""
     command = ["ExecuteNetwork", *flags.split(), "-d", "c.txt,b.txt", "-o", "y"]
     output = subprocess.run(
         command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True

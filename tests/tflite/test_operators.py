@@ -302,11 +302,13 @@ def test_quantised(case):
 
 # Those that LiteRT computes exactly in int16. It approximates others, by more than a step.
 INT16 = """ABS ADD AVERAGE_POOL_2D BATCH_MATMUL CONCATENATION GATHER LEAKY_RELU MAX_POOL_2D MAXIMUM
-    MEAN MUL PAD QUANTIZE RELU RESIZE_NEAREST_NEIGHBOR STRIDED_SLICE SUB TRANSPOSE""".split()
+    MEAN MUL PAD QUANTIZE RELU RESIZE_NEAREST_NEIGHBOR STRIDED_SLICE SUB TRANSPOSE"""
 
 
 @pytest.mark.parametrize(
-    "case", [c for c in CASES if c.quantised and c.name in INT16], ids=lambda case: case.name
+    "case",
+    [c for c in CASES if c.quantised and c.name in INT16.split()],
+    ids=lambda case: case.name,
 )
 def test_sixteen_bits(case):
     check(case, "int16")
