@@ -11,18 +11,25 @@ BACKEND_FOLDER = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"), "armnn2
 
 
 @pytest.fixture(scope="session")
-def arm_nn(tmp_path_factory):
-    """From a Network, to the file that Arm NN writes for it and its results on CpuRef."""
-    folder = tmp_path_factory.mktemp("arm_nn")
-    program, draft, written = (folder / name for name in ("oracle", "draft.armnn", "written.armnn"))
+def oracle(tmp_path_factory):
+    """The program that oracle.cpp describes."""
+    program = tmp_path_factory.mktemp("arm_nn") / "oracle"
+    libraries = ["-larmnn", "-larmnnSerializer", "-larmnnTfLiteParser"]
     source = Path(__file__).with_name("oracle.cpp")
-    subprocess.run(["c++", source, "-larmnn", "-larmnnSerializer", "-o", program], check=True)
+    subprocess.run(["c++", source, *libraries, "-o", program], check=True)
+    return program
+
+
+@pytest.fixture(scope="session")
+def arm_nn(oracle):
+    """From a Network, to the file that Arm NN writes for it and its results on CpuRef."""
+    draft, written = oracle.with_name("draft.armnn"), oracle.with_name("written.armnn")
 
     def write_and_run(network):
         draft.write_bytes(network.content())
         counts = [str(len(network.feed)), str(len(network.outputs))]
         result = subprocess.run(
-            [program, draft, written, BACKEND_FOLDER, *counts],
+            [oracle, draft, written, BACKEND_FOLDER, *counts],
             input=b"".join(array.tobytes() for array in network.feed.values()),
             capture_output=True,
             check=False,

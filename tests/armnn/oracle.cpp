@@ -2,10 +2,14 @@
 //
 //     oracle DRAFT.armnn WRITTEN.armnn BACKEND_FOLDER INPUT_COUNT OUTPUT_COUNT < inputs > outputs
 //
-// The binding ids count from 0, and the tensors' bytes follow one another in that order.
+// The binding ids count from 0, and the tensors' bytes follow one another in that order. This only
+// converts a model:
+//
+//     oracle MODEL.tflite WRITTEN.armnn
 #include <armnn/ArmNN.hpp>
 #include <armnnDeserializer/IDeserializer.hpp>
 #include <armnnSerializer/ISerializer.hpp>
+#include <armnnTfLiteParser/ITfLiteParser.hpp>
 #include <fstream>
 #include <iostream>
 #include <list>
@@ -67,6 +71,11 @@ void run(const armnn::INetwork& network, const std::string& backend_folder, int 
 int main(int count, char** words) {
   const std::vector<std::string> arguments(words + 1, words + count);
   try {
+    if (arguments.size() == 2) {
+      const auto parser = armnnTfLiteParser::ITfLiteParser::Create();
+      write_network(*parser->CreateNetworkFromBinaryFile(arguments[0].c_str()), arguments[1]);
+      return 0;
+    }
     const armnn::INetworkPtr network = read_network(arguments.at(0));
     write_network(*network, arguments.at(1));
     run(*network, arguments.at(2), std::stoi(arguments.at(3)), std::stoi(arguments.at(4)));

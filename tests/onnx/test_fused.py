@@ -180,3 +180,26 @@ def test_integer_products_that_give_floats():
             integers, weights, np.float32(0.1), scales, np.uint8(7), zero_point, bias, **MICROSOFT
         ),
     )
+
+
+def test_quantised_attention():
+    graph = Graph()
+    x, weights = (graph.random.integers(0, 256, shape, np.uint8) for shape in [(2, 4, 5), (5, 36)])
+    scales = [np.float32(0.01), abs(graph.normal(36)) / 100]
+    inputs = [graph.given(x), weights, graph.normal(36), *scales, np.int32([4, 3])]
+    zero_points = [np.uint8(120), np.uint8([130] * 36)]
+    check(graph, graph.QAttention(*inputs, *zero_points, num_heads=3, **MICROSOFT))
+
+
+@pytest.mark.parametrize("scale_shape", [(2,), (2, 16)])
+def test_lstm_with_quantised_weights(scale_shape):
+    """ONNX Runtime also rounds the activations to 8 bits, and treadle does not."""
+    graph = Graph()
+    weights = [graph.random.integers(0, 256, (2, rows, 16), np.uint8) for rows in (3, 4)]
+    steps = [
+        np.float32(graph.random.uniform(0.003, 0.006, scale_shape)),
+        np.full(scale_shape, 128, np.uint8),
+    ]
+    inputs = [graph.input(5, 2, 3), *weights, graph.normal(2, 32), "", "", "", "", *steps, *steps]
+    attributes = {"hidden_size": 4, "direction": "bidirectional", **MICROSOFT}
+    check(graph, *graph.DynamicQuantizeLSTM(*inputs, outputs=3, **attributes), step=0.01)

@@ -164,6 +164,31 @@ Value matmul_integer_to_float(const Arguments& in) {
   return affine(matmul(kByRow.real(ordered, 0), kByColumn.real(ordered, 3)), {}, in[6]);
 }
 
+Composite import_quantized_attention(NodeReader& node) {
+  enum { kX, kWeights, kBias, kScale, kWeightScale, kMask, kZeroPoint, kWeightZeroPoint, kPast };
+  return [attention = standard("com.microsoft.Attention", node)](const Arguments& in) {
+    const Value x = dequantize(in[kX], in[kScale], in[kZeroPoint]);
+    const Value weights = dequantize(in[kWeights], in[kWeightScale], in[kWeightZeroPoint]);
+    return attention(Arguments(in.builder(), {x, weights, in[kBias], in[kMask], in[kPast]}));
+  };
+}
+
+/// An LSTM whose weights are transposed and quantised. Its activations stay floats here.
+Composite import_dynamic_quantize_lstm(NodeReader& node) {
+  enum { kWeights = 1, kRecurrent, kWeightScale = 8, kRecurrentScale = 10 };
+  return [lstm = standard("LSTM", node)](const Arguments& in) {
+    const auto real = [&](size_t weights, size_t scale) {
+      const auto spread = [&](const Value& x) { return reshape(x, {in[weights].size(0), -1, 1}); };
+      return dequantize(transpose_matrix(in[weights]), spread(in[scale]), spread(in[scale + 1]));
+    };
+    Values inputs = in.all();
+    inputs.resize(kWeightScale);
+    inputs[kWeights] = real(kWeights, kWeightScale);
+    inputs[kRecurrent] = real(kRecurrent, kRecurrentScale);
+    return lstm(Arguments(in.builder(), inputs));
+  };
+}
+
 /// The first `count` fields of `bits` bits in each row of bytes, the lowest bits first.
 Value unpacked(const Value& bytes, int64_t rows, int64_t count, int64_t bits) {
   const Value shifts = cast(iota(bytes.builder(), 8 / bits) * bits, DataType::uint8);
@@ -212,9 +237,11 @@ OperatorTable quantization_operators() {
       {"QLinearMatMul", plain(qlinear_matmul)},
       {"QuantizeLinear", import_quantize},
       {"com.microsoft.DequantizeLinear", import_dequantize},
+      {"com.microsoft.DynamicQuantizeLSTM", import_dynamic_quantize_lstm},
       {"com.microsoft.DynamicQuantizeMatMul", plain(dynamic_quantize_matmul)},
       {"com.microsoft.MatMulIntegerToFloat", plain(matmul_integer_to_float)},
       {"com.microsoft.MatMulNBits", import_matmul_nbits},
+      {"com.microsoft.QAttention", import_quantized_attention},
       {"com.microsoft.QGemm", import_qgemm},
       {"com.microsoft.QLinearAdd", qlinear("Add", 2)},
       {"com.microsoft.QLinearAveragePool", qlinear_pool("AveragePool")},
