@@ -1,7 +1,8 @@
 // The matrix kernel for 8-bit integers, and the encoding of its left factor.
 #pragma once
 
-#include <utility>
+#include <cstring>
+#include <type_traits>
 
 #include "backend/cpu/kernels/dot.h"
 #include "backend/cpu/kernels/product.h"
@@ -35,67 +36,111 @@ struct IntegerArithmetic {
         hn::Store(sums[vector][row], kWords, &memory[row * kStride + vector * kLanes]);
       }
     }
-    store_sums<kStride>(memory.data(), first_row, kRows, product.columns, product.destination);
+    store_sums<kVectors>(memory.data(), first_row, kRows, product);
   }
 
  private:
-  /// One column of vectors of a tile, with its Correction.
-  template <int64_t kStride>
-  struct Column {
-    const Word* sums;
-    const std::int32_t* row_sums = nullptr;
-    WordVector shared = splat_word(0);
-    WordVector zeros = splat_word(0);
-
-    HWY_INLINE WordVector next() {
-      const WordVector x = hn::Load(kWords, std::exchange(sums, sums + kStride));
-      if constexpr (Dot::kEncoding == Encoding::centered) return x;
-      if (row_sums == nullptr) return hn::Sub(x, shared);
-      return hn::Sub(hn::Sub(x, shared), hn::Mul(splat_word(*row_sums++), zeros));
+  /// The last `kCount` columns of vectors of a tile, of which the very last has `Lanes`.
+  template <int kCount, typename Lanes>
+  class Columns {
+   public:
+    HWY_INLINE Columns(const IntegerDestination& destination, int64_t column, Lanes last_lanes)
+        : rescale_(destination.rescale, column, own_lanes(last_lanes)),
+          others_(destination, column + kLanes, last_lanes) {
+      if constexpr (Dot::kEncoding != Encoding::centered) {
+        const Correction& correction = destination.correction;
+        shared_ = hn::Mul(splat_word(correction.left_zero), load(correction.column_sums + column));
+        zeros_ = load(correction.right_zeros + column);
+      }
     }
+
+    HWY_INLINE void store(const IntegerDestination& destination, Rescale::Form form,
+                          const Word* sums, int64_t row) const {
+      WordVector x = hn::Load(kWords, sums);
+      if constexpr (Dot::kEncoding != Encoding::centered) {
+        x = hn::Sub(x, shared_);
+        if (const std::int32_t* row_sums = destination.correction.row_sums) {
+          x = hn::Sub(x, hn::Mul(splat_word(row_sums[row]), zeros_));
+        }
+      }
+      rescale_.store(destination.rescale, form, x, row);
+      if constexpr (kCount > 1) others_.store(destination, form, sums + kLanes, row);
+    }
+
+   private:
+    struct None {
+      HWY_INLINE None(const IntegerDestination& /*destination*/, int64_t /*column*/,
+                      Lanes /*lanes*/) {}
+    };
+    using OwnLanes = std::conditional_t<kCount == 1, Lanes, AllLanes>;
+
+    static HWY_INLINE OwnLanes own_lanes([[maybe_unused]] Lanes last_lanes) {
+      if constexpr (kCount == 1) {
+        return last_lanes;
+      } else {
+        return {};
+      }
+    }
+
+    ColumnRescale<OwnLanes> rescale_;
+    std::conditional_t<kCount == 1, None, Columns<kCount - 1, Lanes>> others_;
+    WordVector shared_ = splat_word(0);
+    WordVector zeros_ = splat_word(0);
   };
 
   /// One copy serves tiles of all heights, whose own code thus stays small.
-  template <int64_t kStride>
-  static HWY_NOINLINE HWY_FLATTEN void store_sums(const Word* sums, int64_t first_row, int64_t rows,
-                                                  int64_t columns,
-                                                  const IntegerDestination& destination) {
-    const Correction correction = destination.correction;  // Stores cannot change a copy.
-    const Rescale rescale = destination.rescale;
-    for_each_vector(columns, [&](int64_t at, auto lanes) {
-      Column<kStride> column{sums + at};
-      if constexpr (Dot::kEncoding != Encoding::centered) {
-        column.shared =
-            hn::Mul(splat_word(correction.left_zero), load(correction.column_sums + at));
-        column.zeros = load(correction.right_zeros + at);
-        if (correction.row_sums != nullptr) column.row_sums = correction.row_sums + first_row;
+  template <int kVectors>
+  static HWY_NOINLINE void store_sums(const Word* sums, int64_t first_row, int64_t rows,
+                                      const Product& product) {
+    if (product.columns == kVectors * kLanes) {
+      store_rows<kVectors>(sums, first_row, rows, product.destination, AllLanes{});
+    } else {
+      store_rows<kVectors>(sums, first_row, rows, product.destination,
+                           FirstLanes(product.columns % kLanes));
+    }
+  }
+
+  template <int kVectors, typename Lanes>
+  static HWY_INLINE void store_rows(const Word* sums, int64_t first_row, int64_t rows,
+                                    const IntegerDestination destination, Lanes last_lanes) {
+    const Columns<kVectors, Lanes> columns(destination, 0, last_lanes);
+    const auto store_as = [&](Rescale::Form form) TREADLE_INLINED {
+      for (int64_t row = first_row; row < first_row + rows; ++row, sums += kVectors * kLanes) {
+        columns.store(destination, form, sums, row);
       }
-      rescale_column(rescale, first_row, rows, at, lanes, column);
-    });
+    };
+    const Rescale::Form form = destination.rescale.form;
+    form == Rescale::Form::bytes ? store_as(Rescale::Form::bytes) : store_as(form);
   }
 };
 
-/// Encodes bytes in the widest vectors that the run fills. The last overlaps the one before it.
+/// Encodes one segment of every row, in the widest vectors that it fills. The last of them overlaps
+/// the one before it.
 template <typename Element, size_t kCount = HWY_LANES(Element)>
-HWY_INLINE void encode_run(const std::uint8_t* source, int64_t length, const RowEncoding& encoding,
-                           Element* target) {
+HWY_INLINE void encode_segment(const RowEncoding& encoding, Segment segment, Element* target) {
   constexpr auto kStep = static_cast<int64_t>(kCount);
   if constexpr (kCount > 1) {
-    if (length < kStep) return encode_run<Element, kCount / 2>(source, length, encoding, target);
+    if (segment.length < kStep)
+      return encode_segment<Element, kCount / 2>(encoding, segment, target);
   }
   const hn::CappedTag<Element, kCount> elements;
   const hn::Rebind<std::uint8_t, decltype(elements)> bytes;
-  const auto encode = [&](int64_t at) {
-    const auto x = hn::Xor(hn::LoadU(bytes, source + at), hn::Set(bytes, encoding.flip));
-    if constexpr (sizeof(Element) == 1) {
-      hn::StoreU(x, bytes, target + at);
-    } else {
-      const auto zero_point = hn::Set(elements, encoding.zero_point);
-      hn::StoreU(hn::Sub(hn::PromoteTo(elements, x), zero_point), elements, target + at);
-    }
-  };
-  for (int64_t at = 0; at < length - kStep; at += kStep) encode(at);
-  encode(length - kStep);
+  const int64_t last = segment.length - kStep;
+  for (const int64_t row_offset : encoding.row_offsets) {
+    const std::uint8_t* source = encoding.source + row_offset + segment.offset;
+    const auto encode = [&](int64_t at) TREADLE_INLINED {
+      const auto x = hn::Xor(hn::LoadU(bytes, source + at), hn::Set(bytes, encoding.flip));
+      if constexpr (sizeof(Element) == 1) {
+        hn::StoreU(x, bytes, target + at);
+      } else {
+        const auto zero_point = hn::Set(elements, encoding.zero_point);
+        hn::StoreU(hn::Sub(hn::PromoteTo(elements, x), zero_point), elements, target + at);
+      }
+    };
+    for (int64_t at = 0; at < last; at += kStep) encode(at);
+    encode(last);
+    target += encoding.row_words * (sizeof(Word) / sizeof(Element));
+  }
 }
 
 template <typename Dot>
@@ -112,22 +157,18 @@ HWY_FLATTEN void encode_rows(const RowEncoding& shared) {
   constexpr bool kIsCentered = Dot::kEncoding == Encoding::centered;
   using Element = std::conditional_t<kIsCentered, std::int16_t, std::uint8_t>;
   const RowEncoding encoding = shared;  // Stores cannot change a copy.
-  Word* row = encoding.words;
-  for (const int64_t row_offset : encoding.row_offsets) {
-    std::memset(row + encoding.row_words - 1, 0, sizeof(Word));  // The depth may not fill it.
-    auto* target = reinterpret_cast<Element*>(row);
-    for (const auto [offset, length] : encoding.segments) {
-      encode_run(encoding.source + row_offset + offset, length, encoding, target);
-      target += length;
-    }
-    row += encoding.row_words;
+  const auto row = [&](size_t index) { return encoding.words + index * encoding.row_words; };
+  for (size_t index = 0; !kIsCentered && index < encoding.row_offsets.size(); ++index) {
+    std::memset(row(index + 1) - 1, 0, sizeof(Word));  // The depth may not fill it.
   }
-  if constexpr (!kIsCentered) {
-    for (int64_t at = 0; encoding.row_sums != nullptr && at < std::ssize(encoding.row_offsets);
-         ++at) {
-      encoding.row_sums[at] =
-          sum_of_bytes<Dot>(encoding.words + at * encoding.row_words, encoding.row_words);
-    }
+  auto* target = reinterpret_cast<Element*>(encoding.words);
+  for (const Segment& segment : encoding.segments) {
+    encode_segment(encoding, segment, target);
+    target += segment.length;
+  }
+  if (kIsCentered || encoding.row_sums == nullptr) return;
+  for (size_t index = 0; index < encoding.row_offsets.size(); ++index) {
+    encoding.row_sums[index] = sum_of_bytes<Dot>(row(index), encoding.row_words);
   }
 }
 

@@ -51,7 +51,11 @@ struct IntegerTaps {
   template <typename Lanes, typename Window>
   static HWY_INLINE void store_line(const Line& line, int64_t channel, Lanes lanes,
                                     Window& window) {
-    rescale_column(line.ends.rescale, 0, line.output_width, channel, lanes, window);
+    const Rescale& rescale = line.ends.rescale;
+    const ColumnRescale<Lanes> column(rescale, channel, lanes);
+    for (int64_t pixel = 0; pixel < line.output_width; ++pixel) {
+      column.store(rescale, rescale.form, window.next(), pixel);
+    }
   }
 };
 

@@ -154,6 +154,7 @@ enum class Idiom : std::uint8_t {
   hard_swish,
   leaky,  ///< a, or a * b where a is negative.
   gelu,
+  twice_gelu,    ///< What is left once the half has moved into the next product.
   sigmoid_gate,  ///< sigmoid(a) * b
   clamp,         ///< Neither bound is NaN.
   multiply_add,

@@ -51,6 +51,7 @@ HWY_INLINE Vector apply_idiom(Vector a, Vector b, Vector c) {
     return hn::IfThenElse(hn::Lt(a, splat(0)), hn::Mul(a, b), a);
   }
   if constexpr (kIdiom == Idiom::gelu) return gelu(a);
+  if constexpr (kIdiom == Idiom::twice_gelu) return hn::Mul(gelu(a), splat(2));
   if constexpr (kIdiom == Idiom::sigmoid_gate)
     return hn::Div(b, hn::Add(splat(1), exp(hn::Neg(a))));
   if constexpr (kIdiom == Idiom::clamp) return clamp(a, b, c);

@@ -6,38 +6,48 @@
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {
 
-/// Stores one column of vectors, each of which `sums.next()` gives. The form is looked at for each,
-/// which costs less than three copies of the caller's loop would.
-template <typename Lanes, typename Sums>
-HWY_INLINE void rescale_column(const Rescale& rescale, int64_t first_row, int64_t rows,
-                               int64_t column, Lanes lanes, Sums& sums) {
-  const auto load = [&](PerColumn x) {
-    return x.repeats ? splat(*x.data) : lanes.load(x.data + column);
-  };
-  const Finish& finish = rescale.finish;
-  const Vector offset = load(rescale.offset);
-  const Vector scale = load(rescale.scale);
-  const Vector low = splat(finish.low);
-  const Vector high = splat(finish.high);
-  const WordVector zero_point = splat_word(rescale.zero_point);
-  int64_t at = first_row * rescale.stride + column;
-  for (int64_t row = first_row; row < first_row + rows; ++row, at += rescale.stride) {
-    const WordVector sum = sums.next();
-    Vector real = hn::Mul(hn::Add(hn::ConvertTo(kFloats, sum), offset), scale);
-    if (HWY_LIKELY(rescale.form == Rescale::Form::bytes)) {
-      store_bytes(lanes, hn::Add(nearest_byte(clamp(real, low, high)), zero_point),
+/// A Rescale, made ready for one column of vectors.
+template <typename Lanes>
+class ColumnRescale {
+ public:
+  HWY_INLINE ColumnRescale(const Rescale& rescale, int64_t column, Lanes lanes)
+      : offset_(load(rescale.offset, column, lanes)),
+        scale_(load(rescale.scale, column, lanes)),
+        column_(column),
+        lanes_(lanes) {}
+
+  /// `form` is that of `rescale`. A caller that knows it saves the choice.
+  HWY_INLINE void store(const Rescale& rescale, Rescale::Form form, WordVector sums,
+                        int64_t row) const {
+    const Finish& finish = rescale.finish;
+    const int64_t at = row * rescale.stride + column_;
+    Vector real = hn::Mul(hn::Add(hn::ConvertTo(kFloats, sums), offset_), scale_);
+    if (HWY_LIKELY(form == Rescale::Form::bytes)) {
+      const WordVector steps = nearest_byte(clamp(real, splat(finish.low), splat(finish.high)));
+      store_bytes(lanes_, hn::Add(steps, splat_word(rescale.zero_point)),
                   static_cast<std::byte*>(rescale.output) + at);
-    } else if (rescale.form == Rescale::Form::floats) {
-      if (finish.bias != nullptr) real = hn::Add(real, lanes.load(finish.bias + column));
+    } else if (form == Rescale::Form::floats) {
+      if (finish.bias != nullptr) real = hn::Add(real, lanes_.load(finish.bias + column_));
       if (finish.addend != nullptr) {
-        real = hn::Add(real, lanes.load(finish.addend + row * finish.addend_stride + column));
+        real = hn::Add(real, lanes_.load(finish.addend + row * finish.addend_stride + column_));
       }
-      lanes.store(clamp(real, low, high), static_cast<float*>(rescale.output) + at);
+      lanes_.store(clamp(real, splat(finish.low), splat(finish.high)),
+                   static_cast<float*>(rescale.output) + at);
     } else {
-      store_words(lanes, sum, static_cast<Word*>(rescale.output) + at);
+      store_words(lanes_, sums, static_cast<Word*>(rescale.output) + at);
     }
   }
-}
+
+ private:
+  static HWY_INLINE Vector load(PerColumn x, int64_t column, Lanes lanes) {
+    return x.repeats ? splat(*x.data) : lanes.load(x.data + column);
+  }
+
+  Vector offset_;
+  Vector scale_;
+  int64_t column_;
+  Lanes lanes_;
+};
 
 }  // namespace treadle::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -17,11 +17,15 @@
 
 #include <algorithm>
 #include <array>
+#include <type_traits>
 
 #include "backend/cpu/kernels/kernels.h"
 
 /// Goes before a loop over registers, whose index must be a constant in each turn.
 #define TREADLE_UNROLLED _Pragma("GCC unroll 32")
+
+/// For a lambda that lies too deep for HWY_FLATTEN to reach.
+#define TREADLE_INLINED __attribute__((always_inline))
 
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {
@@ -97,6 +101,16 @@ HWY_INLINE void for_each_vector(int64_t count, const Visit& visit) {
   int64_t first = 0;
   for (; first + kLanes <= count; first += kLanes) visit(first, AllLanes{});
   if (kLanes > 1 && first < count) visit(first, FirstLanes{count - first});
+}
+
+/// Calls `visit` with each index as a constant. Nested loops would be unrolled too late for the
+/// arrays that they index to be put into registers.
+template <int kCount, typename Visit>
+HWY_INLINE void for_each_constant(const Visit& visit) {
+  if constexpr (kCount > 0) {
+    for_each_constant<kCount - 1>(visit);
+    visit(std::integral_constant<int, kCount - 1>());
+  }
 }
 
 /// Hides what a variable holds from the optimiser. For an unrolled loop it would else work out each

@@ -8,21 +8,8 @@
 
 #include "backend/cpu/kernels/math.h"
 
-/// For a lambda that lies too deep for HWY_FLATTEN to reach.
-#define TREADLE_INLINED __attribute__((always_inline))
-
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {
-
-/// Calls `visit` with each index as a constant. Nested loops would be unrolled too late for the
-/// arrays that they index to be put into registers.
-template <int kCount, typename Visit>
-HWY_INLINE void for_each_constant(const Visit& visit) {
-  if constexpr (kCount > 0) {
-    for_each_constant<kCount - 1>(visit);
-    visit(std::integral_constant<int, kCount - 1>());
-  }
-}
 
 /// A square window that moves along a line, for one vector of channels. Its weights stay in
 /// registers, and each column of the input is loaded once, for all the outputs that it reaches.
@@ -88,7 +75,7 @@ class RollingWindow {
   std::array<Register, kOpen> open_;
 };
 
-/// Any window, tap by tap, for one vector of channels.
+/// Any window, tap by tap, for one vector of channels and a few outputs at a time.
 template <typename Taps, typename Lanes>
 class PlainWindow {
  public:
@@ -99,22 +86,39 @@ class PlainWindow {
       : taps_(line, channel, lanes), line_(line), input_(line.input + channel) {}
 
   HWY_INLINE Register next() {
-    Register total = taps_.start();
-    for (const TapRun& run : line_.runs) {
-      const int64_t column = first_column_ + run.first_pixel;
-      if (!is_inside(column, line_.input_width)) continue;
-      total = Taps::combine(total, taps_.input(input_ + run.line_offset + column * line_.channels),
-                            taps_.weight(run.weight_offset, true));
-    }
-    first_column_ += line_.stride;
-    return total;
+    if (output_ % kBatch == 0) compute_batch();
+    return batch_[output_++ % kBatch];
   }
 
  private:
+  /// Enough independent sums to hide the latency of two multiply-add units.
+  static constexpr size_t kBatch = 8;
+
+  HWY_INLINE void compute_batch() {
+    std::array<Register, kBatch> totals;
+    for_each_constant<kBatch>([&](auto output) TREADLE_INLINED { totals[output] = taps_.start(); });
+    const int64_t step = line_.stride * line_.channels;
+    for (const TapRun& run : line_.runs) {
+      const Register weight = taps_.weight(run.weight_offset, true);
+      int64_t column = static_cast<int64_t>(output_) * line_.stride + run.first_pixel;
+      const auto* source = input_ + (run.line_offset + column * line_.channels);
+      for_each_constant<kBatch>([&](auto output) TREADLE_INLINED {
+        if (HWY_LIKELY(is_inside(column, line_.input_width))) {
+          totals[output] = Taps::combine(totals[output], taps_.input(source), weight);
+        }
+        column += line_.stride;
+        source += step;
+      });
+    }
+    for_each_constant<kBatch>([&](auto output)
+                                  TREADLE_INLINED { batch_[output] = totals[output]; });
+  }
+
   typename Taps::template Reader<Lanes> taps_;
   LineGeometry line_;
   decltype(Taps::Line::input) input_;
-  int64_t first_column_ = 0;
+  size_t output_ = 0;
+  std::array<Register, kBatch> batch_;
 };
 
 /// A size of zero stands for any window.

@@ -56,6 +56,7 @@ std::vector<std::pair<Idiom, Pattern>> all_idioms() {
     for (const Pattern& gelu : {a * half * gate, a * gate * half, a * (gate * half)}) {
       idioms.emplace_back(Idiom::gelu, gelu);
     }
+    idioms.emplace_back(Idiom::twice_gelu, a * gate);
   }
   idioms.insert(
       idioms.end(),
