@@ -33,6 +33,9 @@ class ScaleFolder {
   }
 
   ir::Graph run() {
+    const auto has_chain = [&](const ir::Node& node) { return !chain_after(node).empty(); };
+    if (std::ranges::none_of(graph_.nodes, has_chain)) return graph_;
+
     std::vector<bool> folded(graph_.nodes.size());
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
       if (folded[index]) continue;

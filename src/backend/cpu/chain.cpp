@@ -1,7 +1,9 @@
 #include "backend/cpu/chain.h"
 
 #include <cstring>
+#include <utility>
 
+#include "backend/cpu/rules.h"
 #include "backend/cpu/steps/steps.h"
 
 namespace treadle::cpu {
@@ -9,10 +11,10 @@ namespace {
 
 constexpr size_t kLongestChain = 6;
 
-/// The floats that one core's cache holds with room to spare. A value that the threads' caches hold
+/// The bytes that one core's cache holds with room to spare. A value that the threads' caches hold
 /// between them gains nothing from a chain, and weights beyond it would be read again for each
 /// band.
-constexpr int64_t kCachedFloats = int64_t{96} * 1024;
+constexpr int64_t kCachedBytes = int64_t{384} * 1024;
 
 /// Which lines of its input a group reads.
 struct Reach {
@@ -20,6 +22,10 @@ struct Reach {
   int64_t stride = 1;
   int64_t pad = 0;
 };
+
+int64_t bytes_of(const ir::Graph& graph, ir::ValueId value) {
+  return static_cast<int64_t>(graph.type(value).byte_size());
+}
 
 const ir::Window* window_of(const Group& group) {
   if (group.anchor == nullptr) return nullptr;
@@ -31,11 +37,16 @@ const ir::Window* window_of(const Group& group) {
 /// Whether the group's last Pass can compute any pixels of an image on their own.
 bool can_lead(const ir::Graph& graph, const Group& group) {
   const ir::TensorType& type = graph.type(group.outputs[0]);
-  if (type.dtype != DataType::float32 || type.rank() != 4) return false;
-  if (group.anchor == nullptr) return group.expression.size() > 1 && type.shape[3] >= kMostLanes;
-  if (ir::as<ir::Conv>(*group.anchor) == nullptr) return window_of(group) != nullptr;
-  return !has_zero_points(*group.anchor) && winograd_tile_size(graph, *group.anchor) == 0 &&
-         graph.type(group.anchor->inputs[1]).size() <= kCachedFloats / 4;
+  if (type.rank() != 4) return false;
+  if (group.anchor == nullptr) {
+    return type.dtype == DataType::float32 && group.expression.size() > 1 &&
+           type.shape[3] >= kMostLanes;
+  }
+  const ir::Node& node = *group.anchor;
+  if (window_of(group) == nullptr || !is_tuned(graph, node) || !stores_result(graph, group))
+    return false;
+  return ir::as<ir::Conv>(node) == nullptr || (winograd_tile_size(graph, node) == 0 &&
+                                               bytes_of(graph, node.inputs[1]) <= kCachedBytes / 4);
 }
 
 /// Whether, besides, that Pass is the only one to read `value`, and does so line by line.
@@ -62,20 +73,20 @@ class Chain {
       const ir::ValueId output = groups[index].outputs[0];
       const Shape shape = image_shape(builder.graph(), groups[index]);
       Link link{std::move(passes[index].compute_rows), output, shape[1], shape[2],
-                shape[2] * shape[3]};
+                bytes_of(builder.graph(), output) / (shape[0] * shape[1])};
       if (const ir::Window* window = window_of(groups[index])) {
         link.reach = {window->extent(0), window->strides[0], window->pads_before[0]};
       }
       links_.push_back(std::move(link));
     }
-    while (band_ < links_.back().height && lay_out(band_ + 1) <= kCachedFloats / 2) ++band_;
-    floats_per_thread_ = lay_out(band_);
-    scratch_ = builder.temporary(builder.threads() * floats_per_thread_);
+    while (band_ < links_.back().height && lay_out(band_ + 1) <= kCachedBytes / 2) ++band_;
+    bytes_per_thread_ = lay_out(band_);
+    scratch_ = builder.temporary(builder.threads() * bytes_per_thread_, 1);
   }
 
   /// `lines` counts through all the images of the output.
   void compute(const Frame& frame, Range lines) const {
-    State state{.scratch = frame.at(scratch_, frame.thread() * floats_per_thread_)};
+    State state{.scratch = frame.at<std::byte>(scratch_, frame.thread() * bytes_per_thread_)};
     const Frame inner = frame.with(std::span(state.excerpts).first(links_.size() - 1));
     const int64_t height = links_.back().height;
     for_each_run(lines, height, [&](int64_t image, Range part) {
@@ -91,14 +102,14 @@ class Chain {
     size_t buffer;
     int64_t height;
     int64_t width;
-    int64_t line_size;
+    int64_t line_bytes;
     Reach reach;
     int64_t scratch_offset = 0;
   };
 
   /// Which lines of each link's output a thread has at the moment.
   struct State {
-    float* scratch;
+    std::byte* scratch;
     std::array<Range, kLongestChain> held;
     std::array<Excerpt, kLongestChain> excerpts;
   };
@@ -110,7 +121,7 @@ class Chain {
       const Reach& reach = links_[index + 1].reach;
       lines = std::min(links_[index].height, (lines - 1) * reach.stride + reach.extent);
       links_[index].scratch_offset = size;
-      size += round_up(lines * links_[index].line_size, kMostLanes);
+      size += round_up(lines * links_[index].line_bytes, kAlignment);
     }
     return size;
   }
@@ -140,18 +151,18 @@ class Chain {
     const Link& link = links_[index];
     const Range before = std::exchange(state.held.at(index), lines);
     const int64_t kept = std::max<int64_t>(before.end - lines.first, 0);
-    float* memory = state.scratch + link.scratch_offset;
+    std::byte* memory = state.scratch + link.scratch_offset;
     if (kept > 0) {
-      std::memmove(memory, memory + (lines.first - before.first) * link.line_size,
-                   kept * link.line_size * sizeof(float));
+      std::memmove(memory, memory + (lines.first - before.first) * link.line_bytes,
+                   kept * link.line_bytes);
     }
-    state.excerpts.at(index) = {link.buffer, memory, lines.first * link.line_size};
+    state.excerpts.at(index) = {link.buffer, memory, lines.first * link.line_bytes};
     return kept;
   }
 
   std::vector<Link> links_;
   int64_t band_ = 1;  ///< The lines of the output that are computed at a time.
-  int64_t floats_per_thread_ = 0;
+  int64_t bytes_per_thread_ = 0;
   Address scratch_;
 };
 
@@ -185,15 +196,15 @@ size_t chain_length(const Builder& builder, std::span<const Group> groups,
   if (is_attention(graph, groups)) {
     const ir::ValueId scores = groups[0].outputs[0];
     const bool is_private = readers[scores] == 1 && readers[groups[1].outputs[0]] == 1;
-    return is_private && graph.type(scores).size() > kCachedFloats / 2 ? 3 : 1;
+    return is_private && bytes_of(graph, scores) > kCachedBytes / 2 ? 3 : 1;
   }
   if (!can_lead(graph, groups[0])) return 1;
   size_t length = 1;
   for (; length < std::min(groups.size(), kLongestChain); ++length) {
     const ir::ValueId value = groups[length - 1].outputs[0];
-    const int64_t image_size = graph.type(value).size() / graph.shape(value)[0];
-    const bool is_large = graph.type(value).size() > builder.threads() * kCachedFloats &&
-                          image_size > kCachedFloats / 4;
+    const int64_t image_bytes = bytes_of(graph, value) / graph.shape(value)[0];
+    const bool is_large =
+        bytes_of(graph, value) > builder.threads() * kCachedBytes && image_bytes > kCachedBytes / 4;
     if (!is_large || readers[value] != 1 || !can_follow(graph, groups[length], value)) break;
   }
   return length;

@@ -1,15 +1,16 @@
 #include "backend/cpu/joins.h"
 
-#include "backend/cpu/steps/steps.h"
+#include <utility>
+
+#include "backend/cpu/rules.h"
 
 namespace treadle::cpu {
 namespace {
 
 /// Whether the group can leave gaps between the rows of its result.
 bool writes_spaced_rows(const ir::Graph& graph, const Group& group) {
-  if (group.anchor == nullptr || ir::as<ir::Conv>(*group.anchor) == nullptr) return false;
-  const bool is_float32 = graph.type(group.anchor->inputs[0]).dtype == DataType::float32;
-  return (is_float32 || has_zero_points(*group.anchor)) && graph.shape(group.outputs[0]).back() > 1;
+  return group.anchor != nullptr && ir::as<ir::Conv>(*group.anchor) != nullptr &&
+         is_tuned(graph, *group.anchor) && graph.shape(group.outputs[0]).back() > 1;
 }
 
 }  // namespace

@@ -52,11 +52,11 @@ struct Address {
   }
 };
 
-/// Some of a buffer of floats that does not exist whole.
+/// Some of a buffer that does not exist whole.
 struct Excerpt {
   size_t buffer = ir::kNone;
-  float* data = nullptr;
-  int64_t first = 0;  ///< Which of the buffer's elements is at `data`.
+  std::byte* data = nullptr;
+  int64_t first = 0;  ///< Which of the buffer's bytes is at `data`.
 };
 
 /// What one thread sees of a run.
@@ -74,7 +74,7 @@ class Frame {
     auto start = reinterpret_cast<std::uintptr_t>(buffers_[address.buffer]);
     for (const auto& [buffer, data, first] : excerpts_) {
       if (buffer != address.buffer) continue;
-      start = reinterpret_cast<std::uintptr_t>(data) - first * sizeof(float);
+      start = reinterpret_cast<std::uintptr_t>(data) - first;
     }
     return reinterpret_cast<T*>(start + address.plus(element, sizeof(T)).bytes);
   }
@@ -98,8 +98,8 @@ struct Pass {
   std::function<void(const Frame&, Range items)> compute;
 
   /// The same work by rows, which are all the output's axes but the last, for use in a chain. It
-  /// is set for maps, float products, windows and softmax, and the rows of an image must be whole
-  /// lines.
+  /// is set for maps, float products, convolutions, windows and softmax, and the rows of an image
+  /// must be whole lines.
   std::function<void(const Frame&, Range rows)> compute_rows;
 };
 

@@ -118,6 +118,25 @@ void depthwise_convolution(Scenario& scenario) {
   check_convolution(scenario, geometry, scenario.pick<int64_t>({2, 5, 16, 24, 58, 144}), 1, 1);
 }
 
+/// Expand, slide a window and project, with values between that are too large for a cache.
+void bottleneck(Scenario& scenario) {
+  const auto layer = [&](const Value& x, const Geometry& geometry, int64_t groups,
+                         int64_t filters) {
+    const Shape shape = geometry.weights_shape(filters, x.size(-1) / groups);
+    const Value weights =
+        scenario.builder().constant(trained_bytes(scenario, shape, DataType::int8));
+    const Value sums = ir::emit(ir::Conv{geometry.window, groups},
+                                {x, weights, scenario.constant({}, x.dtype(), 0, 99),
+                                 scenario.constant({filters}, DataType::int8, -1, 1)});
+    return requantized(scenario, sums, element_count(shape) / filters);
+  };
+  const Geometry pointwise{{{1, 1}, {1, 1}, {1, 1}, {0, 0}, {0, 0}}};
+  constexpr int64_t kChannels = 72;
+  Value x = byte_input(scenario, {1, scenario.integer(130, 140), scenario.integer(130, 140), 4});
+  x = layer(layer(x, pointwise, 1, kChannels), usual_geometry(scenario, 3), kChannels, kChannels);
+  scenario.check(layer(x, pointwise, 1, 5));
+}
+
 void product(Scenario& scenario) {
   Shape a = scenario.shape(scenario.integer(0, 2), 3);
   Shape b = a;
@@ -162,11 +181,10 @@ void quantized_arithmetic(Scenario& scenario) {
 }  // namespace
 
 std::vector<Recipe> integer_recipes() {
-  return {{"integer_convolution", 16, convolution},
-          {"integer_depthwise", 12, depthwise_convolution},
-          {"integer_product", 16, product},
-          {"largest_sums", 4, largest_sums},
-          {"quantized_arithmetic", 6, quantized_arithmetic}};
+  return {
+      {"integer_convolution", 16, convolution}, {"integer_depthwise", 12, depthwise_convolution},
+      {"integer_product", 16, product},         {"integer_bottleneck", 2, bottleneck},
+      {"largest_sums", 4, largest_sums},        {"quantized_arithmetic", 6, quantized_arithmetic}};
 }
 
 }  // namespace treadle::test

@@ -18,6 +18,7 @@ struct DotOfPairs {
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   static constexpr int kSpareRegisters = 1;
+  static constexpr bool kHighHalvesAreFree = true;  ///< Whether `add_low` is just `add`.
 
   static HWY_INLINE WordVector add(WordVector sums, WordVector left, WordVector right) {
     WordVector pairs;
@@ -34,6 +35,7 @@ struct DotOfPairs {
   }
 #elif HWY_ARCH_ARM_A64
   static constexpr int kSpareRegisters = 4;
+  static constexpr bool kHighHalvesAreFree = false;
 
   /// All of `left`'s words are the same.
   static HWY_INLINE WordVector add(WordVector sums, WordVector left, WordVector right) {
@@ -47,6 +49,7 @@ struct DotOfPairs {
   }
 #else
   static constexpr int kSpareRegisters = 4;
+  static constexpr bool kHighHalvesAreFree = false;
 
   static HWY_INLINE WordVector add(WordVector sums, WordVector left, WordVector right) {
     const WordVector highs = hn::Mul(hn::ShiftRight<16>(left), hn::ShiftRight<16>(right));

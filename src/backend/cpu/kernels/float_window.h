@@ -10,6 +10,7 @@ template <typename Reducer, bool kIsWeighted = false>
 struct FloatTaps {
   using Line = WindowLine;
   using Register = Vector;
+  static constexpr bool kPairsRows = false;
   static constexpr auto kNeutral = repeated(Reducer::kIdentity);
 
   template <typename Lanes>

@@ -13,6 +13,7 @@ struct IntegerTaps {
   using Line = IntegerWindowLine;
   using Register = WordVector;
   static constexpr Byte kLeast = std::numeric_limits<Byte>::min();
+  static constexpr bool kPairsRows = kIsWeighted && DotOfPairs::kHighHalvesAreFree;
   static constexpr auto kNeutral = repeated(static_cast<std::uint8_t>(kLeast));
   static constexpr auto kNoWeights = repeated(Word{0});
 
@@ -31,6 +32,15 @@ struct IntegerTaps {
       return kIsWeighted ? hn::Sub(x, zero_point_) : x;
     }
 
+    HWY_INLINE WordVector paired_input(const std::uint8_t* first,
+                                       const std::uint8_t* second) const {
+      const WordVector x =
+          paired(load_bytes<Byte>(lanes_, first), load_bytes<Byte>(lanes_, second));
+      const hn::Repartition<std::conditional_t<kPairsRows, std::int16_t, Word>, Words> halves;
+      const WordVector zero_points = paired(zero_point_, zero_point_);
+      return hn::BitCast(kWords, hn::Sub(hn::BitCast(halves, x), hn::BitCast(halves, zero_points)));
+    }
+
     HWY_INLINE WordVector weight(int64_t offset, bool counts) const {
       if (!kIsWeighted) return splat_word(0);
       return load_words(lanes_, counts ? weights_ + offset : kNoWeights.data());
@@ -43,6 +53,11 @@ struct IntegerTaps {
     const Word* weights_;
     Lanes lanes_;
   };
+
+  /// The low halves of both, side by side.
+  static HWY_INLINE WordVector paired(WordVector low, WordVector high) {
+    return hn::OrAnd(hn::ShiftLeft<16>(high), low, splat_word(0xffff));
+  }
 
   static HWY_INLINE WordVector combine(WordVector total, WordVector x, WordVector weight) {
     return kIsWeighted ? DotOfPairs::add_low(total, x, weight) : hn::Max(total, x);

@@ -48,8 +48,8 @@ HWY_INLINE void add_outer_product(Tile<typename Arithmetic::Register, kRows, kVe
   TREADLE_UNROLLED
   for (int vector = 0; vector < kVectors; ++vector) {
     right[vector] = Arithmetic::load(panel_row + vector * kLanes);
-    // A narrow panel leaves no load slots to spare, and the processor keeps up with it by itself.
-    if (kVectors > 1 && vector * kLanes % kLineFloats == 0) {
+    // The processor keeps up by itself with a narrow panel, or with steps of several instructions.
+    if (kVectors > 1 && Arithmetic::kSpareRegisters == 0 && vector * kLanes % kLineFloats == 0) {
       __builtin_prefetch(panel_row + (kRowsAhead * kVectors + vector) * kLanes);
     }
   }

@@ -1,6 +1,7 @@
 // Depthwise convolutions and pools, a line at a time, with channels in the lanes.
 //
-// A Taps type says how inputs and weights are loaded and combined, and where the results go.
+// A Taps type says how inputs and weights are loaded and combined, and where the results go. With
+// `kPairsRows`, one step takes two rows of a square window.
 #pragma once
 
 #include <array>
@@ -37,6 +38,12 @@ class RollingWindow {
         weights_[row][tap] = taps_.weight(run.weight_offset + tap * line.channels, counts);
       });
     });
+    if constexpr (Taps::kPairsRows) {
+      for_each_constant<kSize / 2 * kSize>([&](auto at) TREADLE_INLINED {
+        Register& first = weights_[at / kSize * 2][at % kSize];
+        first = Taps::paired(first, weights_[at / kSize * 2 + 1][at % kSize]);
+      });
+    }
     for_each_constant<kOpen>([&](auto output) TREADLE_INLINED { open_[output] = taps_.start(); });
   }
 
@@ -55,13 +62,24 @@ class RollingWindow {
   }
 
  private:
+  template <int kRow>
+  HWY_INLINE Register input() const {
+    if constexpr (Taps::kPairsRows && kRow + 1 < kSize) {
+      return taps_.paired_input(rows_[kRow], rows_[kRow + 1]);
+    } else {
+      return taps_.input(rows_[kRow]);
+    }
+  }
+
   /// `kTap` is the one that it meets for the oldest output.
   template <int kTap>
   HWY_INLINE void add_column() {
-    for_each_constant<kSize>([&](auto row) TREADLE_INLINED {
-      const Register x = taps_.input(rows_[row]);
+    constexpr int kRowStep = Taps::kPairsRows ? 2 : 1;
+    for_each_constant<ceil_divide(kSize, kRowStep)>([&](auto step) TREADLE_INLINED {
+      constexpr int kRow = step * kRowStep;
+      const Register x = input<kRow>();
       for_each_constant<kTap / kStride + 1>([&](auto output) TREADLE_INLINED {
-        open_[output] = Taps::combine(open_[output], x, weights_[row][kTap - output * kStride]);
+        open_[output] = Taps::combine(open_[output], x, weights_[kRow][kTap - output * kStride]);
       });
     });
   }

@@ -64,28 +64,39 @@ std::optional<MatrixStrides> Formula::float_matrix(const Term& term) const {
                        shape.back() == 1 ? 1 : strides.back()};
 }
 
-Formula formula_of(Builder& builder, const Group& group) {
-  const ir::TensorType& type = builder.graph().type(group.outputs[0]);
-  Formula formula{type.shape, builder.address(group.outputs[0]), type.dtype, group.expression};
+Formula outline_of(const ir::Graph& graph, const Group& group) {
+  const ir::TensorType& type = graph.type(group.outputs[0]);
+  Formula formula{type.shape, {}, type.dtype, group.expression};
   for (const Access& operand : group.operands) {
-    formula.operands.push_back(
-        {builder.address(operand), builder.dtype(operand), operand.view.strides});
-  }
-  const std::optional<Placement> placement = builder.placement(group.outputs[0]);
-  if (placement && placement->row_stride > 0) {
-    formula.row_gap = placement->row_stride - type.shape.back();
+    formula.operands.push_back({{}, graph.type(operand.value).dtype, operand.view.strides});
   }
   std::vector<Term>& terms = formula.terms;
   if (group.anchor != nullptr) {
     terms[0].kind = Term::Kind::operand;
     terms[0].operand = formula.operands.size();
-    formula.operands.push_back({formula.output, DataType::float32, formula.output_strides()});
+    formula.operands.push_back({{}, DataType::float32, dense_strides(type.shape)});
   }
   for (size_t index = 0; index + 1 < terms.size(); ++index) {
     const Term& term = terms[index];
     if (arity_of(term) == 1 && term.op == ir::ScalarOp::cast) {
       bypass(terms, index, term.arguments[0]);
     }
+  }
+  return formula;
+}
+
+Formula formula_of(Builder& builder, const Group& group) {
+  Formula formula = outline_of(builder.graph(), group);
+  formula.output = builder.address(group.outputs[0]);
+  const std::optional<Placement> placement = builder.placement(group.outputs[0]);
+  if (placement && placement->row_stride > 0) {
+    formula.row_gap = placement->row_stride - formula.shape.back();
+  }
+  for (size_t index = 0; index < group.operands.size(); ++index) {
+    formula.operands[index].address = builder.address(group.operands[index]);
+  }
+  if (group.anchor != nullptr) {
+    formula.operands.back() = {formula.output, DataType::float32, formula.output_strides()};
   }
   return formula;
 }

@@ -45,6 +45,8 @@ struct Formula {
   std::optional<MatrixStrides> float_matrix(const Term& term) const;
 };
 
+/// The first leaves all addresses open.
+Formula outline_of(const ir::Graph& graph, const Group& group);
 Formula formula_of(Builder& builder, const Group& group);
 
 /// How many arguments a term has.

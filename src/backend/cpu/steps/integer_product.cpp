@@ -34,6 +34,9 @@ class IntegerProduct {
     const int64_t rows = std::min(blocks_.most_rows(), product_.left.row_count());
     for (int64_t row = 0; row < rows; ++row) row_offsets_.push_back(row * panels_.row_words());
     words_per_thread_ = round_up(rows * (panels_.row_words() + 1), kMostLanes);
+    const int64_t row_size = panels_.row_words() * elements_per_word(panels_.multiplier().encoding);
+    is_dense_ = product_.left.rows.strides[0] == Integers{row_size} &&
+                product_.left.segments[0].length == row_size;
     scratch_ = builder.temporary(builder.threads() * words_per_thread_);
   }
 
@@ -48,6 +51,13 @@ class IntegerProduct {
     blocks_.for_each(items, [&](const Block& block) {
       if (block.is_first || block.columns.first == 0) left = encode(frame, block);
       multiply(frame, block, left);
+    });
+  }
+
+  /// For a convolution, whose groups all have the same rows.
+  void compute_rows(const Frame& frame, Range rows) const {
+    blocks_.for_each_within({0, std::ssize(product_.instances)}, rows, [&](const Block& block) {
+      multiply(frame, block, encode(frame, block));
     });
   }
 
@@ -67,11 +77,16 @@ class IntegerProduct {
     Word* sums =
         panels_.needs_row_sums() ? words + block.rows.size() * panels_.row_words() : nullptr;
 
+    // Rows that follow each other, before and after, are one long row.
+    const LeftFactor& left = product_.left;
+    const Segment whole{0, block.rows.size() * left.segments[0].length};
+    const bool is_one_row = is_dense_ && sums == nullptr;
+    const Range rows = is_one_row ? Range{block.rows.first, block.rows.first + 1} : block.rows;
     std::array<int64_t, kMostBlockRows> offsets;  // NOLINT(*-member-init): filled next.
     const int64_t left_offset = product_.instances[block.instance].left_offset;
     panels_.multiplier().encode_rows(
-        {frame.at<std::uint8_t>(product_.left.address, left_offset),
-         product_.left.locate(block.rows, offsets), product_.left.segments, flip,
+        {frame.at<std::uint8_t>(left.address, left_offset), left.locate(rows, offsets),
+         is_one_row ? std::span(&whole, 1) : std::span(left.segments), flip,
          static_cast<std::int16_t>(zero_point), words, panels_.row_words(), sums});
     return {words, sums, zero_point};
   }
@@ -110,7 +125,8 @@ class IntegerProduct {
   IntegerPanels panels_;
   Rescaling rescaling_;
   Blocks blocks_;
-  Integers row_offsets_;  ///< Of the encoded rows.
+  Integers row_offsets_;   ///< Of the encoded rows.
+  bool is_dense_ = false;  ///< Whether the rows lie just as the encoded ones will.
   int64_t words_per_thread_ = 0;
   Address scratch_;
 };
@@ -122,7 +138,8 @@ Pass integer_product_pass(Builder& builder, const Group& group, Product product,
   const auto self =
       std::make_shared<const IntegerProduct>(builder, group, std::move(product), formula);
   return {self->items(), self->cycles(builder.kernels().lanes),
-          std::bind_front(&IntegerProduct::compute, self)};
+          std::bind_front(&IntegerProduct::compute, self),
+          std::bind_front(&IntegerProduct::compute_rows, self)};
 }
 
 }  // namespace treadle::cpu
