@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "backend/cpu/instruction_sets.h"
 #include "backend/cpu/kernels/kernels.h"
@@ -47,6 +48,21 @@ TEST(VectorMath, Tanh) { expect_within(3, ir::ScalarOp::tanh, std::tanh); }
 TEST(VectorMath, Erf) { expect_within(2, ir::ScalarOp::erf, std::erf); }
 TEST(VectorMath, Floor) { expect_within(0, ir::ScalarOp::floor, std::floor); }
 TEST(VectorMath, Ceil) { expect_within(0, ir::ScalarOp::ceil, std::ceil); }
+
+TEST(VectorMath, Gelu) {
+  std::vector<float> x = arguments();
+  std::erase_if(x, [](float number) { return !std::isfinite(number); });
+  const MapArgument argument{x.data(), 0, kEveryColumn};
+  for (const InstructionSet& set : instruction_sets()) {
+    std::vector<float> y(x.size());
+    set.kernels->idiom(Idiom::gelu)(
+        {{argument, argument, argument}, y.data(), 0, 1, std::ssize(x)});
+    for (size_t index = 0; index < x.size(); ++index) {
+      const double exact = x[index] * std::erfc(-x[index] / std::numbers::sqrt2) / 2;
+      ASSERT_NEAR(y[index], exact, 1e-7 * (1 + std::abs(exact))) << set.name << " at " << x[index];
+    }
+  }
+}
 
 TEST(VectorMath, Sigmoid) {
   expect_within(4, ir::ScalarOp::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); });

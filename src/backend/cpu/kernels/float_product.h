@@ -11,6 +11,7 @@ struct FloatArithmetic {
   using Element = float;
   using Register = Vector;
   static constexpr int kSpareRegisters = 0;
+  static constexpr bool kIsOneInstruction = true;
 
   static HWY_INLINE Vector broadcast(float number) { return splat(number); }
   static HWY_INLINE Vector load(const float* source) { return AllLanes::load(source); }

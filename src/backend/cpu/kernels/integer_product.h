@@ -17,6 +17,7 @@ struct IntegerArithmetic {
   using Element = Word;
   using Register = WordVector;
   static constexpr int kSpareRegisters = Dot::kSpareRegisters;
+  static constexpr bool kIsOneInstruction = kSpareRegisters == 0;
 
   static HWY_INLINE WordVector broadcast(Word word) { return splat_word(word); }
   static HWY_INLINE WordVector load(const Word* source) { return hn::LoadU(kWords, source); }

@@ -49,7 +49,7 @@ HWY_INLINE void add_outer_product(Tile<typename Arithmetic::Register, kRows, kVe
   for (int vector = 0; vector < kVectors; ++vector) {
     right[vector] = Arithmetic::load(panel_row + vector * kLanes);
     // The processor keeps up by itself with a narrow panel, or with steps of several instructions.
-    if (kVectors > 1 && Arithmetic::kSpareRegisters == 0 && vector * kLanes % kLineFloats == 0) {
+    if (kVectors > 1 && Arithmetic::kIsOneInstruction && vector * kLanes % kLineFloats == 0) {
       __builtin_prefetch(panel_row + (kRowsAhead * kVectors + vector) * kLanes);
     }
   }

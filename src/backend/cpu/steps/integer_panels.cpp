@@ -1,8 +1,9 @@
 #include "backend/cpu/steps/integer_panels.h"
 
-#include <fmt/core.h>
-
-#include <cstring>
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
 
 #include "backend/cpu/steps/bytes.h"
 #include "base/strided_loop.h"
@@ -152,6 +153,28 @@ struct Packer {
   }
 };
 
+/// `sources` are the weights and their zero points.
+Pass packing_pass(const Packer& packer, const IntegerPanels& panels,
+                  std::span<const Address> sources, bool shares_zero_points, Address target) {
+  const auto compute = [=, weights = sources[0], zeros = sources[1]](const Frame& frame,
+                                                                     Range items) {
+    const PanelLayout& layout = packer.layout;
+    for_each_run(items, layout.count(), [&](int64_t matrix, Range run) {
+      for (int64_t panel = run.first; panel < run.end; ++panel) {
+        packer.pack(
+            frame.at<std::uint8_t>(weights, packer.matrices.offset(matrix)),
+            frame.at<std::uint8_t>(zeros, shares_zero_points ? 0 : matrix * layout.columns()),
+            columns_of(layout, panel), panels.segments(matrix, panel),
+            frame.at<Word>(target, matrix * matrix_words(layout)));
+      }
+    });
+  };
+  constexpr int64_t kCyclesPerWord = 8;
+  const int64_t matrices = packer.matrices.count();
+  return {matrices * packer.layout.count(), matrices * packer.layout.size() * kCyclesPerWord,
+          compute};
+}
+
 /// Whether the zero points are known to be zero once the weights are int8.
 bool is_symmetric(Builder& builder, const Access& zero_points) {
   const ir::ConstantPointer& constant = builder.graph().values[zero_points.value].constant;
@@ -163,52 +186,42 @@ bool is_symmetric(Builder& builder, const Access& zero_points) {
 
 }  // namespace
 
-IntegerPanels::IntegerPanels(Builder& builder, const Access& weights, const Access& zero_points)
-    : multiplier_(&builder.kernels().integers->multiplier) {
-  const Matrices matrices(weights.view, builder.dtype(weights));
-  const auto lay_out = [&](const IntegerMultiplier& multiplier, int64_t further_rows) {
-    row_words_ = ceil_divide(matrices.depth(), elements_per_word(multiplier.encoding));
-    layout_ = {builder.kernels(), row_words_ + further_rows, matrices.columns(),
-               multiplier.tile_rows};
-  };
-  const IntegerMultiplier* small = builder.kernels().integers->for_small_weights;
-  if (small != nullptr && builder.is_constant(weights)) {
-    lay_out(*small, 0);
-    const Tensor& outliers = builder.derived(weights, "outliers", [&](const void* data) {
-      return find_outliers(matrices, layout_, data);
-    });
-    if (!outliers.shape().empty()) {
-      multiplier_ = small;
-      segments_ = segments_of(outliers, row_words_);
-      lay_out(*small, outliers.shape()[1]);
-    }
-  }
-  if (multiplier_ != small) {
-    lay_out(*multiplier_, 0);
+IntegerPanels::IntegerPanels(Builder& builder, const Access& weights, const Access& zero_points) {
+  const bool are_small = try_small_weights(builder, weights);
+  if (!are_small) {
+    lay_out(builder.kernels(), builder.kernels().integers->multiplier, weights.view, 0);
     segments_ = {{{0, row_words_}}};
   }
-  needs_row_sums_ =
-      multiplier_->encoding != Encoding::centered && !is_symmetric(builder, zero_points);
+  const Encoding encoding = multiplier_->encoding;
+  needs_row_sums_ = encoding != Encoding::centered && !is_symmetric(builder, zero_points);
 
-  const Packer packer{matrices, layout_, multiplier_->encoding, multiplier_ == small};
-  const int64_t zeros_stride =
-      zero_points.view.shape[0] > layout_.columns() ? layout_.columns() : 0;
-  const int64_t words = matrices.count() * matrix_words(layout_);
+  const Packer packer{{weights.view, builder.dtype(weights)}, layout_, encoding, are_small};
+  const bool shares_zero_points = zero_points.view.shape[0] == layout_.columns();
   const auto passes = [&](std::span<const Address> sources, Address target) {
-    const auto compute = [=, self = *this, source = sources[0], zeros = sources[1]](
-                             const Frame& frame, Range items) {
-      for_each_run(items, packer.layout.count(), [&](int64_t matrix, Range panels) {
-        for (int64_t panel = panels.first; panel < panels.end; ++panel) {
-          packer.pack(frame.at<std::uint8_t>(source, packer.matrices.offset(matrix)),
-                      frame.at<std::uint8_t>(zeros, matrix * zeros_stride),
-                      columns_of(packer.layout, panel), self.segments(matrix, panel),
-                      frame.at<Word>(target, matrix * matrix_words(packer.layout)));
-        }
-      });
-    };
-    return Passes{{matrices.count() * layout_.count(), 8 * words, compute}};
+    return Passes{packing_pass(packer, *this, sources, shares_zero_points, target)};
   };
+  const int64_t words = packer.matrices.count() * matrix_words(layout_);
   address_ = builder.packed({weights, zero_points}, {"integer panels", words, passes});
+}
+
+void IntegerPanels::lay_out(const Kernels& kernels, const IntegerMultiplier& multiplier,
+                            const ir::View& weights, int64_t further_rows) {
+  multiplier_ = &multiplier;
+  row_words_ = ceil_divide(weights.shape.end()[-2], elements_per_word(multiplier.encoding));
+  layout_ = {kernels, row_words_ + further_rows, weights.shape.back(), multiplier.tile_rows};
+}
+
+bool IntegerPanels::try_small_weights(Builder& builder, const Access& weights) {
+  const IntegerMultiplier* multiplier = builder.kernels().integers->for_small_weights;
+  if (multiplier == nullptr || !builder.is_constant(weights)) return false;
+  lay_out(builder.kernels(), *multiplier, weights.view, 0);
+  const Tensor& outliers = builder.derived(weights, "outliers", [&](const void* data) {
+    return find_outliers({weights.view, builder.dtype(weights)}, layout_, data);
+  });
+  if (outliers.shape().empty()) return false;
+  segments_ = segments_of(outliers, row_words_);
+  lay_out(builder.kernels(), *multiplier, weights.view, outliers.shape()[1]);
+  return true;
 }
 
 const Word* IntegerPanels::matrix(const Frame& frame, int64_t index) const {

@@ -37,7 +37,11 @@ class IntegerPanels {
   Correction correction(const Word* matrix, int64_t column) const;
 
  private:
-  const IntegerMultiplier* multiplier_;
+  void lay_out(const Kernels& kernels, const IntegerMultiplier& multiplier, const ir::View& weights,
+               int64_t further_rows);
+  bool try_small_weights(Builder& builder, const Access& weights);
+
+  const IntegerMultiplier* multiplier_ = nullptr;
   int64_t row_words_ = 0;
   PanelLayout layout_;
   std::vector<std::vector<Segment>> segments_;  ///< For each panel, or one list for all.
