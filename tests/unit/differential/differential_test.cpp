@@ -37,10 +37,12 @@ double setting(const char* name, double otherwise) {
   return text == nullptr ? otherwise : std::stod(text);
 }
 
+double most_operations() { return setting("TREADLE_TEST_OPERATIONS", INFINITY); }
+
 bool is_too_large(const ir::Graph& graph) {
   double operations = 0;
   for (const ir::Node& node : graph.nodes) operations += backend::work_of(graph, node).operations;
-  return operations > setting("TREADLE_TEST_OPERATIONS", INFINITY);
+  return operations > most_operations();
 }
 
 /// Leaves NaN throughout a Workspace, by a run whose input and intermediate value are all NaN. A
@@ -58,7 +60,8 @@ class Poisoner {
   void poison(backend::Workspace& workspace) const { run(*program_, workspace, graph_, {input_}); }
 
  private:
-  Tensor input_{DataType::float32, {1024, 4096}};
+  // Small graphs use little memory.
+  Tensor input_{DataType::float32, {std::isinf(most_operations()) ? 1024 : 64, 4096}};
   ir::Graph graph_;
   std::unique_ptr<backend::Program> program_;
 };
