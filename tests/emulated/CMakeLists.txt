@@ -1,0 +1,37 @@
+# The differential test of the `cpu` backend alone, for a cross compiler. To keep the build short it
+# has only the layers that the test needs, and optimises only the code in which its time goes.
+cmake_minimum_required(VERSION 3.25)
+project(treadle_emulated LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
+set(src ${root}src)
+set(unit ${root}tests/unit)
+set(GOOGLETEST_SOURCES /usr/src/googletest CACHE PATH "GoogleTest, which is built here too")
+include_directories(${root}include ${src} ${unit})
+include_directories(SYSTEM ${GOOGLETEST_SOURCES}/googletest ${GOOGLETEST_SOURCES}/googletest/include
+  ${GOOGLETEST_SOURCES}/googlemock/include)
+
+file(GLOB kernels CONFIGURE_DEPENDS ${src}/backend/cpu/targets/*.cpp)
+add_library(kernels OBJECT ${kernels})
+target_compile_options(kernels PRIVATE -O2 -Wall -Wextra -Wno-missing-field-initializers -Werror)
+
+set(plain ${src}/eval/matmul.cpp ${src}/eval/window.cpp ${src}/ir/numbers.cpp)
+add_library(plain OBJECT ${plain})
+target_compile_options(plain PRIVATE -O1)
+
+file(GLOB_RECURSE layers CONFIGURE_DEPENDS ${src}/base/*.cpp ${src}/ir/*.cpp ${src}/eval/*.cpp
+  ${src}/backend/cpu/*.cpp ${src}/backend/reference/*.cpp)
+file(GLOB others CONFIGURE_DEPENDS ${src}/backend/*.cpp ${unit}/differential/*.cpp)
+set(rest ${layers} ${others} ${src}/passes/folding_builder.cpp ${src}/passes/peephole.cpp)
+list(REMOVE_ITEM rest ${kernels} ${plain} ${src}/base/version.cpp ${src}/backend/registry.cpp
+  ${unit}/differential/opencl_subjects.cpp)
+
+add_executable(differential ${rest} ${unit}/support/tensors.cpp no_opencl.cpp
+  ${GOOGLETEST_SOURCES}/googletest/src/gtest-all.cc
+  ${GOOGLETEST_SOURCES}/googletest/src/gtest_main.cc)
+target_link_libraries(differential PRIVATE kernels plain)
+target_precompile_headers(differential PRIVATE
+  <algorithm> <cmath> <filesystem> <functional> <map> <memory> <optional> <random> <set> <span>
+  <string> <thread> <variant> <vector> <fmt/core.h> ${src}/ir/graph_builder.h)
