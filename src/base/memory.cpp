@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <cstring>
+#include <memory>
 #include <new>
 
 #include "base/error.h"
@@ -8,11 +9,15 @@
 
 namespace treadle {
 
+// Aligned here, since glibc's aligned allocation cannot reuse the hole that one of the same size
+// has left. The passing copies of a model's weights would then add up.
 std::shared_ptr<std::byte> allocate_bytes(size_t size) {
-  static constexpr std::align_val_t kAlign{kAlignment};
-  auto* bytes = static_cast<std::byte*>(::operator new(size, kAlign, std::nothrow));
-  if (bytes == nullptr) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", size);
-  return {bytes, [](std::byte* memory) { ::operator delete(memory, kAlign); }};
+  size_t space = size + kAlignment;
+  void* block = space > size ? ::operator new(space, std::nothrow) : nullptr;
+  if (block == nullptr) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", size);
+  void* start = block;
+  std::align(kAlignment, size, start, space);
+  return {static_cast<std::byte*>(start), [block](std::byte*) { ::operator delete(block); }};
 }
 
 Tensor uninitialized_tensor(DataType dtype, Shape shape) {
