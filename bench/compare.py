@@ -9,7 +9,6 @@ import argparse
 import os
 import statistics
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +21,13 @@ from timing import median_milliseconds
 
 TOLERANCE = 5e-4
 
+# With --half: this, or twice the error of PyTorch's own float16 run.
+HALF_TOLERANCE = 5e-3
+
 # Two inputs must give outputs this far apart, or agreeing within the tolerance proves nothing.
 LEAST_SENSITIVITY = 100 * TOLERANCE
 
-ROW = "{:<16} {:>9} {:>11} {:>9} {:>6}  {}"
+ROW = "{:<16} {:>15} {:>11} {:>9} {:>6}  {}"
 
 
 class CheckError(Exception):
@@ -36,38 +38,40 @@ def distance(actual: Array, expected: Array) -> float:
     """The relative L2 error, which is infinite for another shape."""
     if actual.shape != expected.shape:
         return float("inf")
-    return float(np.linalg.norm(actual.astype(np.float64) - expected) / np.linalg.norm(expected))
+    expected = expected.astype(np.float64)
+    return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
 
 
-def check(model: Model, batch: int, ours: Runner, peers: Sequence[Runner]) -> float:
-    """Returns the largest error against any peer on two inputs, or raises CheckError."""
+def check(model: Model, arguments: argparse.Namespace, ours: Runner, peers: list[Runner]) -> str:
+    """Holds treadle to the first peer on two inputs. Returns its error, and the last peer's."""
 
     def outputs(runner: Runner) -> list[Array]:
-        return [runner.bind(model.inputs(batch, seed))().copy() for seed in (1, 2)]
+        return [runner.bind(model.inputs(arguments.batch, seed))().copy() for seed in (1, 2)]
 
-    actual = outputs(ours)
-    errors = []
-    for peer in peers:
-        for error in map(distance, actual, outputs(peer)):
-            if not error <= TOLERANCE:
-                raise CheckError(f"the output differs from that of {peer.name} by {error:.1e}")
-            errors.append(error)
-    if distance(actual[0], actual[1]) < LEAST_SENSITIVITY:
+    expected = outputs(peers[0])
+    error = max(map(distance, outputs(ours), expected))
+    peer_error = max(map(distance, outputs(peers[-1]), expected)) if len(peers) > 1 else 0
+    tolerance = max(HALF_TOLERANCE, 2 * peer_error) if arguments.half else TOLERANCE
+    if not error <= tolerance:
+        raise CheckError(f"the output differs from that of {peers[0].name} by {error:.1e}")
+    if not peer_error <= (LEAST_SENSITIVITY if arguments.half else TOLERANCE):
+        raise CheckError(f"the peers differ from each other by {peer_error:.1e}")
+    if distance(expected[0], expected[1]) < LEAST_SENSITIVITY:
         raise CheckError("the output hardly depends on the input")
-    return max(errors)
+    return f"{error:.1e} ({peer_error:.0e})" if len(peers) > 1 else f"{error:.1e}"
 
 
 def compare(model: Model, arguments: argparse.Namespace) -> float | None:
     """Prints the model's row. Returns the ratio of the times, if they were taken."""
     path = model.export(arguments.batch, arguments.cache)
     inputs = model.inputs(arguments.batch, seed=1)
-    ours = Treadle(path, arguments.backends, arguments.threads)
+    ours = Treadle(path, arguments.backends, arguments.threads, arguments.half)
     peers: list[Runner] = [OnnxRuntime(path, arguments.threads)]
     devices = ours.devices()
     if any(device.kind == "gpu" for device in devices) and torch.cuda.is_available():
-        peers.append(fastest_cuda_graph(model.network(), inputs))
+        peers.append(fastest_cuda_graph(model.network(), inputs, arguments.half))
 
-    error = f"{check(model, arguments.batch, ours, peers):.1e}"
+    error = check(model, arguments, ours, peers)
     setting = f"{' + '.join(device.name for device in devices)}; {peers[-1].name}"
     if arguments.check_only:
         print(ROW.format(model.name, error, "", "", "", setting), flush=True)
@@ -87,6 +91,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--backends", type=comma_list, default=[], help="such as cpu or opencl (treadle's choice)")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for both (%(default)s)")
     add("--batch", type=int, default=1, help="inputs in each run (%(default)s)")
+    add("--half", action="store_true", help="fp16 and fast_math, against PyTorch in float16")
     add("--seconds", type=float, default=3, help="time for each side and model (%(default)s)")
     add("--check-only", action="store_true", help="compare the outputs, and time nothing")
     cache = Path(__file__).resolve().parents[1] / ".cache" / "bench"
@@ -104,7 +109,7 @@ def comma_list(text: str) -> list[str]:
 def main() -> int:
     arguments = parse_arguments()
     print(f"treadle {treadle.__version__}, batch {arguments.batch}, threads {arguments.threads}")
-    print(ROW.format("model", "error", "treadle ms", "peer ms", "ratio", "device; peer"))
+    print(ROW.format("model", "error (peer's)", "treadle ms", "peer ms", "ratio", "device; peer"))
     ratios = []
     failed = False
     for name in arguments.models:

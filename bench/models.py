@@ -23,7 +23,8 @@ class Bert(nn.Module):
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
         # Given a plain mask, transformers may read it on the host, which no CUDA graph can do.
-        bias = (1.0 - attention_mask[:, None, None, :].float()) * torch.finfo(torch.float32).min
+        dtype = self.encoder.dtype
+        bias = (1.0 - attention_mask[:, None, None, :].to(dtype)) * torch.finfo(dtype).min
         hidden: Tensor = self.encoder(input_ids, attention_mask=bias).last_hidden_state
         return hidden
 

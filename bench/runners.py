@@ -31,8 +31,10 @@ class Treadle:
 
     name = "treadle"
 
-    def __init__(self, path: Path, backends: list[str], threads: int) -> None:
-        self._session = treadle.Session(path, backends=backends, threads=threads)
+    def __init__(self, path: Path, backends: list[str], threads: int, half: bool = False) -> None:
+        self._session = treadle.Session(
+            path, backends=backends, threads=threads, fp16=half, fast_math=half
+        )
 
     def devices(self) -> list[treadle.Device]:
         """The devices that compute some of the model."""
@@ -40,8 +42,17 @@ class Treadle:
         return [device for device in treadle.devices() if (device.backend, device.name) in used]
 
     def bind(self, inputs: Mapping[str, Tensor]) -> Callable[[], Array]:
-        arrays = {name: tensor.numpy() for name, tensor in inputs.items()}
-        return lambda: self._session.run(arrays)["output"]
+        """The input and the output are in pinned memory, as the GPU peer's are."""
+        execution = self._session.execution()
+        for name, tensor in inputs.items():
+            execution.allocate(name, tensor.shape)[...] = tensor.numpy()
+        output = execution.allocate("output")
+
+        def run() -> Array:
+            execution.run()
+            return output
+
+        return run
 
 
 class OnnxRuntime:
@@ -70,7 +81,11 @@ class CudaGraph:
     ) -> None:
         # The graph holds addresses only, so the tensors behind them must be kept alive here.
         self._network = copy.deepcopy(network).to("cuda", memory_format=layout)
-        self._inputs = {name: tensor.pin_memory() for name, tensor in inputs.items()}
+        dtype = next(network.parameters()).dtype  # A float16 network gets its input in float16 too.
+        self._inputs = {
+            name: (tensor.to(dtype) if tensor.is_floating_point() else tensor).pin_memory()
+            for name, tensor in inputs.items()
+        }
         self._layout = layout
         self._stream = torch.cuda.Stream()
         with torch.no_grad(), torch.cuda.stream(self._stream):
@@ -104,13 +119,15 @@ class CudaGraph:
         return run
 
 
-def fastest_cuda_graph(network: nn.Module, inputs: Mapping[str, Tensor]) -> CudaGraph:
-    """PyTorch at its best in true float32: batch norms folded, and in the faster memory layout."""
+def fastest_cuda_graph(network: nn.Module, inputs: Mapping[str, Tensor], half: bool) -> CudaGraph:
+    """PyTorch at its best in true float32 or in float16: batch norms folded, the faster layout."""
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
     if any(isinstance(module, nn.BatchNorm2d) for module in network.modules()):
         network = fuse(network)
+    if half:
+        network = network.half()
     layouts = [torch.contiguous_format]
     if any(tensor.dim() == 4 for tensor in inputs.values()):
         layouts.append(torch.channels_last)

@@ -48,21 +48,4 @@ Arena plan_arena(std::span<const Lifetime> lifetimes, size_t alignment) {
   return arena;
 }
 
-std::vector<Lifetime> value_lifetimes(const ir::Graph& graph, const Schedule& schedule) {
-  std::vector<Lifetime> lifetimes(graph.values.size());
-  for (const ir::ValueId input : graph.inputs) lifetimes[input] = {graph.type(input).byte_size()};
-  for (size_t step = 0; step < schedule.groups.size(); ++step) {
-    const Group& group = schedule.groups[step];
-    for (const Access& input : group.inputs) lifetimes[input.value].last = step;
-    for (const Access& operand : group.operands) lifetimes[operand.value].last = step;
-    for (const ir::ValueId output : group.outputs) {
-      lifetimes[output] = {graph.type(output).byte_size(), step, step};
-    }
-  }
-  for (const Access& output : schedule.outputs) {
-    lifetimes[output.value].last = schedule.groups.size();
-  }
-  return lifetimes;
-}
-
 }  // namespace treadle::backend

@@ -1,10 +1,9 @@
 // Placing a Program's values in one block of memory, so that those alive together do not overlap.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <vector>
-
-#include "backend/fusion.h"
 
 namespace treadle::backend {
 
@@ -21,9 +20,5 @@ struct Arena {
 };
 
 Arena plan_arena(std::span<const Lifetime> lifetimes, size_t alignment);
-
-/// The lifetime of each of the graph's values, a step being a group. Constants and values that were
-/// fused away take no bytes. A backend may clear others, and append its kernels' own scratch.
-std::vector<Lifetime> value_lifetimes(const ir::Graph& graph, const Schedule& schedule);
 
 }  // namespace treadle::backend

@@ -26,6 +26,7 @@ class Cache {
   Cache& operator=(const Cache&) = delete;
   virtual ~Cache() = default;
 
+  virtual bool keeps_anything() const { return false; }
   virtual std::optional<std::string> find(Hash /*key*/) { return std::nullopt; }
   virtual void store(Hash /*key*/, std::string_view /*contents*/) {}
   /// Ends a series of stores: writes what is pending, and enforces the size.

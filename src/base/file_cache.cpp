@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 
 class OneFileCache : public Cache {
  public:
+  bool keeps_anything() const final { return may_write_; }
+
   std::optional<std::string> find(Hash key) final {
     const std::scoped_lock lock(mutex_);
     const auto entry = entries_.find(key);

@@ -24,6 +24,8 @@ class FolderCache final : public Cache {
   FolderCache(fs::path folder, size_t most_bytes)
       : folder_(std::move(folder)), most_bytes_(most_bytes) {}
 
+  bool keeps_anything() const override { return true; }
+
   std::optional<std::string> find(Hash key) override {
     const File file = File::open(path_of(key));
     if (!file.is_private()) return std::nullopt;  // Entries hold code.

@@ -26,8 +26,12 @@ std::uint16_t Half::encode(double value) {
 
   // The significand's leading one is added into the exponent field. That also covers subnormals,
   // which have none, and rounding up to the next power of two.
-  const int exponent = std::max(std::ilogb(magnitude), kSmallestExponent);
-  const double significand = std::nearbyint(std::ldexp(magnitude, kFractionBits - exponent));
+  // Adding 2^52 rounds to a whole number. The library's functions would take ten times as long.
+  const int exponent = std::max(
+      static_cast<int>(std::bit_cast<std::uint64_t>(magnitude) >> 52U) - 1023, kSmallestExponent);
+  const auto scale =
+      std::bit_cast<double>(static_cast<std::uint64_t>(1023 + kFractionBits - exponent) << 52U);
+  const double significand = magnitude * scale + 0x1p52 - 0x1p52;
   return sign | (((exponent - kSmallestExponent) << kFractionBits) + static_cast<int>(significand));
 }
 

@@ -91,7 +91,7 @@ plan::Place Engine::run_stage(const Stage& stage, RoutePointer route,
       break;
     } catch (const StepFailure& failure) {
       state.workspaces.resize(fleet_.size());
-      state.workspaces[failure.step->backend].reset();
+      if (!failure.is_out_of_date) state.workspaces[failure.step->backend].reset();
       route = router_.reroute(stage, *route, failure);
     }
   }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "backend/out_of_date.h"
 #include "base/guard.h"
 #include "runtime/fleet.h"
 #include "runtime/run_state.h"
@@ -36,6 +37,7 @@ struct CompiledStep : plan::Step {
 struct StepFailure {
   const plan::Step* step;
   Error error;
+  bool is_out_of_date = false;  ///< Then its own backend will do, if the step is compiled again.
 };
 
 /// Calls `action`, and turns what is the fault of the step's device into a StepFailure.
@@ -43,6 +45,8 @@ template <typename Action>
 void on_behalf_of(const plan::Step& step, const Action& action) {
   try {
     guarded(action);
+  } catch (const backend::OutOfDate&) {
+    throw StepFailure{&step, {ErrorCode::internal, "the step is out of date"}, true};
   } catch (const Error& error) {
     using enum ErrorCode;
     const ErrorCode code = error.code();

@@ -29,7 +29,11 @@ RoutePointer Router::reroute(const Stage& stage, const Route& failed, const Step
   for (const CompiledStep& step : failed.steps())
     programs[{step.backend, step.nodes}] = step.program;
   Layout layout = failed.layout();
-  move_on(stage.graph, failure, layout);
+  if (failure.is_out_of_date) {
+    programs.erase({failure.step->backend, failure.step->nodes});
+  } else {
+    move_on(stage.graph, failure, layout);
+  }
   stage.set_route(compile(stage.graph, std::move(layout), programs, true));
   return stage.route();
 }

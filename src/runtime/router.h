@@ -16,8 +16,8 @@ class Router {
   /// The stage's Route. The first caller's `call` and `entry` decide it.
   RoutePointer route(const Stage& stage, const Call& call, plan::Place entry);
 
-  /// A Route in which a step of `failed` has gone to the next backend. Throws its error if no other
-  /// may have it.
+  /// A Route in which a step of `failed` is compiled again, or has gone to the next backend. Throws
+  /// its error if no other may have it.
   RoutePointer reroute(const Stage& stage, const Route& failed, const StepFailure& failure);
 
   /// All of these stages have Routes.

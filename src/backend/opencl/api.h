@@ -15,6 +15,7 @@ namespace treadle::opencl {
   X(clCreateBuffer)                 \
   X(clCreateCommandQueue)           \
   X(clCreateContext)                \
+  X(clCreateImage)                  \
   X(clCreateKernel)                 \
   X(clCreateProgramWithBinary)      \
   X(clCreateProgramWithSource)      \

@@ -1,142 +1,178 @@
 #include "backend/opencl/compiler.h"
 
 #include <algorithm>
-#include <set>
 
-#include "backend/opencl/generate/generate.h"
+#include "backend/opencl/generate/job.h"
+#include "backend/out_of_date.h"
 #include "backend/work.h"
 
 namespace treadle::opencl {
 namespace {
 
-/// Enough for any vector load, and a whole cache line on any GPU.
-constexpr size_t kAlignment = 256;
-
 /// A compute unit does about this much in 10 ms on a large GPU, and in 100 ms on a small one.
 constexpr double kOperationsBetweenWaits = 2e9;
 
-/// Gives each input, and each value that holds an output, its Port. Returns the Port of each value.
-std::map<ir::ValueId, size_t> plan_transfers(const ir::Graph& graph,
-                                             const backend::Schedule& schedule,
-                                             const backend::Arena& arena, Executable& executable) {
-  std::map<ir::ValueId, size_t> ports;
-  std::set<ir::ValueId> owned;
-  const auto transfer = [&](ir::ValueId value, int64_t first, const ir::TensorType& type) {
-    const auto [port, is_new] = ports.try_emplace(value, ports.size());
-    if (is_new) executable.ports.push_back({arena.offsets[value]});
-    const bool owns_port = type.size() == graph.type(value).size() && owned.insert(value).second;
-    const Transfer result{port->second, first * size_of(type.dtype), type.byte_size(), owns_port,
-                          executable.staging_bytes};
-    executable.staging_bytes += round_up(type.byte_size(), kAlignment);
-    return result;
-  };
-  for (const ir::ValueId input : graph.inputs) {
-    executable.inputs.push_back(transfer(input, 0, graph.type(input)));
+Hash sizes_of(const ir::Graph& graph, const Job& job) {
+  std::string shapes;
+  for (const backend::Group* group : job.groups) {
+    for (const backend::Access& input : group->inputs) shapes += to_string(input.view.shape);
+    shapes += to_string(graph.shape(group->outputs[0]));
   }
-  for (size_t index = 0; index < graph.outputs.size(); ++index) {
-    const auto& [value, view] = schedule.outputs[index];
-    executable.outputs.push_back(transfer(value, view.offset, graph.type(graph.outputs[index])));
-  }
-  return ports;
+  return hash_of(shapes);
 }
 
-void plan_waits(const ir::Graph& graph, const Traits& traits, Executable& executable) {
-  double operations = 0;
-  for (size_t index = 0; index + 1 < executable.launches.size(); ++index) {
-    if (executable.kernels[index].continues) continue;
-    operations +=
-        backend::work_of(graph, graph.nodes[executable.kernels[index].nodes[0]]).operations;
-    if (operations < kOperationsBetweenWaits * static_cast<double>(traits.compute_units)) continue;
-    executable.launches[index].is_awaited = true;
-    operations = 0;
-  }
-}
-
-Launch launch_of(const Kernel& kernel, const KernelSource& source, ProgramPointer program) {
-  const auto [x, y, z] = kernel.groups;
-  Launch launch{.program = std::move(program),
-                .name = source.name,
-                .grid = {{x * kernel.work_items, y, z}, {kernel.work_items, 1, 1}}};
-  for (const SizeParameter& size : kernel.sizes) {
-    if (size.is_argument) launch.sizes.push_back(size.value);
-  }
-  return launch;
+/// That of the group with the most arithmetic comes first.
+std::vector<size_t> nodes_of(const ir::Graph& graph, const Job& job) {
+  std::vector<const backend::Group*> groups = job.groups;
+  std::ranges::stable_sort(groups, std::greater{}, [&](const backend::Group* group) {
+    return backend::work_of(graph, graph.nodes[group->nodes[0]]).operations;
+  });
+  std::vector<size_t> nodes;
+  for (const backend::Group* group : groups)
+    nodes.insert(nodes.end(), group->nodes.begin(), group->nodes.end());
+  return nodes;
 }
 
 }  // namespace
 
-Executable Compiler::compile(const ir::Graph& graph) {
-  const backend::Schedule schedule = backend::fuse(graph, fusion_rules());
-  const std::vector<GroupKernel> kernels = generate_all(graph, schedule);
-
-  // After the values come the scratch memories of the groups.
-  std::vector<backend::Lifetime> lifetimes = backend::value_lifetimes(graph, schedule);
-  for (size_t group = 0; group < schedule.groups.size(); ++group) {
-    lifetimes.push_back({0, group, group});
+class Compiler::Compilation {
+ public:
+  Compilation(Compiler& compiler, const ir::Graph& graph)
+      : compiler_(compiler),
+        graph_(graph),
+        traits_(compiler.device_.traits),
+        generation_(compiler.half_precision_.generation()),
+        schedule_(backend::fuse(graph, fusion_rules())),
+        storage_(graph) {
+    storage_.fast_math = compiler.settings_.fast_math;
+    if (compiler.settings_.fp16) compiler.half_precision_.narrow(graph, storage_);
+    jobs_ = plan_jobs(graph, schedule_, traits_, storage_);
+    std::map<const ir::Origin*, size_t> earlier;
+    for (const Job& job : jobs_) {
+      const ir::Origin* origin = graph.nodes[job.groups[0]->nodes[0]].origin.get();
+      histories_.push_back(&compiler.histories_[{origin, earlier[origin]++}]);
+    }
   }
-  std::vector<KernelSource> sources;
-  for (const auto& [group, kernel] : kernels) {
-    size_t& scratch_bytes = lifetimes[graph.values.size() + group].bytes;
-    scratch_bytes = std::max(scratch_bytes, kernel.scratch_bytes);
-    sources.push_back(source_of(kernel));
-  }
-  const backend::Arena arena = backend::plan_arena(lifetimes, kAlignment);
-  const std::vector<ProgramPointer> programs = library_.build(sources);
 
-  Executable executable{.arena_bytes = arena.size,
-                        .shares_host_memory = traits_.shares_host_memory};
-  const std::map<ir::ValueId, size_t> ports = plan_transfers(graph, schedule, arena, executable);
-  for (size_t index = 0; index < kernels.size(); ++index) {
-    const auto& [group, kernel] = kernels[index];
-    std::vector<size_t> nodes = schedule.groups[group].nodes;
-    Launch launch = launch_of(kernel, sources[index], programs[index]);
-    launch.origin = graph.nodes[nodes[0]].origin;
-    for (const BufferParameter& buffer : kernel.buffers) {
-      if (const auto port = ports.find(buffer.location.value); port != ports.end()) {
-        executable.ports[port->second].uses.push_back(
-            {index, launch.buffers.size(), buffer.location.offset});
+  bool is_current() const { return generation_ == compiler_.half_precision_.generation(); }
+
+  Executable run() {
+    const Listing listing = write_listing(choose_variants());
+    Executable executable = *std::move(compiler_.linker_.link({&listing, 1}, OnFailure::fail)[0]);
+    describe_launches(listing, executable);
+    return executable;
+  }
+
+ private:
+  Task task_for(const Job& job, const Variant& variant = {}, size_t first_launch = 0) const {
+    return {graph_, *job.groups[0], traits_, storage_, variant, first_launch};
+  }
+
+  /// The value in which a group's result ends up.
+  ir::ValueId home_of(const backend::Group& group) const {
+    const auto target = storage_.targets.find(group.outputs[0]);
+    return target == storage_.targets.end() ? group.outputs[0] : target->second.value;
+  }
+
+  Contest contest_for(const Job& job, Candidates candidates) const {
+    Contest contest{
+        std::move(candidates),
+        plain_variant(traits_),
+        [this, &job](const Variant& variant) { return generate(job, task_for(job, variant)); },
+        {}};
+    for (const backend::Group* group : job.groups) {
+      if (job.kind == Job::Kind::siblings || group == job.groups.back())
+        contest.outputs.push_back(home_of(*group));
+    }
+    return contest;
+  }
+
+  /// A job whose sizes vary is not tuned: its next shape would soon void the outcome.
+  std::vector<Variant> choose_variants() {
+    std::vector<Contest> contests;
+    for (size_t index = 0; index < jobs_.size(); ++index) {
+      const Job& job = jobs_[index];
+      Candidates candidates = candidates_for(job, task_for(job));
+      if (compiler_.device_.sift) compiler_.device_.sift(candidates);
+      if (histories_[index]->varies(sizes_of(graph_, job))) {
+        candidates = {{histories_[index]->familiar_variant(candidates)}};
       }
-      launch.buffers.push_back(resolve(buffer.location, arena, graph.values.size() + group));
-      executable.checks_indices |= buffer.location.kind == Location::Kind::status;
+      contests.push_back(contest_for(job, std::move(candidates)));
     }
-    executable.launches.push_back(std::move(launch));
-    const bool continues = index > 0 && kernels[index - 1].group == group;
-    executable.kernels.push_back({kernel.method, std::move(nodes), continues});
+    return compiler_.tuner_.decide(contests);
   }
-  plan_waits(graph, traits_, executable);
-  return executable;
-}
 
-std::vector<Compiler::GroupKernel> Compiler::generate_all(const ir::Graph& graph,
-                                                          const backend::Schedule& schedule) {
-  std::vector<GroupKernel> kernels;
-  std::map<Hash, size_t> earlier;
-  for (size_t group = 0; group < schedule.groups.size(); ++group) {
-    const ir::Origin& origin = *graph.nodes[schedule.groups[group].nodes[0]].origin;
-    for (Kernel& kernel : generate({graph, schedule.groups[group], traits_, kernels.size()})) {
-      // Under other shapes, the same role falls to the same use of the template by the same node.
-      const Hash use =
-          hash_of(kernel.templates.back(), {.low = reinterpret_cast<std::uintptr_t>(&origin)});
-      library_.mark_varying_sizes(hash_of(Hash{.low = earlier[use]++}, use), kernel);
-      kernels.push_back({group, std::move(kernel)});
+  Listing write_listing(const std::vector<Variant>& variants) {
+    Listing listing;
+    size_t launches = 0;
+    for (size_t index = 0; index < jobs_.size(); ++index) {
+      const Job& job = jobs_[index];
+      Kernels& kernels =
+          listing.jobs.emplace_back(generate(job, task_for(job, variants[index], launches)));
+      histories_[index]->record(variants[index], kernels);
+      launches += kernels.size();
     }
+    for (const ir::ValueId input : graph_.inputs) {
+      listing.inputs.push_back(
+          {locate(graph_, storage_, {input, {}}), graph_.type(input).byte_size()});
+    }
+    for (size_t index = 0; index < graph_.outputs.size(); ++index) {
+      listing.outputs.push_back({locate(graph_, storage_, schedule_.outputs[index]),
+                                 graph_.type(graph_.outputs[index]).byte_size()});
+    }
+    return listing;
   }
-  return kernels;
-}
 
-BufferArgument Compiler::resolve(const Location& location, const backend::Arena& arena,
-                                 size_t scratch) {
-  BufferArgument argument{.kind = location.kind, .offset = location.offset};
-  if (location.kind == Location::Kind::weights) {
-    argument.weights = weights_.get(location.weights->key, [&] {
-      const Tensor tensor = location.weights->load();
-      return context_.upload(tensor.data(), tensor.byte_size(), CL_MEM_READ_ONLY);
-    });
-  } else if (location.kind != Location::Kind::status) {
-    const size_t slot = location.kind == Location::Kind::value ? location.value : scratch;
-    argument.offset += static_cast<cl_long>(arena.offsets[slot] / size_of(location.dtype));
+  void describe_launches(const Listing& listing, Executable& executable) const {
+    std::vector<std::vector<ir::OriginPointer>> writers;
+    double operations = 0;
+    for (size_t index = 0; index < jobs_.size(); ++index) {
+      const Job& job = jobs_[index];
+      const std::vector<size_t> nodes = nodes_of(graph_, job);
+      std::vector<ir::OriginPointer> origins;
+      bool is_widened = false;
+      for (const backend::Group* group : job.groups) {
+        origins.push_back(graph_.nodes[graph_.values[group->outputs[0]].producer].origin);
+        is_widened = is_widened || storage_.widened.contains(home_of(*group));
+        operations += backend::work_of(graph_, graph_.nodes[group->nodes[0]]).operations;
+      }
+      if (is_widened) executable.kernels[writers.size()].method += ", float32 after an overflow";
+      for (size_t part = 0; part < listing.jobs[index].size(); ++part) {
+        executable.launches[writers.size()].origin = graph_.nodes[nodes[0]].origin;
+        executable.kernels[writers.size()].nodes = nodes;
+        executable.kernels[writers.size()].continues = part > 0;
+        writers.push_back(origins);
+      }
+      if (operations > kOperationsBetweenWaits * static_cast<double>(traits_.compute_units) &&
+          index + 1 < jobs_.size()) {
+        executable.launches[writers.size() - 1].is_awaited = true;
+        operations = 0;
+      }
+    }
+    if (!compiler_.settings_.fp16) return;
+    executable.on_overflow = [&half = compiler_.half_precision_, writers = std::move(writers),
+                              generation = generation_](size_t launch) {
+      half.note_overflow(writers[launch], generation);
+      throw backend::OutOfDate();
+    };
   }
-  return argument;
+
+  Compiler& compiler_;
+  const ir::Graph& graph_;
+  const Traits& traits_;
+  size_t generation_;
+  backend::Schedule schedule_;
+  Storage storage_;
+  std::vector<Job> jobs_;
+  std::vector<History*> histories_;
+};
+
+Executable Compiler::compile(const ir::Graph& graph) {
+  while (true) {
+    Compilation compilation(*this, graph);
+    Executable executable = compilation.run();
+    if (compilation.is_current()) return executable;
+  }
 }
 
 }  // namespace treadle::opencl

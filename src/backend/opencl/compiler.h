@@ -1,34 +1,37 @@
-// From a graph to an Executable: fuse, generate kernels, place values, build, and upload weights.
+// From a graph to an Executable: fuse, choose each job's variant, generate its kernels, and link.
 #pragma once
 
-#include "backend/arena.h"
-#include "backend/opencl/executable.h"
+#include <map>
+
+#include "backend/opencl/generate/generate.h"
+#include "backend/opencl/half_precision.h"
+#include "backend/opencl/history.h"
+#include "backend/opencl/tuner.h"
 
 namespace treadle::opencl {
 
+/// Must outlive its Executables.
 class Compiler {
  public:
-  Compiler(const Context& context, Traits traits)
-      : context_(context), traits_(std::move(traits)), library_(context, traits_) {}
-
-  const Traits& traits() const { return traits_; }
+  Compiler(const std::shared_ptr<const Context>& context, const DeviceInfo& device,
+           const backend::Settings& settings)
+      : device_(device),
+        settings_(settings),
+        linker_(*context, device, settings.kernel_cache),
+        tuner_(context, device, settings) {}
 
   Executable compile(const ir::Graph& graph);
 
  private:
-  /// A kernel, and the index of the group that it belongs to.
-  struct GroupKernel {
-    size_t group;
-    Kernel kernel;
-  };
+  class Compilation;
 
-  std::vector<GroupKernel> generate_all(const ir::Graph& graph, const backend::Schedule& schedule);
-  BufferArgument resolve(const Location& location, const backend::Arena& arena, size_t scratch);
-
-  const Context& context_;
-  Traits traits_;
-  Library library_;
-  backend::SharedCache<Buffer> weights_;
+  const DeviceInfo& device_;
+  const backend::Settings& settings_;
+  Linker linker_;
+  Tuner tuner_;
+  HalfPrecision half_precision_;
+  /// By the node of the user's file, and the number of the job among that node's.
+  std::map<std::pair<const ir::Origin*, size_t>, History> histories_;
 };
 
 }  // namespace treadle::opencl

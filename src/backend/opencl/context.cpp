@@ -4,8 +4,6 @@
 #include <map>
 #include <mutex>
 
-#include "backend/opencl/commands.h"
-
 namespace treadle::opencl {
 namespace {
 
@@ -44,11 +42,17 @@ Buffer Context::allocate(size_t bytes, cl_mem_flags flags) const {
                 flags, bytes, nullptr);
 }
 
-// Not CL_MEM_COPY_HOST_PTR: a driver may then keep a host copy, and upload it at first use.
-Buffer Context::upload(const void* data, size_t bytes, cl_mem_flags flags) const {
-  Buffer buffer = allocate(bytes, flags);
-  write(buffer.get(), data, bytes);
-  return buffer;
+Buffer Context::upload_image(const Tensor& tensor) const {
+  const cl_image_format format = {
+      CL_RGBA,
+      static_cast<cl_channel_type>(tensor.dtype() == DataType::float16 ? CL_HALF_FLOAT : CL_FLOAT)};
+  cl_image_desc description{};
+  description.image_type = CL_MEM_OBJECT_IMAGE2D;
+  description.image_height = tensor.shape()[0];
+  description.image_width = tensor.shape()[1] / 4;
+  return create("clCreateImage", api_.clCreateImage, api_.clReleaseMemObject, context_.get(),
+                CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, &format, &description,
+                const_cast<void*>(tensor.data()));
 }
 
 Buffer Context::import(const void* data, size_t bytes, cl_mem_flags flags) const {
@@ -56,15 +60,15 @@ Buffer Context::import(const void* data, size_t bytes, cl_mem_flags flags) const
                 flags | CL_MEM_USE_HOST_PTR, bytes, const_cast<void*>(data));
 }
 
-void Context::read(cl_mem buffer, void* target, size_t bytes) const {
+void Context::read(Address source, void* target, size_t bytes) const {
   Commands commands(api_, queue_.get());
-  commands.read({buffer}, target, bytes);
+  commands.read(source, target, bytes);
   commands.wait();
 }
 
-void Context::write(cl_mem buffer, const void* source, size_t bytes) const {
+void Context::write(Address target, const void* source, size_t bytes) const {
   Commands commands(api_, queue_.get());
-  commands.write({buffer}, source, bytes);
+  commands.write(target, source, bytes);
   commands.wait();
 }
 
@@ -96,8 +100,31 @@ bool Context::is_pinned(const void* data) const {
 
 Handle<cl_program> Context::build(const std::string& source, const std::string& options) const {
   const char* text = source.c_str();
-  Handle<cl_program> program = create("clCreateProgramWithSource", api_.clCreateProgramWithSource,
-                                      api_.clReleaseProgram, context_.get(), 1U, &text, nullptr);
+  return built(create("clCreateProgramWithSource", api_.clCreateProgramWithSource,
+                      api_.clReleaseProgram, context_.get(), 1U, &text, nullptr),
+               options);
+}
+
+std::string Context::binary_of(cl_program program) const {
+  size_t size = 0;
+  api_.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, nullptr);
+  std::string binary(size, '\0');
+  char* data = binary.data();
+  if (size == 0) return "";
+  const cl_int status =
+      api_.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(data), &data, nullptr);
+  return status == CL_SUCCESS ? binary : "";
+}
+
+Handle<cl_program> Context::load(const std::string& binary, const std::string& options) const {
+  const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
+  const size_t size = binary.size();
+  return built(create("clCreateProgramWithBinary", api_.clCreateProgramWithBinary,
+                      api_.clReleaseProgram, context_.get(), 1U, &device_, &size, &data, nullptr),
+               options);
+}
+
+Handle<cl_program> Context::built(Handle<cl_program> program, const std::string& options) const {
   const cl_int status =
       api_.clBuildProgram(program.get(), 1, &device_, options.c_str(), nullptr, nullptr);
   if (status != CL_SUCCESS) check(status, "clBuildProgram", build_log(program.get()));

@@ -6,7 +6,9 @@
 #include <mutex>
 #include <string>
 
+#include "backend/opencl/commands.h"
 #include "backend/opencl/devices.h"
+#include "treadle/tensor.h"
 
 namespace treadle::opencl {
 
@@ -29,15 +31,15 @@ class Context {
   Queue make_queue(cl_command_queue_properties properties = 0) const;
   Buffer allocate(size_t bytes, cl_mem_flags flags = CL_MEM_READ_WRITE) const;
 
-  /// A buffer with a copy of `data`, which is no longer needed when this returns.
-  Buffer upload(const void* data, size_t bytes, cl_mem_flags flags) const;
+  /// An image with a copy of floats or halves [rows, 4 * pixels].
+  Buffer upload_image(const Tensor& tensor) const;
 
   /// A buffer over host memory, which must outlive it.
   Buffer import(const void* data, size_t bytes, cl_mem_flags flags) const;
 
   /// These two are complete when they return.
-  void read(cl_mem buffer, void* target, size_t bytes) const;
-  void write(cl_mem buffer, const void* source, size_t bytes) const;
+  void read(Address source, void* target, size_t bytes) const;
+  void write(Address target, const void* source, size_t bytes) const;
 
   /// Maps a buffer for as long as it is used as pinned memory, and notes where.
   std::byte* pin(cl_mem buffer, size_t bytes) const;
@@ -46,9 +48,14 @@ class Context {
 
   /// Throws with the build's log if it fails.
   Handle<cl_program> build(const std::string& source, const std::string& options) const;
+  /// Empty if the driver gives none.
+  std::string binary_of(cl_program program) const;
+  Handle<cl_program> load(const std::string& binary, const std::string& options) const;
+
   Handle<cl_kernel> make_kernel(cl_program program, const std::string& name) const;
 
  private:
+  Handle<cl_program> built(Handle<cl_program> program, const std::string& options) const;
   std::string build_log(cl_program program) const;
 
   Api api_;

@@ -34,7 +34,13 @@ class Properties {
   cl_device_id id_;
 };
 
+/// CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV
+constexpr cl_device_info kComputeCapability = 0x4000;
+
 Traits read_traits(const Properties& device) {
+  const auto has_extension = [all = device.text(CL_DEVICE_EXTENSIONS)](std::string_view name) {
+    return all.find(name) != std::string::npos;
+  };
   const size_t widest = device.get<std::array<size_t, 16>>(CL_DEVICE_MAX_WORK_ITEM_SIZES)[0];
   const size_t work_items = std::min(device.get<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE), widest);
   const auto float_config = device.get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG);
@@ -43,9 +49,16 @@ Traits read_traits(const Properties& device) {
       .most_work_items = std::max<int64_t>(static_cast<int64_t>(work_items), 1),
       .local_memory_bytes = static_cast<int64_t>(device.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE)),
       .has_fast_local_memory = device.get<cl_uint>(CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL,
-      .has_float64 = device.text(CL_DEVICE_EXTENSIONS).find("cl_khr_fp64") != std::string::npos,
+      .has_float64 = has_extension("cl_khr_fp64"),
       .can_divide_exactly = (float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
       .shares_host_memory = device.get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE,
+      .has_tensor_cores = has_extension("cl_nv_device_attribute_query") &&
+                          device.get<cl_uint>(kComputeCapability) >= 8,
+      .longest_image_side =
+          device.get<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) == CL_FALSE
+              ? 0
+              : static_cast<int64_t>(std::min(device.get<size_t>(CL_DEVICE_IMAGE2D_MAX_WIDTH),
+                                              device.get<size_t>(CL_DEVICE_IMAGE2D_MAX_HEIGHT))),
   };
 }
 

@@ -1,11 +1,14 @@
 // The OpenCL devices on this machine, and choosing one.
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
 #include "backend/opencl/drivers.h"
 #include "backend/opencl/traits.h"
+#include "backend/opencl/variant.h"
+#include "base/hash.h"
 #include "treadle/devices.h"
 
 namespace treadle::opencl {
@@ -15,6 +18,12 @@ struct DeviceInfo {
   cl_device_id id = nullptr;
   Device description;
   Traits traits;
+
+  /// Lets a test choose among the variants of each job. It must leave at least one.
+  std::function<void(Candidates&)> sift = nullptr;
+
+  /// Changes with the device's name and version, and with the driver's version.
+  Hash identity() const { return hash_of(description.name + "\n" + description.details); }
 };
 
 /// The GPUs, then the accelerators, then the rest. Drivers are asked once in a process.

@@ -73,6 +73,12 @@ std::vector<Platform> find_platforms() {
   };
   add("libOpenCL.so.1", platforms_of_loader);
   if (platforms.empty()) add("libOpenCL.so", platforms_of_loader);
+  // Boards, and containers on them, may have only the vendor's library, which is its own loader.
+  for (const char* name :
+       {"libmali.so.1", "libmali.so", "libGLES_mali.so", "libOpenCL_adreno.so"}) {
+    if (platforms.empty()) add(name, platforms_of_loader);
+    if (platforms.empty()) add(name, platforms_of_driver);
+  }
   // Containers are given NVIDIA's driver, but seldom the file that tells the loader of it.
   add("libnvidia-opencl.so.1", platforms_of_driver);
   return platforms;

@@ -10,21 +10,19 @@ void set_argument(const Api& api, cl_kernel kernel, size_t position, const T& va
 
 }  // namespace
 
-void set_buffer(const Api& api, cl_kernel kernel, size_t index, cl_mem buffer, cl_long offset) {
-  set_argument(api, kernel, 2 * index, buffer);
-  set_argument(api, kernel, 2 * index + 1, offset);
+void set_arguments(const Api& api, cl_kernel kernel, const Launch& launch, cl_mem arena) {
+  size_t position = 0;
+  for (const ResidentPointer& base : launch.bases) {
+    set_argument(api, kernel, position++, base ? base->buffer->get() : arena);
+  }
+  for (const cl_long offset : launch.offsets) set_argument(api, kernel, position++, offset);
+  for (const cl_int size : launch.sizes) set_argument(api, kernel, position++, size);
 }
 
-void set_arguments(const Api& api, cl_kernel kernel, const Launch& launch, cl_mem arena,
-                   cl_mem status) {
-  for (size_t index = 0; index < launch.buffers.size(); ++index) {
-    const auto& [kind, weights, offset] = launch.buffers[index];
-    cl_mem shared = kind == Location::Kind::status ? status : arena;
-    set_buffer(api, kernel, index, weights ? weights->get() : shared, offset);
-  }
-  for (size_t index = 0; index < launch.sizes.size(); ++index) {
-    set_argument(api, kernel, 2 * launch.buffers.size() + index, launch.sizes[index]);
-  }
+void redirect(const Api& api, cl_kernel kernel, const Launch& launch, const Port::Use& use,
+              cl_mem buffer, cl_long offset) {
+  set_argument(api, kernel, use.base, buffer);
+  set_argument(api, kernel, launch.bases.size() + use.offset, offset);
 }
 
 }  // namespace treadle::opencl

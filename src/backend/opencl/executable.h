@@ -1,28 +1,25 @@
 // All that compiling a graph decides: launches, their arguments, and where its tensors lie.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "backend/backend.h"
-#include "backend/opencl/commands.h"
-#include "backend/opencl/kernel.h"
 #include "backend/opencl/library.h"
+#include "backend/opencl/weights.h"
 
 namespace treadle::opencl {
 
-struct BufferArgument {
-  Location::Kind kind;
-  std::shared_ptr<const Buffer> weights;
-  cl_long offset;  ///< In elements.
-};
-
+/// Its arguments are in the order that KernelSource describes.
 struct Launch {
   ProgramPointer program;
   std::string name;
-  std::vector<BufferArgument> buffers;
+  std::vector<ResidentPointer> bases;  ///< Null for the arena.
+  std::vector<cl_long> offsets;
   std::vector<cl_int> sizes;
   Grid grid;
+
   ir::OriginPointer origin;
   /// Whether the host waits for it. What is queued cannot be cancelled, so the queue is kept short.
   bool is_awaited = false;
@@ -33,8 +30,8 @@ struct Launch {
 struct Port {
   struct Use {
     size_t launch;
-    size_t buffer;   ///< Which of the launch's.
-    cl_long offset;  ///< In elements, from the value's start.
+    size_t base;
+    size_t offset;
   };
 
   size_t arena_offset;
@@ -53,18 +50,23 @@ struct Transfer {
 struct Executable {
   std::vector<Launch> launches;
   std::vector<backend::KernelInfo> kernels;  ///< One for each launch.
+  std::vector<ResidentPointer> weights;
   std::vector<Port> ports;
   std::vector<Transfer> inputs;
   std::vector<Transfer> outputs;
   size_t arena_bytes = 0;
-  size_t staging_bytes = 0;
+  size_t staging_bytes = 0;  ///< The Status comes first here too.
   bool shares_host_memory = false;
-  bool checks_indices = false;
+  bool reports_status = false;
+
+  /// Is told the first launch whose result did not fit a half. If it is empty, that goes unheeded.
+  std::function<void(size_t launch)> on_overflow;
 };
 
-/// Each buffer is followed by its offset, and the sizes come last.
-void set_arguments(const Api& api, cl_kernel kernel, const Launch& launch, cl_mem arena,
-                   cl_mem status);
-void set_buffer(const Api& api, cl_kernel kernel, size_t index, cl_mem buffer, cl_long offset);
+void set_arguments(const Api& api, cl_kernel kernel, const Launch& launch, cl_mem arena);
+
+/// Changes one location of a kernel whose arguments are set.
+void redirect(const Api& api, cl_kernel kernel, const Launch& launch, const Port::Use& use,
+              cl_mem buffer, cl_long offset);
 
 }  // namespace treadle::opencl

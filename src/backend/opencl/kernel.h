@@ -14,22 +14,26 @@ namespace treadle::opencl {
 /// Memory that a kernel reads or writes.
 struct Location {
   enum class Kind : std::uint8_t {
-    value,    ///< A value of the graph, in the arena.
-    weights,  ///< A constant, in a buffer of its own.
-    scratch,  ///< The part of the arena that the kernels of one group share.
-    status,   ///< Where a kernel reports an index that is out of range.
+    value,    ///< A value of the graph.
+    weights,  ///< A constant.
+    image,    ///< A constant [rows, 4 * pixels], as an image.
+    scratch,  ///< The part of the arena that the kernels of one job share.
+    status,   ///< Where a kernel reports what went wrong.
   };
 
   Kind kind;
-  DataType dtype;
+  DataType dtype;  ///< As it is stored.
   ir::ValueId value = ir::kNone;
   ir::ConstantPointer weights = nullptr;
   int64_t offset = 0;  ///< In elements.
+  size_t extent = 0;   ///< The bytes of the whole value, or of all the scratch memory so far.
+
+  size_t byte_offset() const { return offset * size_of(dtype); }
 };
 
 struct BufferParameter {
   std::string name;
-  Location location;
+  std::vector<Location> locations;  ///< One for each of the kernel's copies.
   bool is_written;
 };
 
@@ -46,21 +50,23 @@ struct Kernel {
   std::vector<BufferParameter> buffers;
   std::vector<SizeParameter> sizes;
 
-  /// Work-groups are one-dimensional; `groups` counts them along three axes.
+  /// Work-groups are one-dimensional; `groups` counts them along three axes. The last counts copies
+  /// of the kernel, which differ only in their buffers.
   size_t work_items = 1;
   std::array<size_t, 3> groups = {1, 1, 1};
 
   std::string method;
-  size_t scratch_bytes = 0;
 };
 
 using Kernels = std::vector<Kernel>;
 
-/// What `status` holds.
+/// What `status` holds. It lies at the start of the arena.
 struct Status {
   std::int32_t launch = 0;  ///< One more than the number of the launch that met a bad index, or 0.
   std::int32_t axis_size = 0;
   std::int64_t index = 0;
+  /// INT_MAX less that number, for the first launch whose result was too large for a half; or 0.
+  std::int64_t overflow = 0;
 };
 
 }  // namespace treadle::opencl

@@ -1,8 +1,9 @@
 #include "backend/opencl/library.h"
 
 #include <algorithm>
-#include <future>
-#include <thread>
+
+#include "base/cores.h"
+#include "base/parallel.h"
 
 namespace treadle::opencl {
 namespace {
@@ -10,52 +11,106 @@ namespace {
 /// Each build has a fixed cost of about this many kernels, so smaller programs do not pay.
 constexpr size_t kFewestKernelsInProgram = 3;
 
+/// Far more than a model has. It bounds the memory if new shapes never stop needing new kernels.
+constexpr size_t kMostKeptKernels = 4096;
+
 }  // namespace
 
 // Without exact division, floor(6.0f / 3.0f) may be 1.
-Library::Library(const Context& context, const Traits& traits)
+Library::Library(const Context& context, const DeviceInfo& device, CachePointer cache)
     : context_(context),
-      options_(traits.can_divide_exactly ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w") {}
+      options_(device.traits.can_divide_exactly ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
+                                                : "-w"),
+      identity_(hash_of(options_, hash_of(kernel_template("common.cl"), device.identity()))),
+      cache_(std::move(cache)) {}
 
-std::vector<ProgramPointer> Library::build(std::span<const KernelSource> sources) {
-  std::map<Hash, ProgramPointer> found;
-  std::vector<const KernelSource*> missing;
+std::vector<ProgramPointer> Library::build(std::span<const KernelSource> sources,
+                                           OnFailure on_failure) {
+  if (programs_.size() > kMostKeptKernels) programs_.clear();
+  std::vector<Hash> keys;
+  Texts missing;
   for (const KernelSource& source : sources) {
-    const auto [entry, is_new] = found.try_emplace(source.key, programs_.find(source.key));
-    if (is_new && !entry->second) missing.push_back(&source);
+    const Hash key = keys.emplace_back(source.key());
+    if (!programs_.contains(key) && !missing.contains(key)) missing[key] = source.text();
   }
-
-  const size_t count =
-      std::min<size_t>((missing.size() + kFewestKernelsInProgram - 1) / kFewestKernelsInProgram,
-                       std::max(std::thread::hardware_concurrency(), 1U));
-  std::vector<std::future<Handle<cl_program>>> builds;
-  for (size_t program = 0; program < count; ++program) {
-    std::string text(kernel_template("common.cl"));
-    for (size_t index = program; index < missing.size(); index += count)
-      text += missing[index]->text;
-    builds.push_back(
-        std::async(count > 1 ? std::launch::async : std::launch::deferred,
-                   [this, text = std::move(text)] { return context_.build(text, options_); }));
-  }
-  for (size_t program = 0; program < count; ++program) {
-    const auto built = std::make_shared<const Handle<cl_program>>(builds[program].get());
-    for (size_t index = program; index < missing.size(); index += count) {
-      programs_.insert(missing[index]->key, found[missing[index]->key] = built);
-    }
-  }
+  if (!missing.empty()) load_cached(missing);
+  if (!missing.empty()) build_new(missing, on_failure);
 
   std::vector<ProgramPointer> programs;
-  for (const KernelSource& source : sources) programs.push_back(found[source.key]);
+  for (const Hash key : keys)
+    programs.push_back(programs_.contains(key) ? programs_[key] : nullptr);
   return programs;
 }
 
-void Library::mark_varying_sizes(Hash role, Kernel& kernel) {
-  for (SizeParameter& size : kernel.sizes) {
-    SizeHistory& history =
-        sizes_.try_emplace(hash_of(size.name, role), SizeHistory{size.value}).first->second;
-    history.varies = history.varies || size.value != history.first_value;
-    size.is_argument = size.is_argument || history.varies;
+/// A kernel's entry names the entry with the binary of the program that holds it.
+void Library::load_cached(Texts& missing) {
+  struct Stored {
+    Hash binary;
+    std::vector<Hash> kernels = {};
+    ProgramPointer program = nullptr;
+  };
+  std::vector<Stored> all;
+  for (const auto& [key, text] : missing) {
+    const std::optional<Hash> binary = cache_->find_value<Hash>(cache_key(text));
+    if (!binary) continue;
+    auto stored = std::ranges::find(all, *binary, &Stored::binary);
+    if (stored == all.end()) stored = all.insert(stored, {*binary});
+    stored->kernels.push_back(key);
   }
+  in_parallel(all.size(), [&](size_t index) {
+    try {
+      if (const std::optional<std::string> binary = cache_->find(all[index].binary)) {
+        all[index].program = std::make_shared<Handle<cl_program>>(context_.load(*binary, options_));
+      }
+    } catch (const Error&) {
+      return;  // The driver has changed without saying so. The kernels are built again.
+    }
+  });
+  for (const Stored& stored : all) {
+    for (const Hash key : stored.program ? stored.kernels : std::vector<Hash>()) {
+      programs_[key] = stored.program;
+      missing.erase(key);
+    }
+  }
+}
+
+void Library::build_new(const Texts& missing, OnFailure on_failure) {
+  const size_t count =
+      std::min<size_t>(ceil_divide(missing.size(), kFewestKernelsInProgram), usable_cores());
+  std::vector<std::vector<const Texts::value_type*>> shares(count);
+  size_t dealt = 0;
+  for (const auto& kernel : missing) shares[dealt++ % count].push_back(&kernel);
+
+  std::mutex mutex;
+  const auto build_and_keep = [&](std::span<const Texts::value_type* const> kernels) {
+    try {
+      const ProgramPointer program = build_together(kernels);
+      const std::scoped_lock lock(mutex);
+      for (const auto* kernel : kernels) programs_[kernel->first] = program;
+      return true;
+    } catch (const Error&) {
+      if (on_failure == OnFailure::fail) throw;
+      return false;
+    }
+  };
+  in_parallel(count, [&](size_t share) {
+    if (build_and_keep(shares[share]) || shares[share].size() == 1) return;
+    for (const auto*& kernel : shares[share]) build_and_keep({&kernel, 1});
+  });
+  cache_->flush();
+}
+
+ProgramPointer Library::build_together(std::span<const Texts::value_type* const> kernels) const {
+  std::string text(kernel_template("common.cl"));
+  for (const auto* kernel : kernels) text += kernel->second;
+  auto program = std::make_shared<Handle<cl_program>>(context_.build(text, options_));
+  // Some drivers do much more work to give a binary.
+  const std::string binary = cache_->keeps_anything() ? context_.binary_of(program->get()) : "";
+  if (binary.empty()) return program;
+  cache_->store(cache_key(text), binary);
+  for (const auto* kernel : kernels)
+    cache_->store_value(cache_key(kernel->second), cache_key(text));
+  return program;
 }
 
 }  // namespace treadle::opencl

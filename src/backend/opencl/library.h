@@ -1,4 +1,4 @@
-// Building kernels, each distinct one once.
+// Building kernels, each distinct one once, and keeping their binaries in the cache.
 #pragma once
 
 #include <map>
@@ -8,34 +8,36 @@
 
 #include "backend/opencl/context.h"
 #include "backend/opencl/source.h"
-#include "backend/shared_cache.h"
+#include "base/cache.h"
 
 namespace treadle::opencl {
 
 using ProgramPointer = std::shared_ptr<const Handle<cl_program>>;
 
+/// What to do about a kernel that the driver will not build.
+enum class OnFailure : std::uint8_t { fail, leave_out };
+
 class Library {
  public:
-  Library(const Context& context, const Traits& traits);
+  Library(const Context& context, const DeviceInfo& device, CachePointer cache);
 
-  /// For each source, a built program that holds it. Those that are new are built in parallel.
-  std::vector<ProgramPointer> build(std::span<const KernelSource> sources);
-
-  /// Notes the sizes of the kernel that fills some `role` in a model, and makes those into
-  /// arguments that have differed before. New input shapes then soon find their kernels already
-  /// built.
-  void mark_varying_sizes(Hash role, Kernel& kernel);
+  /// For each source, a built program that holds it, or null. New ones are built in parallel.
+  std::vector<ProgramPointer> build(std::span<const KernelSource> sources, OnFailure on_failure);
 
  private:
-  struct SizeHistory {
-    std::int32_t first_value;
-    bool varies = false;
-  };
+  /// Texts by the keys of their kernels.
+  using Texts = std::map<Hash, std::string>;
+
+  void load_cached(Texts& missing);
+  void build_new(const Texts& missing, OnFailure on_failure);
+  ProgramPointer build_together(std::span<const Texts::value_type* const> kernels) const;
+  Hash cache_key(std::string_view text) const { return hash_of(text, identity_); }
 
   const Context& context_;
   std::string options_;
-  backend::SharedCache<Handle<cl_program>> programs_;
-  std::map<Hash, SizeHistory> sizes_;
+  Hash identity_;
+  CachePointer cache_;
+  std::map<Hash, ProgramPointer> programs_;
 };
 
 }  // namespace treadle::opencl

@@ -8,14 +8,22 @@
 
 namespace treadle::opencl {
 
+/// Of each tensor in a buffer: enough for any vector load, and a whole cache line on any GPU.
+inline constexpr size_t kAlignment = 256;
+
 class DeviceBuffer final : public DeviceMemory {
  public:
   DeviceBuffer(std::shared_ptr<const Context> context, size_t bytes)
       : context_(std::move(context)), buffer_(context_->allocate(bytes)) {}
 
-  void read(void* target, size_t bytes) const override { context_->read(get(), target, bytes); }
+  static Memory allocate(std::shared_ptr<const Context> context, size_t bytes) {
+    const auto buffer = std::make_shared<DeviceBuffer>(std::move(context), bytes);
+    return {.device = buffer.get(), .owner = buffer};
+  }
+
+  void read(void* target, size_t bytes) const override { context_->read({get()}, target, bytes); }
   void write(const void* source, size_t bytes) const override {
-    context_->write(get(), source, bytes);
+    context_->write({get()}, source, bytes);
   }
 
   cl_mem get() const { return buffer_.get(); }

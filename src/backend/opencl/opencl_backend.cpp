@@ -23,7 +23,7 @@ class OpenClBackend final : public backend::Backend, backend::MemorySpace {
   }
 
   std::unique_ptr<backend::Program> compile(const ir::Graph& graph) override {
-    if (!compiler_) compiler_.emplace(*context(), device_.traits);
+    if (!compiler_) compiler_.emplace(context(), device_, settings_);
     return std::make_unique<Program>(*context(), compiler_->compile(graph));
   }
 
@@ -33,10 +33,7 @@ class OpenClBackend final : public backend::Backend, backend::MemorySpace {
 
   const MemorySpace* memory() const override { return this; }
 
-  Memory allocate(size_t bytes) const override {
-    const auto buffer = std::make_shared<DeviceBuffer>(context(), bytes);
-    return {.device = buffer.get(), .owner = buffer};
-  }
+  Memory allocate(size_t bytes) const override { return DeviceBuffer::allocate(context(), bytes); }
 
   Memory allocate_pinned(size_t bytes) const override {
     if (device_.traits.shares_host_memory) return allocate_importable(bytes);

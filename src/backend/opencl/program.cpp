@@ -1,5 +1,7 @@
 #include "backend/opencl/program.h"
 
+#include <climits>
+
 #include "backend/opencl/workspace.h"
 #include "base/memory.h"
 #include "eval/evaluate.h"
@@ -17,7 +19,7 @@ Bindings& bind(const Context& context, const std::shared_ptr<const Executable>& 
   for (size_t index = bindings.kernels.size(); index < executable->launches.size(); ++index) {
     const Launch& launch = executable->launches[index];
     Handle<cl_kernel> kernel = context.make_kernel(launch.program->get(), launch.name);
-    set_arguments(context.api(), kernel.get(), launch, workspace.arena(), workspace.status());
+    set_arguments(context.api(), kernel.get(), launch, workspace.arena());
     bindings.kernels.push_back(std::move(kernel));
   }
   bindings.substitutes.resize(executable->ports.size());
@@ -55,10 +57,12 @@ class Run {
     cl_mem& current = bindings_.substitutes[transfer.port];
     if (buffer == nullptr && current == nullptr) return false;
     if (buffer != nullptr) current = buffer;  // Even if only some kernels get it.
-    for (const auto& [launch, index, offset] : plan_.ports[transfer.port].uses) {
-      set_buffer(context_.api(), bindings_.kernels[launch].get(), index,
-                 buffer != nullptr ? buffer : workspace_.arena(),
-                 buffer != nullptr ? offset : plan_.launches[launch].buffers[index].offset);
+    const Port& port = plan_.ports[transfer.port];
+    const auto shift = static_cast<cl_long>(buffer != nullptr ? port.arena_offset : 0);
+    for (const Port::Use& use : port.uses) {
+      const Launch& launch = plan_.launches[use.launch];
+      redirect(context_.api(), bindings_.kernels[use.launch].get(), launch, use,
+               buffer != nullptr ? buffer : workspace_.arena(), launch.offsets[use.offset] - shift);
     }
     current = buffer;
     return buffer != nullptr;
@@ -73,7 +77,7 @@ class Run {
         commands_.launch(bindings_.kernels[index].get(), launch.grid);
       }
       if (!launch.is_awaited) continue;
-      check_indices();
+      await();
       workspace_.check_interrupt();
     }
   }
@@ -89,16 +93,20 @@ class Run {
     }
   }
 
-  /// Waits for all commands, and throws what the reference kernel would have for a bad index.
-  void check_indices() {
-    if (plan_.checks_indices) commands_.read({workspace_.status()}, &status_, sizeof(status_));
+  /// Waits for all commands, and acts on what their kernels have reported.
+  void await() {
+    void* place = plan_.shares_host_memory || !plan_.reports_status
+                      ? static_cast<void*>(&status_)
+                      : workspace_.reserve_staging(plan_.staging_bytes);
+    if (plan_.reports_status) commands_.read({workspace_.arena()}, place, sizeof(Status));
     commands_.wait();
-    if (status_.launch == 0) return;
-    const Status status = std::exchange(status_, {});
-    commands_.write({workspace_.status()}, &status_, sizeof(status_));
+    const Status status = *static_cast<const Status*>(place);
+    if (status.launch == 0 && status.overflow == 0) return;
+    commands_.write({workspace_.arena()}, &(status_ = {}), sizeof(Status));
     commands_.wait();
+    if (status.overflow != 0 && plan_.on_overflow) plan_.on_overflow(INT_MAX - status.overflow - 1);
     try {
-      eval::checked_index(status.index, status.axis_size);
+      if (status.launch != 0) eval::checked_index(status.index, status.axis_size);
     } catch (const Error& error) {
       throw plan_.launches[status.launch - 1].origin->blame(error);
     }
@@ -170,7 +178,7 @@ void Program::run(backend::Workspace& workspace, std::span<const Tensor> inputs,
   }
   run.launch_all(!times.empty());
   for (size_t at = 0; at < outputs.size(); ++at) run.download(plan.outputs[at], outputs[at]);
-  run.check_indices();
+  run.await();
   for (size_t at = 0; at < outputs.size(); ++at) run.unstage(plan.outputs[at], outputs[at]);
   run.read_times(times);
 }

@@ -3,20 +3,36 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "backend/opencl/kernel.h"
 #include "base/hash.h"
 
 namespace treadle::opencl {
 
+/// A kernel whose locations have been gathered under a few pointers, its bases. Each pointer that a
+/// kernel is given makes its launch slower, which a number does not.
+///
+/// Its parameters are the bases, an offset in bytes for each location, and the sizes that vary.
 struct KernelSource {
-  Hash key;
-  std::string name;  ///< Made from the key, so that equal kernels are built once.
-  std::string text;  ///< Leaves no macro defined, so that kernels can share a program.
+  enum class Base : std::uint8_t { read, written, image };
+
+  const Kernel* kernel;
+  std::vector<Base> bases = {};
+  std::vector<size_t> base_of_location = {};
+
+  /// Equal for kernels that have the same text.
+  Hash key() const;
+
+  /// Leaves no macro defined, so that kernels can share a program.
+  std::string text() const;
 };
 
-/// Its parameters are a pointer and an offset for each buffer, then the sizes that are arguments.
-KernelSource source_of(const Kernel& kernel);
+/// The name of the kernel with this key.
+std::string kernel_name(const Kernel& kernel, Hash key);
+
+/// Of all that decides a kernel's text, but for its bases.
+Hash fingerprint(const Kernel& kernel);
 
 /// The contents of a file of kernels/, which the build embeds. Every program starts with common.cl.
 std::string_view kernel_template(std::string_view file);

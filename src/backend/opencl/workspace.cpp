@@ -1,6 +1,7 @@
 #include "backend/opencl/workspace.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "backend/opencl/kernel.h"
 
@@ -15,9 +16,7 @@ size_t with_room(size_t needed, size_t old) { return std::max(needed, old + old 
 }  // namespace
 
 Workspace::Workspace(std::shared_ptr<const Context> context)
-    : context_(std::move(context)),
-      queue_(context_->make_queue()),
-      status_(context_->upload(&kAllWell, sizeof(kAllWell), CL_MEM_READ_WRITE)) {}
+    : context_(std::move(context)), queue_(context_->make_queue()) {}
 
 // In both, the old memory goes first, so that the two are never needed together.
 
@@ -27,6 +26,7 @@ void Workspace::reserve_arena(size_t bytes) {
   bindings_.clear();
   arena_.reset();
   arena_ = context_->allocate(bytes);
+  context_->write({arena()}, &kAllWell, sizeof(kAllWell));
   arena_bytes_ = bytes;
 }
 

@@ -21,7 +21,8 @@ class Workspace final : public backend::Workspace {
  public:
   explicit Workspace(std::shared_ptr<const Context> context);
 
-  /// Makes sure of that much memory. If the arena has to grow, all kernels must be bound anew.
+  /// Makes sure of that much memory, with a clear Status at its start.
+  /// If the arena has to grow, all kernels must be bound anew.
   void reserve_arena(size_t bytes);
   std::byte* reserve_staging(size_t bytes);
 
@@ -30,13 +31,11 @@ class Workspace final : public backend::Workspace {
 
   cl_command_queue queue(bool with_profiling);
   cl_mem arena() const { return arena_.get(); }
-  cl_mem status() const { return status_.get(); }
 
  private:
   std::shared_ptr<const Context> context_;
   Queue queue_;
   Queue profiling_queue_{nullptr, nullptr};
-  Buffer status_;
   Buffer arena_{nullptr, nullptr};
   size_t arena_bytes_ = 0;
   std::unique_ptr<PinnedMemory> staging_;

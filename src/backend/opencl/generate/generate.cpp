@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/strided_loop.h"
 
 namespace treadle::opencl {
 namespace {
@@ -14,13 +15,28 @@ constexpr int64_t kMostElements = (int64_t{1} << 31) - (int64_t{1} << 20);
 
 }  // namespace
 
-Location Task::locate(const backend::Access& access) const {
+Location locate(const ir::Graph& graph, const Storage& storage, const backend::Access& access) {
   const ir::ValueInfo& info = graph.values[access.value];
+  const DataType dtype = storage.dtypes[access.value];
   return {.kind = info.constant ? Location::Kind::weights : Location::Kind::value,
-          .dtype = info.type.dtype,
+          .dtype = dtype,
           .value = access.value,
           .weights = info.constant,
-          .offset = access.view.offset};
+          .offset = access.view.offset,
+          .extent = info.type.size() * size_of(dtype)};
+}
+
+Location scratch(DataType dtype, int64_t count, int64_t first) {
+  if (dtype == DataType::float16) dtype = DataType::float32;  // Partial results keep their digits.
+  return {.kind = Location::Kind::scratch,
+          .dtype = dtype,
+          .offset = first,
+          .extent = (first + count) * size_of(dtype)};
+}
+
+ir::View simplest(const ir::View& view) {
+  const StridedLoop loop = simplified({view.shape, {view.strides}});
+  return {loop.shape, loop.strides[0], view.offset};
 }
 
 Kernels generate(const Task& task) {

@@ -6,15 +6,32 @@
 
 #include "backend/fusion.h"
 #include "backend/opencl/kernel.h"
+#include "backend/opencl/storage.h"
 #include "backend/opencl/traits.h"
+#include "backend/opencl/variant.h"
 
 namespace treadle::opencl {
+
+Location locate(const ir::Graph& graph, const Storage& storage, const backend::Access& access);
+
+/// The job's scratch memory, as `count` partial results after `first` others.
+Location scratch(DataType dtype, int64_t count, int64_t first = 0);
+
+/// The same elements in the same order, in the fewest axes.
+ir::View simplest(const ir::View& view);
 
 struct Task {
   const ir::Graph& graph;
   const backend::Group& group;
   const Traits& traits;
-  size_t first_launch;  ///< The number, within the Program, of the group's first kernel.
+  const Storage& storage;
+  Variant variant = {};
+  size_t first_launch = 0;  ///< The number, within the Program, of the job's first kernel.
+
+  /// For another group of the same job.
+  Task with(const backend::Group& other) const {
+    return {graph, other, traits, storage, variant, first_launch};
+  }
 
   const ir::TensorType& output() const { return graph.type(group.outputs[0]); }
 
@@ -26,7 +43,9 @@ struct Task {
   /// That of the anchor's own result, before the expression.
   DataType result_dtype() const { return graph.type(group.anchor->outputs[0]).dtype; }
 
-  Location locate(const backend::Access& access) const;
+  Location locate(const backend::Access& access) const {
+    return opencl::locate(graph, storage, access);
+  }
 };
 
 Kernels generate(const Task& task);
@@ -50,12 +69,23 @@ Kernels generate(const ir::Scatter& op, const Task& task);
 Kernels generate(const ir::Resample& op, const Task& task);
 
 // window.cpp
+bool is_depthwise(const Task& task);
 Kernels generate_depthwise(const ir::Conv& op, const Task& task);
 Kernels generate(const ir::Pool& op, const Task& task);
 
 // product.cpp
+bool is_product(const Task& task);
+/// Whether two products' kernels differ only in their buffers.
+bool are_alike(const Task& one, const Task& other);
+bool is_separable(const Task& depthwise, const Task& pointwise);
 Kernels generate(const ir::Conv& op, const Task& task);
 Kernels generate(const ir::MatMul& op, const Task& task);
+
+// attention.cpp and gate.cpp. The caller sees to it that each task alone reads the one before.
+bool is_attention(const Task& scores, const Task& softmax, const Task& sum);
+Kernels generate_attention(const Task& scores, const Task& softmax, const Task& sum);
+bool is_gate(const Task& first, const Task& second, const Task& map);
+Kernels generate_gate(const Task& first, const Task& second, const Task& map);
 
 // lines.cpp
 Kernel combine_partials(const Task& task, ir::Reduction reduction, int64_t parts);

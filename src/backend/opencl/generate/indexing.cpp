@@ -39,7 +39,7 @@ Kernel scatter_kernel(const ir::Scatter& op, const Task& task, Pass pass) {
   kernel.output("output", task.group.outputs[0]);
   kernel.reduction(op.reduction);
   kernel.check_indices();
-  if (op.replaces) kernel.output("winners", kernel.scratch(DataType::int32, rows));
+  if (op.replaces) kernel.output("winners", scratch(DataType::int32, rows));
   const std::array item_counts = {rows, count, rows * columns, rows * columns, columns};
   return kernel.finish("scatter.cl", "scatter", item_counts.at(static_cast<size_t>(pass)));
 }

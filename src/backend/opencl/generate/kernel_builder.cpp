@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "backend/opencl/generate/scalar_code.h"
 #include "backend/opencl/source.h"
@@ -15,19 +16,17 @@ namespace {
 
 using backend::Term;
 
-/// Small enough that a small tensor still spreads over many compute units.
-constexpr int64_t kIndependentWorkItems = 128;
-
 std::string vector_type(DataType dtype, int width) {
   return fmt::format("{}{}", value_type(dtype), width == 1 ? "" : "4");
 }
 
 }  // namespace
 
-bool is_vectorizable(const ir::View& view) {
-  if (view.offset % 4 != 0 || view.strides.back() != 1 || view.shape.back() % 4 != 0) return false;
+bool is_vectorizable(const ir::View& view, int64_t width) {
+  if (view.offset % width != 0 || view.strides.back() != 1 || view.shape.back() % width != 0)
+    return false;
   for (size_t axis = 0; axis + 1 < view.shape.size(); ++axis) {
-    if (view.shape[axis] > 1 && view.strides[axis] % 4 != 0) return false;
+    if (view.shape[axis] > 1 && view.strides[axis] % width != 0) return false;
   }
   return true;
 }
@@ -70,24 +69,17 @@ std::string KernelBuilder::offset_code(std::string_view position, const Shape& s
 }
 
 void KernelBuilder::buffer(const std::string& name, const Location& location, bool is_written) {
-  kernel_.buffers.push_back({name, location, is_written});
+  kernel_.buffers.push_back({name, {location}, is_written});
   const char* kind = location.dtype == DataType::float16 ? "HALF" : "PLAIN";
   define(fmt::format("LOAD_{}(at)", name), fmt::format("LOAD_{}({} + (at))", kind, name));
   define(fmt::format("LOAD4_{}(at)", name),
          fmt::format("LOAD4_{}({}, {} + (at))", kind, vector_type(location.dtype, 4), name));
 }
 
-Location KernelBuilder::scratch(DataType dtype, int64_t count) {
-  if (dtype == DataType::float16) dtype = DataType::float32;  // Partial results keep their digits.
-  kernel_.scratch_bytes = count * size_of(dtype);
-  return {.kind = Location::Kind::scratch, .dtype = dtype};
-}
-
 void KernelBuilder::input(const std::string& name, const backend::Access& access, int width) {
   const Location location = task_.locate(access);
   buffer(name, location);
-  const StridedLoop loop = simplified({access.view.shape, {access.view.strides}});
-  const ir::View view{loop.shape, loop.strides[0], access.view.offset};
+  const ir::View view = simplest(access.view);
   const std::string offset = offset_code("at", view.shape, view.strides);
   define(fmt::format("READ1_{}(at)", name), fmt::format("LOAD_{}({})", name, offset));
 
@@ -116,8 +108,8 @@ void KernelBuilder::output(const std::string& name, ir::ValueId value) {
 }
 
 /// The expression on scalars, as a function of the anchor's result and the operands.
-std::string KernelBuilder::expression_function() {
-  const std::vector<Term>& terms = task_.group.expression;
+std::string KernelBuilder::scalar_function(const std::string& name, const backend::Group& group) {
+  const std::vector<Term>& terms = group.expression;
   std::string parameters = "PARAMETERS";
   std::string body;
   for (size_t index = 0; index < terms.size(); ++index) {
@@ -130,43 +122,85 @@ std::string KernelBuilder::expression_function() {
       const auto used = std::span(term.arguments).first(info_of(term.op).arity);
       std::vector<std::string> names;
       for (const size_t argument : used) names.push_back(fmt::format("t{}", argument));
-      body += fmt::format("  {} = {};\n", variable,
-                          scalar_code(term.op, terms[used.back()].dtype, term.dtype, names));
+      const bool may_be_native = task_.storage.fast_math && term.dtype == DataType::float32;
+      std::string code = may_be_native ? native_code(term.op, names[0]) : "";
+      uses_native_functions_ = uses_native_functions_ || !code.empty();
+      if (code.empty()) code = scalar_code(term.op, terms[used.back()].dtype, term.dtype, names);
+      body += fmt::format("  {} = {};\n", variable, code);
     } else {
       parameters += ", " + variable;
     }
   }
-  return fmt::format("INLINE {} OWN(expression)({}) {{\n{}  return t{};\n}}\n",
-                     value_type(terms.back().dtype), parameters, body, terms.size() - 1);
+  return fmt::format("INLINE {} OWN({})({}) {{\n{}  return t{};\n}}\n",
+                     value_type(terms.back().dtype), name, parameters, body, terms.size() - 1);
 }
 
-void KernelBuilder::store_through_expression() {
-  const backend::Group& group = task_.group;
-  output("output", group.outputs[0]);
+void KernelBuilder::expression(const std::string& name, const backend::Group& group, int width,
+                               size_t given) {
+  const std::string own = lower_case(name);
   std::string loads;
   std::vector<std::string> leaves;
   if (group.anchor != nullptr) leaves.emplace_back("result");
   for (size_t index = 0; index < group.operands.size(); ++index) {
+    leaves.push_back(index == given ? "result" : fmt::format("x{}", index));
+    if (index == given) continue;
     const backend::Access& operand = group.operands[index];
-    input(fmt::format("operand{}", index), operand);
-    loads += fmt::format("  const {0} x{1} = READ_operand{1}(at);\n",
-                         vector_type(task_.graph.type(operand.value).dtype, width_), index);
-    leaves.push_back(fmt::format("x{}", index));
+    input(fmt::format("{}{}", own, index), operand, width);
+    loads += fmt::format("  const {0} x{2} = READ_{1}{2}(at);\n",
+                         vector_type(task_.graph.type(operand.value).dtype, width), own, index);
   }
-
   std::vector<std::string> lanes;
-  for (int lane = 0; lane < width_; ++lane) {
-    std::string call = "OWN(expression)(ARGUMENTS";
+  for (int lane = 0; lane < width; ++lane) {
+    std::string call = fmt::format("OWN({}_lane)(ARGUMENTS", own);
     for (const std::string& leaf : leaves) {
-      call += width_ == 1 ? ", " + leaf : fmt::format(", {}.s{}", leaf, lane);
+      call += width == 1 ? ", " + leaf : fmt::format(", {}.s{}", leaf, lane);
     }
     lanes.push_back(call + ")");
   }
-  kernel_.definitions += expression_function();
+  kernel_.definitions += scalar_function(own + "_lane", group);
+  kernel_.definitions += fmt::format(
+      "INLINE {0} OWN({1})(PARAMETERS, const int at, const {2} result) {{\n{3}  return "
+      "({0})({4});\n}}\n",
+      vector_type(group.expression.back().dtype, width), own, vector_type(dtype_, width), loads,
+      join(lanes));
+  define(name + "(at, result)", fmt::format("OWN({})(ARGUMENTS, at, result)", own));
+}
+
+/// Makes `WRITE_RESULT(position, vector)` store through the target's strides.
+void KernelBuilder::define_write(const backend::Access& target) {
+  const Location location = task_.locate(target);
+  const ir::View view = simplest(target.view);
+  output("output", location);
+  define("OUTPUT_AT(at)", offset_code("at", view.shape, view.strides));
+  if (width_ == 1 || is_vectorizable(view)) {
+    return define("WRITE_RESULT(at, value)", "WRITE_output(OUTPUT_AT(at), value)");
+  }
+  std::string writes;
+  for (int lane = 0; lane < width_; ++lane) {
+    writes += fmt::format("WRITE1_{0}(, output + OUTPUT_AT(at + {1}), value.s{1}); ",
+                          location.dtype == DataType::float16 ? "HALF" : "PLAIN", lane);
+  }
+  define("WRITE_RESULT(at, value)", writes);
+}
+
+void KernelBuilder::store_through_expression(size_t given) {
+  const ir::ValueId value = task_.group.outputs[0];
+  const auto elsewhere = task_.storage.targets.find(value);
+  const backend::Access target =
+      elsewhere != task_.storage.targets.end()
+          ? elsewhere->second
+          : backend::Access{value, ir::View::dense(task_.output().shape)};
+  define_write(target);
+  expression("EPILOGUE", task_.group, width_, given);
+  const char* check = "";
+  if (task_.storage.dtypes[target.value] != task_.output().dtype) {
+    check_halves();
+    check = "  CHECKED_HALVES((float4)(value));\n";
+  }
   kernel_.definitions += fmt::format(
       "INLINE void OWN(store)(PARAMETERS, const int at, const Vector result) {{\n"
-      "{}  WRITE_output(at, (({})({})));\n}}\n",
-      loads, vector_type(task_.output().dtype, width_), join(lanes));
+      "  const {} value = EPILOGUE(at, result);\n{}  WRITE_RESULT(at, value);\n}}\n",
+      vector_type(task_.output().dtype, width_), check);
   define("STORE(at, result)", "OWN(store)(ARGUMENTS, at, result)");
 }
 
@@ -175,23 +209,34 @@ void KernelBuilder::reduction(ir::Reduction reduction) {
   define("IDENTITY", identity_code(reduction, dtype_));
 }
 
-void KernelBuilder::check_indices() {
+void KernelBuilder::report_status() {
+  if (std::exchange(reports_status_, true)) return;
   buffer("status", {.kind = Location::Kind::status, .dtype = DataType::int32}, true);
   size("LAUNCH", static_cast<int64_t>(task_.first_launch + 1));
   kernel_.sizes.back().is_argument = true;  // Else no two launches could share a kernel.
+}
+
+void KernelBuilder::check_indices() {
+  report_status();
   define("CHECKED(index, size)", "checked_index(index, size, status, LAUNCH)");
+}
+
+void KernelBuilder::check_halves() {
+  report_status();
+  define("CHECKED_HALVES(four)", "checked_halves(four, status, LAUNCH)");
 }
 
 Kernel KernelBuilder::finish(std::string_view file, std::string method, int64_t item_count) {
   size("ITEM_COUNT", item_count);
-  const int64_t work_items = std::min(kIndependentWorkItems, task_.traits.most_work_items);
+  const int64_t work_items =
+      std::min<int64_t>(task_.variant.work_items, task_.traits.most_work_items);
   return finish({file}, std::move(method), work_items, {ceil_divide(item_count, work_items), 1, 1});
 }
 
 Kernel KernelBuilder::finish(std::vector<std::string_view> files, std::string method,
                              int64_t work_items, std::array<int64_t, 3> groups) {
   kernel_.templates = std::move(files);
-  kernel_.method = std::move(method);
+  kernel_.method = std::move(method) + (uses_native_functions_ ? ", native functions" : "");
   kernel_.work_items = work_items;
   std::ranges::copy(groups, kernel_.groups.begin());
   return std::move(kernel_);

@@ -14,8 +14,8 @@ namespace treadle::opencl {
 /// 4 if runs of `count` elements can be cut into vectors, else 1.
 inline int vector_width(int64_t count) { return count % 4 == 0 ? 4 : 1; }
 
-/// Whether each four elements along the last axis, from the first on, are one aligned vector.
-bool is_vectorizable(const ir::View& view);
+/// Whether each `width` elements along the last axis, from the first on, are one aligned vector.
+bool is_vectorizable(const ir::View& view, int64_t width = 4);
 
 class KernelBuilder {
  public:
@@ -39,9 +39,6 @@ class KernelBuilder {
   /// Makes `name` a pointer, and `LOAD_name(offset)` and `LOAD4_name(offset)` read through it.
   void buffer(const std::string& name, const Location& location, bool is_written = false);
 
-  /// The scratch memory of the group, as `count` partial results.
-  Location scratch(DataType dtype, int64_t count);
-
   /// Also makes `READ_name(position)` give `width` elements of the view.
   void input(const std::string& name, const backend::Access& access, int width);
   void input(const std::string& name, const backend::Access& access) {
@@ -52,15 +49,22 @@ class KernelBuilder {
   void output(const std::string& name, const Location& location);
   void output(const std::string& name, ir::ValueId value);
 
-  /// Makes `STORE(position, vector)` apply the group's expression to the anchor's result, and write
-  /// that to the group's output.
-  void store_through_expression();
+  /// Makes `name(position, vector)` give a group's expression of `width` elements. The vector is
+  /// its anchor's result or, if it has none, stands for the operand `given`.
+  void expression(const std::string& name, const backend::Group& group, int width,
+                  size_t given = ir::kNone);
+
+  /// Makes `STORE(position, vector)` do that for the task's group, and write the group's output.
+  void store_through_expression(size_t given = ir::kNone);
 
   /// Defines `COMBINE(a, b)` and `IDENTITY`.
   void reduction(ir::Reduction reduction);
 
   /// Makes `CHECKED(index, size)` bring an index into range, and report one that was not.
   void check_indices();
+
+  /// Makes `CHECKED_HALVES(float4)` report a number that is too large for a half.
+  void check_halves();
 
   /// For templates whose work-items each do one of `ITEM_COUNT` things on their own.
   Kernel finish(std::string_view file, std::string method, int64_t item_count);
@@ -69,12 +73,16 @@ class KernelBuilder {
                 std::array<int64_t, 3> groups);
 
  private:
-  std::string expression_function();
+  std::string scalar_function(const std::string& name, const backend::Group& group);
+  void define_write(const backend::Access& target);
+  void report_status();
 
   const Task& task_;
   DataType dtype_;
   int width_;
   Kernel kernel_;
+  bool reports_status_ = false;
+  bool uses_native_functions_ = false;
 };
 
 }  // namespace treadle::opencl

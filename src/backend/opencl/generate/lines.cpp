@@ -58,7 +58,7 @@ Kernel combine_partials(const Task& task, ir::Reduction reduction, int64_t parts
   const int64_t count = task.output().size();
   KernelBuilder kernel(task, task.result_dtype(), vector_width(count));
   kernel.size("PARTS", parts);
-  kernel.buffer("partials", kernel.scratch(task.result_dtype(), count * parts));
+  kernel.buffer("partials", scratch(task.result_dtype(), count * parts));
   kernel.reduction(reduction);
   kernel.store_through_expression();
   return kernel.finish("partials.cl", "combine splits", count / vector_width(count));
@@ -75,7 +75,7 @@ Kernels generate(const ir::Reduce& op, const Task& task) {
   kernel.reduction(op.reduction);
   kernel.size("SPLITS", splits);
   if (splits > 1) {
-    kernel.output("partials", kernel.scratch(task.dtype(), task.output().size() * splits));
+    kernel.output("partials", scratch(task.dtype(), task.output().size() * splits));
     kernel.define("STORE(at, result)", "WRITE_partials(get_group_id(1) * LINE_COUNT + at, result)");
   } else {
     kernel.store_through_expression();

@@ -1,182 +1,293 @@
-// Convolutions and matrix products. Both are product.cl: a matrix is a picture with a 1x1 window.
+#include "backend/opencl/generate/product.h"
+
 #include <algorithm>
 
-#include "backend/opencl/generate/tiling.h"
 #include "backend/opencl/generate/window.h"
-#include "base/strided_loop.h"
+#include "backend/opencl/source.h"
 
 namespace treadle::opencl {
 namespace {
 
-/// A batch of products. A convolution's groups are its batch.
-struct Product {
-  ProductSize size;
+using Method = Variant::Method;
 
-  ir::Window window;
-  ir::View input;  ///< The first of the batch, as [images, spatial..., channels].
-  Shape output;    ///< Of that rank too.
+/// Tensor cores' operands are copied in chunks of this many bytes.
+constexpr int64_t kChunkBytes = 16;
+constexpr int64_t kWarp = 32;
+constexpr int64_t kMostFusedTaps = 25;
 
-  Location weights;
-  ir::View weights_view;  ///< The first of the batch, as [depth, columns].
+/// An image is taken only if the tuner finds it faster.
+constexpr double kImagePenalty = 1.05;
 
-  /// The batch's axes, and the strides along them of the input, the weights and the output.
-  StridedLoop batch;
-  int64_t output_row_stride;
-};
-
-bool is_whole_vectors(ir::View view, const StridedLoop& batch, size_t array) {
+bool is_whole_vectors(ir::View view, const StridedLoop& batch, size_t array, int64_t width = 4) {
   view.shape.insert(view.shape.begin(), batch.shape.begin(), batch.shape.end());
   view.strides.insert(view.strides.begin(), batch.strides[array].begin(),
                       batch.strides[array].end());
-  return is_vectorizable(view);
+  return is_vectorizable(view, width);
 }
 
-void define_tiling(KernelBuilder& kernel, const Tiling& tiling, const ProductSize& size) {
-  kernel.define("TILE_ROWS", tiling.tile_rows);
-  kernel.define("TILE_COLUMNS", tiling.tile_columns);
-  kernel.define("ITEM_ROWS", tiling.item_rows);
-  kernel.define("ITEM_VECTORS", tiling.item_columns / 4);
-  kernel.define("SLICES", tiling.slices);
-  kernel.define("STAGED_DEPTH", tiling.staged_depth);
-  kernel.define("SPLITS", tiling.splits);
-  kernel.define("LOCAL_VECTORS", local_values(tiling) / 4);
-  kernel.size("ROW_TILES", ceil_divide(size.rows, tiling.tile_rows));
-  kernel.size("COLUMN_TILES", ceil_divide(size.columns, tiling.tile_columns));
-  kernel.size("SPLIT_DEPTH", split_depth(tiling, size));
+bool suits_tensor_cores(const Product& product, const Task& task) {
+  if (!task.traits.has_tensor_cores || !product.constant_weights) return false;
+  const DataType input = product.input_location.dtype;
+  if (task.group.inputs.size() == 4) return true;
+  return input == product.constant_weights->constant->type.dtype &&
+         (input == DataType::float16 || (input == DataType::float32 && task.storage.fast_math));
 }
 
-void define_operands(KernelBuilder& kernel, const Product& product, const Task& task) {
-  kernel.size("ROWS", product.size.rows);
-  kernel.size("COLUMNS", product.size.columns);
-  kernel.size("DEPTH", product.size.depth);
-  const auto define_batch = [&](std::string_view name, size_t array) {
-    kernel.define(name,
-                  kernel.offset_code("batch", product.batch.shape, product.batch.strides[array]));
-  };
-
-  kernel.buffer("input", task.locate(task.input(0)));
-  define_window(kernel, product.window, product.input, product.output);
-  kernel.size("CHANNELS", product.input.shape.back());
-  kernel.define("INPUT_IS_VECTORS", is_whole_vectors(product.input, product.batch, 0) ? 1 : 0);
-  define_batch("INPUT_BATCH(batch)", 0);
-
-  kernel.buffer("weights", product.weights);
-  kernel.size("WEIGHTS_DEPTH_STRIDE", product.weights_view.strides[0]);
-  kernel.size("WEIGHTS_COLUMN_STRIDE", product.weights_view.strides[1]);
-  kernel.define("WEIGHTS_ARE_VECTORS",
-                is_whole_vectors(product.weights_view, product.batch, 1) ? 1 : 0);
-  define_batch("WEIGHTS_BATCH(batch)", 1);
-  kernel.size("GROUP_COLUMNS",
-              product.output_row_stride > product.size.columns ? product.size.columns : 0);
-
-  kernel.size("OUTPUT_ROW_STRIDE", product.output_row_stride);
-  define_batch("OUTPUT_BATCH(batch)", 2);
+/// Where it is known to gain, the GPU shares the host's memory.
+bool suits_images(const Product& product, const Task& task) {
+  if (!task.traits.shares_host_memory || !product.constant_weights) return false;
+  const Matrices& weights = *product.constant_weights;
+  const DataType dtype = weights.constant->type.dtype;
+  return (dtype == DataType::float32 || dtype == DataType::float16) &&
+         std::max(weights.count() * weights.depth, ceil_divide(weights.columns, 4)) <=
+             task.traits.longest_image_side;
 }
 
-Kernels generate_product(const Product& product, const Task& task) {
-  const ProductSize& size = product.size;
-  const Tiling tiling =
-      choose_tiling(size, std::max<size_t>(size_of(task.result_dtype()), 4), task.traits);
-  const int width = vector_width(size.columns);
-  const int64_t outputs = task.output().size();
-
-  KernelBuilder kernel(task, task.result_dtype(), width);
-  define_tiling(kernel, tiling, size);
-  define_operands(kernel, product, task);
-  const std::string method = define_zero_points(kernel, task, describe(tiling));
-  if (tiling.splits > 1) {
-    kernel.size("OUTPUTS", outputs);
-    kernel.output("partials", kernel.scratch(task.result_dtype(), outputs * tiling.splits));
-  } else {
-    kernel.store_through_expression();
+Candidates tilings_for(const Product& product, const Task& task, int64_t copies,
+                       int64_t left_reads) {
+  ProductCost cost{product.size, std::max<int64_t>(size_of(task.result_dtype()), 4), left_reads};
+  cost.size.batches *= copies;
+  Candidates list = plain_tilings(cost, task.traits);
+  if (suits_images(product, task)) {
+    for (const auto& [variant, time] : Candidates(list)) {
+      list.push_back({{Method::images, variant.tiling}, time * kImagePenalty});
+    }
   }
-  const int64_t groups = work_groups(tiling, size);
-  Kernels kernels = {kernel.finish({"window.cl", "product_operands.cl", "product.cl"}, method,
-                                   tiling.work_items(), {groups, 1, 1})};
-  if (tiling.splits > 1)
-    kernels.push_back(combine_partials(task, ir::Reduction::sum, tiling.splits));
-  return kernels;
+  if (suits_tensor_cores(product, task)) {
+    cost.value_bytes = static_cast<int64_t>(size_of(product.input_location.dtype));
+    std::ranges::copy(tensor_tilings(cost, task.traits), std::back_inserter(list));
+  }
+  return list;
 }
 
-ir::View last_two_axes(const ir::View& view) {
-  return {{view.shape.end() - 2, view.shape.end()},
-          {view.strides.end() - 2, view.strides.end()},
-          view.offset};
+Candidates ranked(Candidates list) {
+  std::ranges::stable_sort(list, {}, &Candidate::nanoseconds);
+  return list;
 }
 
-/// Makes the input one image of one line, on which the window's coordinates cost nothing.
-void use_rows(Product& product, const ir::View& matrix) {
-  product.window = {{1}, {1}, {1}, {0}, {0}};
-  product.input = apply_view(ir::Reshape{{1, matrix.shape[0], matrix.shape[1]}}, matrix).value();
-  product.output = {1, matrix.shape[0], product.size.columns};
-  product.size.rows = matrix.shape[0];
-}
+/// Writes one kernel of product.cl or tensor_product.cl.
+class ProductWriter {
+ public:
+  ProductWriter(const Product& product, const Task& task)
+      : product_(product),
+        task_(task),
+        tiling_(task.variant.tiling),
+        kernel_(task, task.result_dtype(), vector_width(product.size.columns)),
+        method_(define_zero_points(kernel_, task, describe(task.variant))) {
+    const ProductSize& size = product.size;
+    kernel_.size("ROWS", size.rows);
+    kernel_.size("COLUMNS", size.columns);
+    kernel_.size("DEPTH", size.depth);
+    kernel_.size("GROUP_COLUMNS", product.output_row_stride > size.columns ? size.columns : 0);
+    kernel_.size("OUTPUT_ROW_STRIDE", product.output_row_stride);
+    define_batch("OUTPUT_BATCH(batch)", product.batch.strides[2]);
+    kernel_.define("TILE_ROWS", tiling_.tile_rows);
+    kernel_.define("TILE_COLUMNS", tiling_.tile_columns);
+    kernel_.define("ITEM_ROWS", tiling_.item_rows);
+    kernel_.define("ITEM_COLUMNS", tiling_.item_columns);
+    kernel_.define("SLICES", tiling_.slices);
+    kernel_.define("SPLITS", tiling_.splits);
+    kernel_.size("ROW_TILES", ceil_divide(size.rows, tiling_.tile_rows));
+    kernel_.size("COLUMN_TILES", ceil_divide(size.columns, tiling_.tile_columns));
+  }
 
-std::optional<ir::View> as_matrix(const ir::View& view) {
-  const int64_t columns = view.shape.back();
-  return apply_view(ir::Reshape{{element_count(view.shape) / columns, columns}}, view);
+  void read_left() {
+    kernel_.buffer("input", product_.input_location);
+    define_window(kernel_, product_.window, product_.input, product_.output);
+    kernel_.size("CHANNELS", product_.input.shape.back());
+    kernel_.define("INPUT_IS_VECTORS", is_whole_vectors(product_.input, product_.batch, 0) ? 1 : 0);
+    define_batch("INPUT_BATCH(batch)", product_.batch.strides[0]);
+    is_left_in_chunks_ = is_whole_vectors(product_.input, product_.batch, 0, chunk_depth());
+    left_file_ = "product_left.cl";
+  }
+
+  void compute_left(const Task& depthwise) {
+    kernel_.buffer("input", depthwise.locate(depthwise.input(0)));
+    define_window(kernel_, std::get<ir::Conv>(depthwise.group.anchor->op).window,
+                  depthwise.input(0).view, depthwise.output().shape);
+    kernel_.buffer("filters", depthwise_filters(depthwise));
+    kernel_.expression("AFTER_DEPTHWISE", depthwise.group, 4);
+    left_file_ = "separable_left.cl";
+    method_ += ", with the depthwise before";
+    computes_left_ = true;
+  }
+
+  Kernel finish_into(const Location& result) {
+    kernel_.size("OUTPUTS", task_.output().size());
+    kernel_.output("partials", result);
+    kernel_.define("STORE(at, sums)", "WRITE_partials(split * OUTPUTS + (at), sums)");
+    return finish_kernel();
+  }
+
+  Kernels finish() {
+    if (tiling_.splits == 1) {
+      kernel_.store_through_expression();
+      return {finish_kernel()};
+    }
+    return {finish_into(scratch(task_.result_dtype(), task_.output().size() * tiling_.splits)),
+            combine_partials(task_, ir::Reduction::sum, tiling_.splits)};
+  }
+
+ private:
+  int64_t chunk_depth() const {
+    return kChunkBytes / static_cast<int64_t>(size_of(product_.input_location.dtype));
+  }
+
+  void define_batch(std::string_view name, Integers strides, int64_t factor = 1) {
+    for (int64_t& stride : strides) stride *= factor;
+    kernel_.define(name, kernel_.offset_code("batch", product_.batch.shape, strides));
+  }
+
+  Kernel finish_kernel() {
+    if (product_.constant_weights && product_.constant_weights->constant->type.dtype !=
+                                         task_.graph.type(task_.input(1).value).dtype) {
+      method_ += ", half";
+    }
+    const std::array<int64_t, 3> groups = {work_groups(tiling_, product_.size), 1, 1};
+    if (task_.variant.method == Method::tensor_cores) {
+      define_tensor_cores();
+      return kernel_.finish(
+          {"window.cl", left_file_, "product_tile.cl", "ptx.cl", "tensor_product.cl"}, method_,
+          tiling_.members() * kWarp, groups);
+    }
+    read_right();
+    kernel_.define("STAGED_DEPTH", tiling_.staged_depth);
+    kernel_.define("LOCAL_VECTORS", local_values(tiling_) / 4);
+    kernel_.size("SPLIT_DEPTH", split_depth(tiling_, product_.size, depth_step(tiling_)));
+    return kernel_.finish(
+        {"window.cl", left_file_, "product_right.cl", "product_tile.cl", "product.cl"}, method_,
+        tiling_.members(), groups);
+  }
+
+  void read_right() {
+    const bool is_image = task_.variant.method == Method::images;
+    Location weights = product_.weights;
+    ir::View view = product_.weights_view;
+    if (product_.constant_weights) {
+      weights = product_.constant_weights->packed(false, 4);
+      view = ir::View::dense({product_.size.depth, weights.weights->type.shape[1]});
+    }
+    if (is_image) weights.kind = Location::Kind::image;
+    kernel_.buffer("weights", weights);
+    kernel_.define("WEIGHTS_ARE_IMAGE", is_image ? 1 : 0);
+    kernel_.define("WEIGHTS_ARE_VECTORS",
+                   product_.constant_weights || is_whole_vectors(view, product_.batch, 1) ? 1 : 0);
+    kernel_.size("WEIGHTS_DEPTH_STRIDE", is_image ? 1 : view.strides[0]);
+    kernel_.size("WEIGHTS_COLUMN_STRIDE", view.strides[1]);
+    const int64_t matrix = is_image ? view.shape[0] : element_count(view.shape);
+    define_batch("WEIGHTS_BATCH(batch)", product_.batch.strides[1],
+                 product_.constant_weights ? matrix : 1);
+  }
+
+  void define_tensor_cores() {
+    const auto ptx_type = [](DataType dtype) {
+      if (is_float(dtype)) return dtype == DataType::float16 ? "\"f16\"" : "\"tf32\"";
+      return dtype == DataType::int8 ? "\"s8\"" : "\"u8\"";
+    };
+    const Location weights = product_.constant_weights->packed(true, chunk_depth());
+    const int64_t pitch = weights.weights->type.shape[1];
+    kernel_.buffer("weights", weights);
+    kernel_.size("WEIGHTS_PITCH", pitch);
+    define_batch("WEIGHTS_BATCH(batch)", product_.batch.strides[1], pitch * product_.size.columns);
+    kernel_.define("LEFT_TYPE", ptx_type(product_.input_location.dtype));
+    kernel_.define("RIGHT_TYPE", ptx_type(weights.dtype));
+    kernel_.define("CHUNK_DEPTH", chunk_depth());
+    kernel_.define("LEFT_IS_CHUNKS", is_left_in_chunks_ ? 1 : 0);
+    const int64_t chunks = tiling_.staged_depth / kChunkBytes;
+    kernel_.define("CHUNKS", chunks);
+    kernel_.define("STAGES", tensor_stages(tiling_, task_.traits));
+    kernel_.size("SPLIT_DEPTH", split_depth(tiling_, product_.size, chunks * chunk_depth()));
+    if (computes_left_ && weights.dtype == DataType::float16) {
+      kernel_.check_halves();
+      kernel_.define("AS_HALVES", "CHECKED_HALVES");
+    } else {
+      kernel_.define("AS_HALVES", "");
+    }
+    if (weights.dtype == DataType::float32) method_ += ", tf32";
+  }
+
+  const Product& product_;
+  const Task& task_;
+  Tiling tiling_;
+  KernelBuilder kernel_;
+  std::string method_;
+  std::string_view left_file_;
+  bool is_left_in_chunks_ = false;
+  bool computes_left_ = false;
+};
+
+Kernels generate_product(const Task& task) {
+  const Product product = product_of(task);
+  if (task.variant.method == Method::winograd) return generate_winograd(task, product);
+  ProductWriter writer(product, task);
+  writer.read_left();
+  return writer.finish();
 }
 
 }  // namespace
 
+bool is_product(const Task& task) {
+  return task.group.anchor != nullptr &&
+         backend::is_one_of<ir::Conv, ir::MatMul>(*task.group.anchor) && !is_depthwise(task);
+}
+
+bool are_alike(const Task& one, const Task& other) {
+  return product_of(one).constant_weights && product_of(other).constant_weights &&
+         fingerprint(generate(one)[0]) == fingerprint(generate(other)[0]);
+}
+
+bool is_separable(const Task& depthwise, const Task& pointwise) {
+  return is_depthwise(depthwise) && depthwise.dtype() == DataType::float32 &&
+         depthwise.output().dtype == DataType::float32 &&
+         is_vectorizable(depthwise.input(0).view) &&
+         element_count(std::get<ir::Conv>(depthwise.group.anchor->op).window.size) <=
+             kMostFusedTaps &&
+         is_product(pointwise) && product_of(pointwise).is_dense_layer() &&
+         pointwise.input_shape(0).back() == depthwise.output().shape.back();
+}
+
+Candidates product_candidates(const Task& task, int64_t copies) {
+  const Product product = product_of(task);
+  Candidates list = tilings_for(product, task, copies, 1);
+  std::ranges::copy(winograd_candidates(task, product, copies), std::back_inserter(list));
+  return ranked(std::move(list));
+}
+
+Candidates separable_candidates(const Task& depthwise, const Task& pointwise) {
+  const Product product = product_of(pointwise);
+  Candidates list = tilings_for(product, pointwise, 1, 1);
+  for (Candidate& apart : list) apart.nanoseconds += kLaunchNanoseconds;
+  // Without local memory, each work-item would compute all of its rows' depthwise results itself.
+  const int64_t taps = element_count(std::get<ir::Conv>(depthwise.group.anchor->op).window.size);
+  for (Candidate fused : tilings_for(product, pointwise, 1, taps)) {
+    fused.variant.is_fused = 1;
+    if (fused.variant.tiling.staged_depth > 0) list.push_back(fused);
+  }
+  return ranked(std::move(list));
+}
+
+Kernels generate_separable(const Task& depthwise, const Task& pointwise) {
+  if (pointwise.variant.is_fused == 0) {
+    Kernels kernels = generate(depthwise);
+    std::ranges::move(generate(pointwise), std::back_inserter(kernels));
+    return kernels;
+  }
+  const Product product = product_of(pointwise);
+  ProductWriter writer(product, pointwise);
+  writer.compute_left(depthwise);
+  return writer.finish();
+}
+
+Kernel generate_sums(const Product& product, const Task& task, const Location& result) {
+  ProductWriter writer(product, task);
+  writer.read_left();
+  return writer.finish_into(result);
+}
+
 Kernels generate(const ir::Conv& op, const Task& task) {
-  const Shape& output = task.output().shape;
-  const ir::ConstantPointer& constant = task.graph.values[task.input(1).value].constant;
-  ir::View input = task.input(0).view;
-  if (constant && op.groups == input.shape.back() && op.groups == output.back()) {
-    return generate_depthwise(op, task);
-  }
-
-  input.shape.back() /= op.groups;
-  const int64_t columns = output.back() / op.groups;
-  const int64_t depth = element_count(op.window.size) * input.shape.back();
-  const int64_t padded = constant ? round_up(columns, 4) : columns;
-  Product product{
-      .size = {op.groups, task.output().size() / output.back(), columns, depth},
-      .window = op.window,
-      .input = input,
-      .output = output,
-      .weights = constant ? packed_filters(constant, op.groups) : task.locate(task.input(1)),
-      .weights_view =
-          constant ? ir::View::dense({depth, padded}) : ir::View{{depth, columns}, {1, depth}},
-      .batch = {{op.groups},
-                {{input.shape.back() * input.strides.back()}, {depth * padded}, {columns}}},
-      .output_row_stride = output.back()};
-
-  const auto is_one = [](int64_t stride) { return stride == 1; };
-  const bool is_pointwise = depth == input.shape.back() &&
-                            std::ranges::all_of(op.window.strides, is_one) &&
-                            std::equal(output.begin(), output.end() - 1, input.shape.begin());
-  if (const auto matrix = as_matrix(input); matrix && is_pointwise) use_rows(product, *matrix);
-  return generate_product(product, task);
+  return is_depthwise(task) ? generate_depthwise(op, task) : generate_product(task);
 }
 
-Kernels generate(const ir::MatMul& /*op*/, const Task& task) {
-  const ir::View& a = task.input(0).view;
-  const ir::View& b = task.input(1).view;
-  const Shape& output = task.output().shape;
-  Product product{.size = {1, 0, output.back(), a.shape.back()},
-                  .weights = task.locate(task.input(1)),
-                  .weights_view = last_two_axes(b),
-                  .batch = {{}, {{}, {}, {}}},
-                  .output_row_stride = output.back()};
-
-  // Where all share one right operand, the batch is just more rows.
-  const bool shares_weights = element_count(b.shape) == element_count(product.weights_view.shape);
-  if (const auto matrix = as_matrix(a); matrix && shares_weights) {
-    use_rows(product, *matrix);
-    return generate_product(product, task);
-  }
-  use_rows(product, last_two_axes(a));
-  const Integers output_strides = dense_strides(output);
-  for (size_t axis = 0; axis + 2 < output.size(); ++axis) {
-    product.batch.shape.push_back(output[axis]);
-    product.batch.strides[0].push_back(a.shape[axis] > 1 ? a.strides[axis] : 0);
-    product.batch.strides[1].push_back(b.shape[axis] > 1 ? b.strides[axis] : 0);
-    product.batch.strides[2].push_back(output_strides[axis]);
-  }
-  product.size.batches = element_count(product.batch.shape);
-  return generate_product(product, task);
-}
+Kernels generate(const ir::MatMul& /*op*/, const Task& task) { return generate_product(task); }
 
 }  // namespace treadle::opencl

@@ -81,6 +81,16 @@ std::string scalar_code(ScalarOp op, DataType from, DataType to,
   return to == DataType::float16 ? fmt::format("round_to_half({})", code) : code;
 }
 
+std::string native_code(ScalarOp op, const std::string& argument) {
+  switch (op) {
+    case ScalarOp::sigmoid: return fmt::format("native_recip(1 + native_exp(-{}))", argument);
+    case ScalarOp::exp:
+    case ScalarOp::log:
+    case ScalarOp::sqrt: return fmt::format("native_{}({})", info_of(op).name, argument);
+    default: return "";
+  }
+}
+
 std::string reduction_code(ir::Reduction reduction, DataType dtype) {
   const bool is_boolean = dtype == DataType::boolean;
   switch (reduction) {

@@ -1,10 +1,10 @@
-// Choosing how to share a matrix product out over a device.
+// The ways to share a matrix product out over a device, and how long each is expected to take.
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "backend/opencl/traits.h"
+#include "backend/opencl/variant.h"
 #include "base/shape.h"
 
 namespace treadle::opencl {
@@ -16,24 +16,41 @@ struct ProductSize {
   int64_t depth;
 };
 
+/// What the estimates need to know of a product.
+struct ProductCost {
+  ProductSize size;
+  int64_t value_bytes;  ///< Of a sum; on tensor cores, of an operand.
+  /// The reads that each element of the left operand takes, if it is computed and not stored.
+  int64_t left_reads = 1;
+  bool may_split = true;
+};
+
+/// What one more kernel costs.
+inline constexpr double kLaunchNanoseconds = 5000;
+
 int64_t work_groups(const Tiling& tiling, const ProductSize& size);
 
-/// How much of the depth a work-group takes in one step, and in all its steps.
+/// How much of the depth a work-group takes, in whole steps of `step`.
+inline int64_t split_depth(const Tiling& tiling, const ProductSize& size, int64_t step) {
+  return round_up(ceil_divide(size.depth, tiling.splits), step);
+}
+
+/// How much of the depth product.cl takes in one step.
 inline int64_t depth_step(const Tiling& tiling) {
   return tiling.staged_depth > 0 ? tiling.staged_depth : 4 * tiling.slices;
 }
-int64_t split_depth(const Tiling& tiling, const ProductSize& size);
 
 /// The Values of local memory that product.cl needs.
 int64_t local_values(const Tiling& tiling);
 
-/// The tilings that suit a kind of device, each without splits.
-std::span<const Tiling> usual_tilings(bool has_fast_local_memory);
+/// How many blocks of its operands tensor_product.cl has in local memory at once.
+int64_t tensor_stages(const Tiling& tiling, const Traits& traits);
 
-/// The candidate that fits the device and has the lowest estimated time.
-Tiling choose_tiling(const ProductSize& size, size_t value_bytes, const Traits& traits);
+/// Those that fit the device, in no order. There is always one of the first kind.
+Candidates plain_tilings(const ProductCost& product, const Traits& traits);
+Candidates tensor_tilings(const ProductCost& product, const Traits& traits);
 
 /// Such as "tiled 64x32".
-std::string describe(const Tiling& tiling);
+std::string describe(const Variant& variant);
 
 }  // namespace treadle::opencl

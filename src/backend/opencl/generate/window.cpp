@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "eval/evaluate.h"
+#include "backend/opencl/generate/matrices.h"
 
 namespace treadle::opencl {
 namespace {
@@ -65,28 +65,22 @@ std::string define_zero_points(KernelBuilder& kernel, const Task& task, const st
   return "integer " + method;
 }
 
-Location packed_filters(const ir::ConstantPointer& weights, int64_t groups) {
-  const DataType dtype = weights->type.dtype;
-  const int64_t filters = weights->type.shape[0] / groups;
-  const int64_t depth = weights->type.size() / weights->type.shape[0];
-  const auto load = [=] {
-    Tensor stored = weights->load();
-    const Tensor matrices = Tensor::view(dtype, {groups, filters, depth}, stored.data());
-    const Tensor transposed = eval::evaluate(ir::Transpose{{0, 2, 1}}, {&matrices, 1})[0];
-    if (filters % 4 == 0) return transposed;
-    const ir::Pad zeros{{0, 0, 0}, {0, 0, round_up(filters, 4) - filters}};
-    return eval::evaluate(zeros, std::array{transposed, Tensor(dtype, {})})[0];
-  };
-  const ir::Constant packed{{dtype, {groups, depth, round_up(filters, 4)}},
-                            hash_of(fmt::format("filters of {} groups", groups), weights->key),
-                            load};
-  return {Location::Kind::weights, dtype, ir::kNone, std::make_shared<ir::Constant>(packed)};
+bool is_depthwise(const Task& task) {
+  const auto* op = task.group.anchor != nullptr ? ir::as<ir::Conv>(*task.group.anchor) : nullptr;
+  return op != nullptr && task.graph.values[task.input(1).value].constant &&
+         op->groups == task.input_shape(0).back() && op->groups == task.output().shape.back();
+}
+
+Location depthwise_filters(const Task& task) {
+  const ir::ConstantPointer& filters = task.graph.values[task.input(1).value].constant;
+  const int64_t channels = task.output().shape.back();
+  return Matrices{filters, filters->type.size() / channels, channels, true}.packed(false, 4);
 }
 
 Kernels generate_depthwise(const ir::Conv& op, const Task& task) {
   KernelBuilder kernel(task, task.result_dtype(), channel_width(task));
   kernel.define("HAS_WEIGHTS", 1);
-  kernel.buffer("weights", packed_filters(task.graph.values[task.input(1).value].constant, 1));
+  kernel.buffer("weights", depthwise_filters(task));
   kernel.reduction(ir::Reduction::sum);
   return finish_channelwise(kernel, task, op.window, "depthwise");
 }

@@ -14,8 +14,7 @@ void define_window(KernelBuilder& kernel, const ir::Window& window, const ir::Vi
 /// `weights_zeros`. Returns `method`, with "integer" in front in that case.
 std::string define_zero_points(KernelBuilder& kernel, const Task& task, const std::string& method);
 
-/// Constant `weights`, taken as [groups, filters, depth], in the order [groups, depth, filters] and
-/// with zeros up to a multiple of four filters.
-Location packed_filters(const ir::ConstantPointer& weights, int64_t groups);
+/// As [taps, channels], with zeros up to a multiple of four channels.
+Location depthwise_filters(const Task& task);
 
 }  // namespace treadle::opencl

@@ -14,18 +14,27 @@
 #define OWN(name) JOIN(KERNEL_NAME, name)
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
+#define FOR(index, count) UNROLL for (int index = 0; index < (count); ++index)
+
+// The work-items take turns at `count` things, each at its `slot`. The inner loop runs once or not
+// at all: it is an `if` that can declare a variable.
+#define FOR_SLOTS(turn, slot, count)                                  \
+  FOR(turn, ((count) + WORK_ITEMS - 1) / WORK_ITEMS)                  \
+  for (int slot = turn * WORK_ITEMS + (int)get_local_id(0), once = 1; \
+       once && ((count) % WORK_ITEMS == 0 || slot < (count)); once = 0)
+
 #define KERNEL \
   __kernel __attribute__((reqd_work_group_size(WORK_ITEMS, 1, 1))) void KERNEL_NAME(PARAMETERS)
 
-// Vectors are read through a cast, since vload4 promises no alignment and so becomes four loads.
+// Vectors are read through a cast, since some drivers make four loads of vload4 and vloada_half4.
 #define LOAD_PLAIN(pointer) (*(pointer))
 #define LOAD4_PLAIN(Type, pointer) (*(__global const Type*)(pointer))
 #define WRITE1_PLAIN(Type, pointer, value) (*(pointer) = (value))
 #define WRITE4_PLAIN(Type, pointer, value) (*(__global Type*)(pointer) = (value))
 #define LOAD_HALF(pointer) vload_half(0, pointer)
-#define LOAD4_HALF(Type, pointer) vload_half4(0, pointer)
+#define LOAD4_HALF(Type, pointer) unpack_halves(*(__global const uint2*)(pointer))
 #define WRITE1_HALF(Type, pointer, value) vstore_half(value, 0, pointer)
-#define WRITE4_HALF(Type, pointer, value) vstore_half4(value, 0, pointer)
+#define WRITE4_HALF(Type, pointer, value) (*(__global uint2*)(pointer) = pack_halves(value))
 #define GATHER4(Type, read, at) ((Type)(read(at), read((at) + 1), read((at) + 2), read((at) + 3)))
 
 // Sizes and positions are never negative, and unsigned division by a constant is the cheaper.
@@ -35,10 +44,17 @@
 #define IS_MINUS_ONE(x) ((x) < 0 && (x) == -1)
 #define SUM(a, b) ((a) + (b))
 
-// Where a window starts: an offset into the input, and its coordinates there.
+// Where an output pixel's window starts: an offset into the input, and its coordinates there.
 typedef struct {
-  int offset, z, y, x;
+  int pixel, offset, z, y, x;
 } Corner;
+
+// A member's part in a batch of matrix products.
+typedef struct {
+  int batch, split, first_row, first_column;  // Of the work-group's tile.
+  int first_k;                                // Where its share of the depth starts.
+  int slice, down, across;                    // The member's place in the group.
+} Share;
 
 // A work-item's part in a kernel over lines: its line, that line's first element, and its own
 // number within the team that shares the line.
@@ -46,6 +62,14 @@ typedef struct {
   int line, first, member;
   bool is_real;  // The last work-group may have teams to spare, which must still meet barriers.
 } Place;
+
+INLINE float4 unpack_halves(const uint2 bits) { return vloada_half4(0, (const half*)&bits); }
+
+INLINE uint2 pack_halves(const float4 x) {
+  uint2 bits;
+  vstorea_half4(x, 0, (half*)&bits);
+  return bits;
+}
 
 INLINE float round_to_half(const float x) {
   ushort bits;
@@ -69,4 +93,14 @@ INLINE int checked_index(const long index, const int size, __global int* status,
     *(__global long*)(status + 2) = index;
   }
   return 0;
+}
+
+// Tells the host's Status if a number is about to be stored as a half, and is too large for one.
+INLINE float4 checked_halves(const float4 x, __global int* status, const int launch) {
+  const float4 size = fabs(x);
+  if (fmax(fmax(size.s0, size.s1), fmax(size.s2, size.s3)) >= 65520.0f &&
+      any(size >= 65520.0f & size < INFINITY)) {
+    atomic_max(status + 4, INT_MAX - launch);
+  }
+  return x;
 }

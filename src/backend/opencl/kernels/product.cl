@@ -1,42 +1,7 @@
-// A batch of matrix products, tiled as the Tiling in traits.h describes.
-//
-// Within a slice, work-items form a grid of ITEMS_DOWN by ITEMS_ACROSS. Their rows and their
-// vectors of columns are interleaved, so that neighbours read and write neighbouring addresses.
+// A batch of matrix products, whose members are work-items. Their rows and their vectors of columns
+// are interleaved, so that neighbours read and write neighbouring addresses.
 
-#define TILE_VECTORS (TILE_COLUMNS / 4)
-#define ITEMS_ACROSS (TILE_VECTORS / ITEM_VECTORS)
-#define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
-#define FOR(index, count) UNROLL for (int index = 0; index < (count); ++index)
-
-// The work-items take turns at the `count` vectors of a block, each its `slot`. The inner loop runs
-// once or not at all: it is an `if` that can declare a variable.
-#define FOR_SLOTS(load, slot, count)                                  \
-  FOR(load, ((count) + WORK_ITEMS - 1) / WORK_ITEMS)                  \
-  for (int slot = load * WORK_ITEMS + (int)get_local_id(0), once = 1; \
-       once && ((count) % WORK_ITEMS == 0 || slot < (count)); once = 0)
-
-typedef struct {
-  int batch, split, first_row, first_column;  // Of the work-group's tile.
-  int first_k;                                // Where its share of the depth starts.
-  int slice, down, across;                    // The work-item's place in the group.
-} OWN(Share);
-
-INLINE OWN(Share) OWN(find_share)(PARAMETERS) {
-  const int item = get_local_id(0);
-  const int group = get_group_id(0);
-  const int tile = REMAINDER(group, ROW_TILES * COLUMN_TILES);
-  const int matrix = QUOTIENT(group, ROW_TILES * COLUMN_TILES);
-  OWN(Share) share;
-  share.batch = QUOTIENT(matrix, SPLITS);
-  share.split = REMAINDER(matrix, SPLITS);
-  share.first_row = QUOTIENT(tile, COLUMN_TILES) * TILE_ROWS;
-  share.first_column = REMAINDER(tile, COLUMN_TILES) * TILE_COLUMNS;
-  share.first_k = share.split * SPLIT_DEPTH;
-  share.slice = QUOTIENT(item, ITEMS_ACROSS * ITEMS_DOWN);
-  share.down = REMAINDER(QUOTIENT(item, ITEMS_ACROSS), ITEMS_DOWN);
-  share.across = REMAINDER(item, ITEMS_ACROSS);
-  return share;
-}
+#define ITEM_VECTORS (ITEM_COLUMNS / 4)
 
 // Adds four steps of the depth to every sum.
 INLINE void OWN(multiply)(const Value4 left[ITEM_ROWS], Value4 right[4][ITEM_VECTORS],
@@ -50,7 +15,7 @@ INLINE void OWN(multiply)(const Value4 left[ITEM_ROWS], Value4 right[4][ITEM_VEC
 #if STAGED_DEPTH == 0
 
 // Each work-item reads its own operands, and the caches do the sharing.
-INLINE void OWN(accumulate)(PARAMETERS, const OWN(Share) share, __local Value4* memory,
+INLINE void OWN(accumulate)(PARAMETERS, const Share share, __local Value4* memory,
                             Value4 sums[ITEM_ROWS][ITEM_VECTORS]) {
   Corner corners[ITEM_ROWS];
   FOR(i, ITEM_ROWS) {
@@ -81,7 +46,7 @@ INLINE void OWN(accumulate)(PARAMETERS, const OWN(Share) share, __local Value4* 
 #define LEFT_LOADS ((LEFT_VECTORS + WORK_ITEMS - 1) / WORK_ITEMS)
 #define RIGHT_LOADS ((RIGHT_VECTORS + WORK_ITEMS - 1) / WORK_ITEMS)
 
-INLINE void OWN(fetch)(PARAMETERS, const OWN(Share) share, const Corner corners[LEFT_LOADS],
+INLINE void OWN(fetch)(PARAMETERS, const Share share, const Corner corners[LEFT_LOADS],
                        const int k, Value4 left[LEFT_LOADS], Value4 right[RIGHT_LOADS]) {
   FOR_SLOTS(load, slot, LEFT_VECTORS) {
     left[load] = OWN(left)(ARGUMENTS, corners[load], k + 4 * REMAINDER(slot, DEPTH_VECTORS));
@@ -94,7 +59,7 @@ INLINE void OWN(fetch)(PARAMETERS, const OWN(Share) share, const Corner corners[
 
 // The group brings a block of each operand into local memory, and fetches the next into registers
 // while it multiplies that one.
-INLINE void OWN(accumulate)(PARAMETERS, const OWN(Share) share, __local Value4* memory,
+INLINE void OWN(accumulate)(PARAMETERS, const Share share, __local Value4* memory,
                             Value4 sums[ITEM_ROWS][ITEM_VECTORS]) {
   __local Value4* left_block = memory;
   __local Value4* right_block = memory + TILE_ROWS * LEFT_PITCH;
@@ -136,13 +101,11 @@ INLINE void OWN(accumulate)(PARAMETERS, const OWN(Share) share, __local Value4* 
 
 #endif
 
-#define STORE_SUMS(row, vector, sums)                                           \
-  OWN(store_sums)(ARGUMENTS, share.batch, share.split, share.first_row + (row), \
-                  share.first_column + 4 * (vector), sums)
+#define STORE_SUMS(row, vector, sums) OWN(store_sums)(ARGUMENTS, share, row, 4 * (vector), sums)
 
 #if SLICES == 1
 
-INLINE void OWN(finish)(PARAMETERS, const OWN(Share) share, __local Value4* memory,
+INLINE void OWN(finish)(PARAMETERS, const Share share, __local Value4* memory,
                         Value4 sums[ITEM_ROWS][ITEM_VECTORS]) {
   FOR(i, ITEM_ROWS) FOR(j, ITEM_VECTORS) {
     STORE_SUMS(i * ITEMS_DOWN + share.down, j * ITEMS_ACROSS + share.across, sums[i][j]);
@@ -155,7 +118,7 @@ INLINE void OWN(finish)(PARAMETERS, const OWN(Share) share, __local Value4* memo
 #define BAND_VECTORS (BAND_ITEM_ROWS * ITEMS_DOWN * TILE_VECTORS)
 
 // Adds the slices' sums, in a fixed order, for one band of the tile's rows after another.
-INLINE void OWN(finish)(PARAMETERS, const OWN(Share) share, __local Value4* memory,
+INLINE void OWN(finish)(PARAMETERS, const Share share, __local Value4* memory,
                         Value4 sums[ITEM_ROWS][ITEM_VECTORS]) {
   FOR(band, ITEM_ROWS / BAND_ITEM_ROWS) {
     if (band > 0) barrier(CLK_LOCAL_MEM_FENCE);
@@ -178,7 +141,7 @@ INLINE void OWN(finish)(PARAMETERS, const OWN(Share) share, __local Value4* memo
 
 KERNEL {
   __local Value4 memory[LOCAL_VECTORS];
-  const OWN(Share) share = OWN(find_share)(ARGUMENTS);
+  const Share share = OWN(find_share)(ARGUMENTS, get_local_id(0));
   Value4 sums[ITEM_ROWS][ITEM_VECTORS];
   FOR(i, ITEM_ROWS) FOR(j, ITEM_VECTORS) sums[i][j] = (Value4)(0);
   OWN(accumulate)(ARGUMENTS, share, memory, sums);

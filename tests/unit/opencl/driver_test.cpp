@@ -1,13 +1,8 @@
 // How the OpenCL backend uses its driver, seen through wrappers around the real one's functions.
-#include <atomic>
-
 #include "backend/opencl/context.h"
-#include "backend/opencl/generate/tiling.h"
-#include "backend/opencl/opencl_backend.h"
-#include "differential/scenario.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/product.h"
-#include "ir/ops/window.h"
+#include "opencl/support.h"
 #include "support/errors.h"
 #include "support/tensors.h"
 
@@ -15,21 +10,6 @@ namespace treadle::test {
 namespace {
 
 using ir::Value;
-
-/// Stands in for one function of the driver, and counts its calls.
-template <auto kFunction>
-struct Spy {
-  static inline std::atomic<int> calls = 0;
-
-  template <typename... Arguments>
-  static auto call(Arguments... arguments) {
-    ++calls;
-    return (opencl::choose_device("").platform.api.*kFunction)(arguments...);
-  }
-
-  static void install(opencl::DeviceInfo& device) { device.platform.api.*kFunction = &call; }
-  static int take_count() { return calls.exchange(0); }
-};
 
 using Builds = Spy<&opencl::Api::clBuildProgram>;
 using Buffers = Spy<&opencl::Api::clCreateBuffer>;
@@ -108,34 +88,6 @@ TEST(OpenCl, EveryBufferIsReleased) {
   const int created = Buffers::take_count();
   EXPECT_GT(created, 0);
   EXPECT_EQ(Releases::take_count(), created);
-}
-
-// The differential test meets only the tilings that are chosen for its sizes.
-TEST(OpenCl, EveryTilingAgreesWithReference) {
-  Scenario scenario(0);
-  const Value weights = scenario.constant({76, 3, 3, 36}, DataType::float32, -0.1, 0.1);
-  const ir::Window window{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
-  scenario.check(
-      convolve(scenario.input({1, 9, 8, 36}), weights, scenario.constant({76}), window, 1));
-  const ir::Graph graph = scenario.graph();
-  const Tensor expected = run_reference(graph, scenario.inputs())[0];
-
-  opencl::DeviceInfo device = opencl::choose_device("");
-  for (const bool is_staged : {true, false}) {
-    for (opencl::Tiling tiling : opencl::usual_tilings(is_staged)) {
-      for (const int splits : {1, 3}) {
-        tiling.splits = splits;
-        device.traits.tilings = {tiling};
-        const auto backend = opencl::create_backend(device);
-        const auto program = backend->compile(graph);
-        const Tensor actual =
-            run(*program, *backend->make_workspace(), graph, scenario.inputs())[0];
-        EXPECT_TRUE(agree(actual, expected)) << describe(tiling);
-        if (tiling.work_items() > device.traits.most_work_items) continue;
-        EXPECT_EQ(program->kernels()[0].method, describe(tiling));
-      }
-    }
-  }
 }
 
 TEST(OpenCl, AFailedBuildNamesTheCallTheStatusAndTheLog) {

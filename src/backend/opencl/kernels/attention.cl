@@ -1,0 +1,106 @@
+// softmax(queries * keys) * values, for four queries of one matrix of the batch. Those four are the
+// lanes of each vector in local memory.
+
+#define SLICES (WORK_ITEMS / VALUE_VECTORS)
+#define FOR_OWN_KEYS(key) for (int key = get_local_id(0); key < KEYS; key += WORK_ITEMS)
+
+// Applies one of the expressions to a key's four scores.
+#define FOR_FOUR(EXPRESSION, key, x)                                                  \
+  ((float4)(EXPRESSION(rows.s0 * KEYS + key, x.s0), EXPRESSION(rows.s1 * KEYS + key, x.s1), \
+            EXPRESSION(rows.s2 * KEYS + key, x.s2), EXPRESSION(rows.s3 * KEYS + key, x.s3)))
+
+// Gives all work-items the maximum or the sum of their values.
+INLINE float4 OWN(combine)(__local float4* memory, float4 own, const bool is_maximum) {
+  const int item = get_local_id(0);
+  memory[item] = own;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item < 8) {
+    FOR(step, WORK_ITEMS / 8 - 1) {
+      const float4 other = memory[item + 8 * (step + 1)];
+      own = is_maximum ? fmax(own, other) : own + other;
+    }
+    memory[item] = own;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  own = memory[0];
+  FOR(other, 7) own = is_maximum ? fmax(own, memory[other + 1]) : own + memory[other + 1];
+  return own;
+}
+
+INLINE float4 OWN(score)(PARAMETERS, __local const float4* query, const int batch, const int key) {
+  const int start = keys_BATCH(batch) + key * keys_COLUMN_STRIDE;
+  float4 score = (float4)(0);
+#pragma unroll 16
+  for (int at = 0; at < HEAD_SIZE; at += 4) {
+#if KEYS_ARE_VECTORS
+    const float4 k = LOAD4_keys(start + at);
+#else
+#define KEY_ELEMENT(at) LOAD_keys(start + (at) * keys_ROW_STRIDE)
+    const float4 k = GATHER4(float4, KEY_ELEMENT, at);
+#endif
+    score += k.s0 * query[at] + k.s1 * query[at + 1] + k.s2 * query[at + 2] + k.s3 * query[at + 3];
+  }
+  return score;
+}
+
+// Each work-item takes a slice of the keys for one vector of the values; then the slices are added.
+INLINE void OWN(sum_values)(PARAMETERS, __local const float4* weights, __local float4* memory,
+                            const int batch, const int first_query) {
+  const int item = get_local_id(0);
+  const int vector = item % VALUE_VECTORS;
+  const int slice = item / VALUE_VECTORS;
+  float4 sums[4] = {(float4)(0), (float4)(0), (float4)(0), (float4)(0)};
+#pragma unroll 8
+  for (int key = slice < SLICES ? slice : KEYS; key < KEYS; key += SLICES) {
+    const float4 value = LOAD4_values(values_BATCH(batch) + key * values_ROW_STRIDE + 4 * vector);
+    sums[0] += weights[key].s0 * value;
+    sums[1] += weights[key].s1 * value;
+    sums[2] += weights[key].s2 * value;
+    sums[3] += weights[key].s3 * value;
+  }
+  FOR(query, 4) memory[query * WORK_ITEMS + item] = sums[query];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_SLOTS(turn, slot, 4 * VALUE_VECTORS) {
+    const int query = slot / VALUE_VECTORS;
+    const int column = slot % VALUE_VECTORS;
+    float4 total = (float4)(0);
+    FOR(part, SLICES) total += memory[query * WORK_ITEMS + part * VALUE_VECTORS + column];
+    const int row = batch * QUERIES + first_query + query;
+    if (first_query + query < QUERIES) STORE((row * VALUE_VECTORS + column) * 4, total);
+  }
+}
+
+KERNEL {
+  __local float4 query[HEAD_SIZE];
+  __local float4 scores[MOST_KEYS];
+  __local float4 memory[4 * WORK_ITEMS];
+  const int batch = QUOTIENT(get_group_id(0), (QUERIES + 3) / 4);
+  const int first_query = 4 * REMAINDER(get_group_id(0), (QUERIES + 3) / 4);
+  const int4 own = min(first_query + (int4)(0, 1, 2, 3), QUERIES - 1);
+  const int4 rows = batch * QUERIES + own;
+
+  FOR_SLOTS(turn, at, HEAD_SIZE) {
+    const int4 offsets =
+        queries_BATCH(batch) + own * queries_ROW_STRIDE + at * queries_COLUMN_STRIDE;
+    query[at] = (float4)(LOAD_queries(offsets.s0), LOAD_queries(offsets.s1),
+                         LOAD_queries(offsets.s2), LOAD_queries(offsets.s3));
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  float4 largest = (float4)(-INFINITY);
+  FOR_OWN_KEYS(key) {
+    const float4 score = OWN(score)(ARGUMENTS, query, batch, key);
+    scores[key] = FOR_FOUR(AFTER_SCORE, key, score);
+    largest = fmax(largest, scores[key]);
+  }
+  largest = OWN(combine)(memory, largest, true);
+  float4 total = (float4)(0);
+  FOR_OWN_KEYS(key) total += scores[key] = exp(scores[key] - largest);
+  const float4 correction = 1 / OWN(combine)(memory + WORK_ITEMS, total, false);
+  FOR_OWN_KEYS(key) {
+    const float4 weight = scores[key] * correction;
+    scores[key] = FOR_FOUR(AFTER_SOFTMAX, key, weight);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  OWN(sum_values)(ARGUMENTS, scores, memory, batch, first_query);
+}

@@ -1,0 +1,60 @@
+// From `input` [images, DEPTH], through dense layers `first` [DEPTH, HIDDEN] and `second` [HIDDEN,
+// CHANNELS], to a gate that STORE applies to each pixel.
+//
+// A work-group takes GROUP_VECTORS vectors of channels, in a band of one image's pixels. It
+// computes all of the first layer itself, which is quicker than waiting for another kernel.
+
+#define HIDDEN_VECTORS ((HIDDEN + 3) / 4)
+#define HIDDEN_SLICES (WORK_ITEMS / HIDDEN_VECTORS < 64 ? WORK_ITEMS / HIDDEN_VECTORS : 64)
+#define GATE_SLICES (HIDDEN < 16 ? HIDDEN : 16)
+#define PIXELS_AT_ONCE (WORK_ITEMS / GROUP_VECTORS)
+
+INLINE void OWN(first_layer)(PARAMETERS, const int image, __local float4* memory,
+                             __local float* hidden) {
+  const int item = get_local_id(0);
+  const int slice = item / HIDDEN_VECTORS;
+  float4 sum = (float4)(0);
+#pragma unroll 16
+  for (int k = slice < HIDDEN_SLICES ? slice : DEPTH; k < DEPTH; k += HIDDEN_SLICES) {
+    sum += LOAD_input(image * DEPTH + k) *
+           LOAD4_first(4 * (k * HIDDEN_VECTORS + item % HIDDEN_VECTORS));
+  }
+  memory[item] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item < HIDDEN) {
+    float total = 0;
+    FOR(part, HIDDEN_SLICES) total += ((__local float*)memory)[part * 4 * HIDDEN_VECTORS + item];
+    hidden[item] = AFTER_FIRST(image * HIDDEN + item, total);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+KERNEL {
+  __local float4 memory[WORK_ITEMS];
+  __local float hidden[HIDDEN];
+  const int item = get_local_id(0);
+  const int image = QUOTIENT(get_group_id(0), BLOCKS);
+  const int vector = item % GROUP_VECTORS;
+  const int channel = 4 * (REMAINDER(get_group_id(0), BLOCKS) * GROUP_VECTORS + vector);
+  const int slice = item / GROUP_VECTORS;
+  OWN(first_layer)(ARGUMENTS, image, memory, hidden);
+
+  float4 sum = (float4)(0);
+  if (slice < GATE_SLICES && channel < CHANNELS) {
+    for (int k = slice; k < HIDDEN; k += GATE_SLICES) {
+      sum += hidden[k] * LOAD4_second(k * CHANNELS + channel);
+    }
+  }
+  memory[item] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (channel >= CHANNELS) return;
+  float4 total = (float4)(0);
+  FOR(part, GATE_SLICES) total += memory[part * GROUP_VECTORS + vector];
+  const float4 gate = AFTER_SECOND(image * CHANNELS + channel, total);
+
+#pragma unroll 4
+  for (int pixel = get_group_id(1) * PIXELS_AT_ONCE + slice; pixel < PIXELS;
+       pixel += get_num_groups(1) * PIXELS_AT_ONCE) {
+    STORE((image * PIXELS + pixel) * CHANNELS + channel, gate);
+  }
+}

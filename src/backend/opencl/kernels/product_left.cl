@@ -1,0 +1,38 @@
+// The left matrix [ROWS, DEPTH] of a product. It is never stored: a row is what the window sees at
+// one output pixel. Beyond the depth it reads as zero, and beyond the last row as anything.
+
+// 8-bit factors are widened and lose their zero point as they are read.
+#if IS_INTEGER
+#define INPUT_ELEMENT(at) (LOAD_input(at) - LOAD_input_zero(0))
+#define INPUT_VECTOR(at) (convert_int4(LOAD4_input(at)) - (int)LOAD_input_zero(0))
+#else
+#define INPUT_ELEMENT LOAD_input
+#define INPUT_VECTOR LOAD4_input
+#endif
+
+INLINE Corner OWN(row_corner)(PARAMETERS, const int batch, const int row) {
+  Corner corner = OWN(corner_of)(ARGUMENTS, min(row, ROWS - 1));
+  corner.offset += INPUT_BATCH(batch);
+  return corner;
+}
+
+INLINE bool OWN(locate_left)(PARAMETERS, const Corner corner, const int k, int* offset) {
+  const int tap = TAPS == 1 ? 0 : QUOTIENT(k, CHANNELS);
+  return OWN(locate)(ARGUMENTS, corner, tap, k - tap * CHANNELS, offset) & (k < DEPTH);
+}
+
+INLINE Value OWN(left_element)(PARAMETERS, const Corner corner, const int k) {
+  int offset;
+  return OWN(locate_left)(ARGUMENTS, corner, k, &offset) ? INPUT_ELEMENT(offset) : 0;
+}
+
+// Depths k to k + 3 of one row.
+INLINE Value4 OWN(left)(PARAMETERS, const Corner corner, const int k) {
+#if INPUT_IS_VECTORS
+  int offset;
+  return OWN(locate_left)(ARGUMENTS, corner, k, &offset) ? INPUT_VECTOR(offset) : (Value4)(0);
+#else
+#define LEFT_ELEMENT(k) OWN(left_element)(ARGUMENTS, corner, k)
+  return GATHER4(Value4, LEFT_ELEMENT, k);
+#endif
+}

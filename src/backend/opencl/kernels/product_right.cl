@@ -1,0 +1,26 @@
+// The right matrix [DEPTH, COLUMNS] of a product. Beyond the depth it reads as zero, and beyond the
+// last column as anything.
+
+// The zero points of a convolution's groups lie GROUP_COLUMNS apart.
+#if IS_INTEGER
+#define WEIGHTS_ZERO(column) LOAD_weights_zeros(batch * GROUP_COLUMNS + min(column, COLUMNS - 1))
+#define CENTERED(vector) (convert_int4(vector) - GATHER4(int4, WEIGHTS_ZERO, column))
+#else
+#define CENTERED(vector) (vector)
+#endif
+
+// Four columns at depth k.
+INLINE Value4 OWN(right)(PARAMETERS, const int batch, const int k, const int column) {
+  if (k >= DEPTH) return (Value4)(0);
+  const int row = WEIGHTS_BATCH(batch) + k * WEIGHTS_DEPTH_STRIDE;
+#if WEIGHTS_ARE_IMAGE
+  const sampler_t sampler =
+      CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+  return read_imagef(weights, sampler, (int2)(column / 4, row));
+#elif WEIGHTS_ARE_VECTORS
+  return CENTERED(LOAD4_weights(row + min(column, (COLUMNS - 1) & ~3)));
+#else
+#define RIGHT_ELEMENT(column) LOAD_weights(row + min(column, COLUMNS - 1) * WEIGHTS_COLUMN_STRIDE)
+  return CENTERED(GATHER4(Value4, RIGHT_ELEMENT, column));
+#endif
+}

@@ -1,0 +1,43 @@
+// From generated kernels to Executables: placing values, uploading weights, and building.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backend/opencl/executable.h"
+
+namespace treadle::opencl {
+
+struct Listing {
+  /// The kernels of each job, in order.
+  std::vector<Kernels> jobs;
+
+  /// Some bytes of a value, which the caller supplies or gets.
+  struct Endpoint {
+    Location location;
+    size_t bytes;
+  };
+  std::vector<Endpoint> inputs = {};
+  std::vector<Endpoint> outputs = {};
+};
+
+class Linker {
+ public:
+  Linker(const Context& context, const DeviceInfo& device, CachePointer cache)
+      : shares_host_memory_(device.traits.shares_host_memory),
+        library_(context, device, std::move(cache)),
+        weights_(context) {}
+
+  /// An Executable for each listing, unless one of its kernels is left out. The caller supplies
+  /// what concerns the graph: each launch's origin and nodes, and the waits.
+  std::vector<std::optional<Executable>> link(std::span<const Listing> listings,
+                                              OnFailure on_failure);
+
+ private:
+  bool shares_host_memory_;
+  Library library_;
+  Weights weights_;
+};
+
+}  // namespace treadle::opencl

@@ -1,0 +1,58 @@
+// One of the ways to compute the same thing, among which an estimate or the tuner chooses.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace treadle::opencl {
+
+/// How a matrix product is shared out. A work-group computes one tile of the result, and its
+/// members are work-items or, on tensor cores, warps.
+struct Tiling {
+  int tile_rows = 1;
+  int tile_columns = 4;
+  /// Each member holds this many of the tile's sums in registers. Columns come in fours.
+  int item_rows = 1;
+  int item_columns = 4;
+  /// This many members share each sum, taking turns along the depth.
+  int slices = 1;
+  /// How much of the depth is brought into local memory at a time; on tensor cores, in bytes. With
+  /// 0, none is.
+  int staged_depth = 0;
+  /// This many work-groups share each tile, and a second kernel adds their sums.
+  int splits = 1;
+
+  int members() const { return tile_rows / item_rows * (tile_columns / item_columns) * slices; }
+
+  friend bool operator==(const Tiling&, const Tiling&) = default;
+};
+
+/// The cache stores these as they are.
+struct Variant {
+  enum class Method : std::int32_t {
+    buffers,
+    images,  ///< The weights are read through the texture cache.
+    tensor_cores,
+    winograd,
+  };
+
+  Method method = Method::buffers;
+  Tiling tiling = {};
+  /// Whether a product computes the depthwise convolution before it as it reads. 0 or 1.
+  std::int32_t is_fused = 0;
+  /// Of a work-group whose work-items are independent. This is small enough that a small tensor
+  /// still spreads over many compute units.
+  std::int32_t work_items = 128;
+
+  friend bool operator==(const Variant&, const Variant&) = default;
+};
+
+struct Candidate {
+  Variant variant;
+  double nanoseconds = 0;  ///< Estimated. Only the ratios among one job's candidates matter.
+};
+
+/// The most promising first.
+using Candidates = std::vector<Candidate>;
+
+}  // namespace treadle::opencl
