@@ -174,4 +174,14 @@ Schedule fuse(const ir::Graph& graph, const FusionRules& rules) {
   return Fuser(graph, rules).run();
 }
 
+std::vector<int> count_readers(const ir::Graph& graph, const Schedule& schedule) {
+  std::vector<int> readers(graph.values.size());
+  for (const Group& group : schedule.groups) {
+    for (const Access& input : group.inputs) ++readers[input.value];
+    for (const Access& operand : group.operands) ++readers[operand.value];
+  }
+  for (const Access& output : schedule.outputs) ++readers[output.value];
+  return readers;
+}
+
 }  // namespace treadle::backend

@@ -92,4 +92,7 @@ inline constexpr size_t kMostOperands = 12;
 /// The result points into `graph`.
 Schedule fuse(const ir::Graph& graph, const FusionRules& rules);
 
+/// How often each value is read, by the groups and as an output.
+std::vector<int> count_readers(const ir::Graph& graph, const Schedule& schedule);
+
 }  // namespace treadle::backend

@@ -1,4 +1,6 @@
 // Which nodes share a kernel, and which values share memory.
+#include "backend/fusion.h"
+
 #include "backend/arena.h"
 #include "differential/scenario.h"
 #include "ir/ops/product.h"

@@ -9,6 +9,7 @@
 #include "backend/arena.h"
 #include "backend/cpu/kernels/kernels.h"
 #include "backend/cpu/program.h"
+#include "backend/fusion.h"
 #include "backend/shared_cache.h"
 
 namespace treadle::cpu {

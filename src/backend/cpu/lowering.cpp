@@ -58,20 +58,6 @@ backend::KernelInfo add_chain(Builder& builder, std::span<const Group> groups) {
           nodes};
 }
 
-/// How often each value is read, by the groups and as an output.
-std::vector<int> count_readers(const ir::Graph& graph, const backend::Schedule& schedule) {
-  std::vector<int> readers(graph.values.size());
-  const auto count = [&](const std::vector<Access>& accesses) {
-    for (const Access& access : accesses) ++readers[access.value];
-  };
-  for (const Group& group : schedule.groups) {
-    count(group.inputs);
-    count(group.operands);
-  }
-  count(schedule.outputs);
-  return readers;
-}
-
 }  // namespace
 
 Listing lower(const ir::Graph& graph, const Resources& resources) {

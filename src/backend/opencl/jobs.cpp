@@ -18,16 +18,6 @@ using Groups = std::span<const Group* const>;
 constexpr int64_t kMostScatteredElements = 1 << 18;
 constexpr size_t kMostSiblings = 4;
 
-std::vector<int> count_readers(const ir::Graph& graph, const backend::Schedule& schedule) {
-  std::vector<int> readers(graph.values.size());
-  for (const Group& group : schedule.groups) {
-    for (const Access& input : group.inputs) ++readers[input.value];
-    for (const Access& operand : group.operands) ++readers[operand.value];
-  }
-  for (const Access& output : schedule.outputs) ++readers[output.value];
-  return readers;
-}
-
 class JobPlanner {
  public:
   JobPlanner(const ir::Graph& graph, const backend::Schedule& schedule, const Traits& traits,

@@ -1,0 +1,59 @@
+#!/usr/bin/env python3
+"""Times models with no options, beside `cpu` alone and `opencl,cpu`.
+
+The planner does well if it is within 1.15 times the better of the two, plus 20 microseconds.
+"""
+
+import argparse
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import treadle
+from timing import median_milliseconds
+
+ROW = "{:<36} {:>8} {:>8} {:>8} {:>6}  {}"
+
+
+def feed_for(path: Path, session: treadle.Session) -> dict[str, Any]:
+    """The input that is stored beside the model, or else a random one."""
+    if (beside := path.with_name(f"{path.name}.npz")).exists():
+        stored = np.load(beside)
+        return {key.removeprefix("0/in/"): stored[key] for key in stored if key.startswith("0/in/")}
+    random = np.random.default_rng(0)
+    return {
+        info.name: random.uniform(0, 2, [x if isinstance(x, int) else 1 for x in info.shape or ()])
+        .astype(info.dtype)
+        for info in session.inputs
+    }
+
+
+def compare(path: Path, seconds: float) -> bool:
+    sessions = [treadle.Session(path, backends=names) for names in (None, ["cpu"], ["opencl", "cpu"])]
+    runs = [partial(session.run, feed_for(path, session)) for session in sessions]
+    for run in runs:
+        run()
+    times = median_milliseconds(runs, seconds, pause=0.002)
+    best = min(times[1:])
+    is_good = times[0] <= 1.15 * best + 0.02
+    steps = " ".join(step["backend"] for step in sessions[0].plan()["steps"][:8])
+    figures = *(f"{time:.3f}" for time in times), f"{times[0] / best:.2f}"
+    print(ROW.format(path.name, *figures, steps + ("" if is_good else "  SLOW")), flush=True)
+    return is_good
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", type=Path, nargs="+")
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each (%(default)s)")
+    arguments = parser.parse_args()
+    print(ROW.format("model", "chosen", "cpu", "opencl", "ratio", "steps"))
+    outcomes = [compare(path, arguments.seconds) for path in arguments.models]
+    return int(not all(outcomes))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
