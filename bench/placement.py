@@ -25,14 +25,17 @@ def feed_for(path: Path, session: treadle.Session) -> dict[str, Any]:
         return {key.removeprefix("0/in/"): stored[key] for key in stored if key.startswith("0/in/")}
     random = np.random.default_rng(0)
     return {
-        info.name: random.uniform(0, 2, [x if isinstance(x, int) else 1 for x in info.shape or ()])
-        .astype(info.dtype)
+        info.name: random.uniform(
+            0, 2, [x if isinstance(x, int) else 1 for x in info.shape or ()]
+        ).astype(info.dtype)
         for info in session.inputs
     }
 
 
 def compare(path: Path, seconds: float) -> bool:
-    sessions = [treadle.Session(path, backends=names) for names in (None, ["cpu"], ["opencl", "cpu"])]
+    sessions = [
+        treadle.Session(path, backends=names) for names in (None, ["cpu"], ["opencl", "cpu"])
+    ]
     runs = [partial(session.run, feed_for(path, session)) for session in sessions]
     for run in runs:
         run()

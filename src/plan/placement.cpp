@@ -245,6 +245,18 @@ double least_cost_of_splitting(const std::vector<Prices>& prices) {
   return steps[0] + steps[1] + std::reduce(nodes.begin(), nodes.end());
 }
 
+/// In order of merit where costs are equal: the CPU first.
+std::vector<Assignment> on_each_device(const std::vector<Prices>& prices) {
+  std::vector<Assignment> assignments;
+  for (const bool wants_cpu : {true, false}) {
+    for (size_t backend = 0; backend < prices.size(); ++backend) {
+      if (prices[backend].is_cpu == wants_cpu)
+        assignments.push_back(place_in_order(prices, backend));
+    }
+  }
+  return assignments;
+}
+
 }  // namespace
 
 Assignment place_in_order(const std::vector<Prices>& prices, size_t first) {
@@ -257,19 +269,19 @@ Assignment place_in_order(const std::vector<Prices>& prices, size_t first) {
   return assignment;
 }
 
+Assignment place_on_one_device(const CostModel& model) {
+  return std::ranges::min(on_each_device(model.prices()), {},
+                          [&](const Assignment& each) { return model.cost(each); });
+}
+
 Assignment place_by_cost(const CostModel& model) {
   const std::vector<Prices>& prices = model.prices();
   if (prices.size() == 1 || model.graph().nodes.empty()) return place_in_order(prices);
 
-  // In order of merit where costs are equal: the CPU, any other one device, and then a mix.
   Search search(model);
   std::vector<Search::Candidate> starts;
-  for (const bool wants_cpu : {true, false}) {
-    for (size_t backend = 0; backend < prices.size(); ++backend) {
-      if (prices[backend].is_cpu != wants_cpu) continue;
-      starts.push_back(search.priced(place_in_order(prices, backend)));
-    }
-  }
+  for (Assignment& start : on_each_device(prices))
+    starts.push_back(search.priced(std::move(start)));
   starts.push_back(search.priced(best_stretches(model)));
   std::ranges::stable_sort(starts, {}, &Search::Candidate::cost);
 

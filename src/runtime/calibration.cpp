@@ -12,6 +12,14 @@ constexpr double kCloseRatio = 4;
 constexpr double kLongestTrialMilliseconds = 100;
 constexpr double kLargestFactor = 16;
 
+/// A split must gain this much, first by the estimate and then in fact.
+constexpr double kLeastGain = 1.05;
+
+plan::Boundary on_host(const ir::Graph& graph) {
+  return {std::vector(graph.inputs.size(), plan::kHost),
+          std::vector(graph.outputs.size(), plan::kHost)};
+}
+
 /// Without the shapes, unless `with_sizes`.
 Hash structure_of(const ir::Graph& graph, bool with_sizes) {
   Integers words;
@@ -64,50 +72,83 @@ double factor_for(const plan::CostModel& model, const plan::Assignment& assignme
 
 }  // namespace
 
+void Calibration::calibrate(const ir::Graph& graph, const Compile& compile) {
+  if (fleet_.options().tuning == Tuning::none || graph.nodes.empty()) return;
+  Findings& findings = findings_[structure_of(graph, false)];
+  if (findings.factors.empty()) {
+    findings.factors = find_factors({graph, times(graph), on_host(graph)}, compile);
+  }
+  if (!findings.splitting_pays && fleet_.options().preference == Preference::latency) {
+    findings.splitting_pays = try_splitting({graph, times(graph), on_host(graph)}, compile);
+  }
+}
+
 std::vector<plan::Prices> Calibration::times(const ir::Graph& graph) const {
   std::vector<plan::Prices> prices = fleet_.times(graph);
-  const auto factors = factors_.find(structure_of(graph, false));
-  for (size_t backend = 0; factors != factors_.end() && backend < prices.size(); ++backend) {
-    for (double& price : prices[backend].nodes) price *= factors->second[backend];
+  const auto findings = findings_.find(structure_of(graph, false));
+  if (findings == findings_.end()) return prices;
+  const std::vector<double>& factors = findings->second.factors;
+  for (size_t backend = 0; backend < factors.size(); ++backend) {
+    for (double& price : prices[backend].nodes) price *= factors[backend];
   }
   return prices;
 }
 
-void Calibration::calibrate(const ir::Graph& graph,
-                            const std::function<RoutePointer(Layout)>& compile) {
-  const Hash structure = structure_of(graph, false);
-  if (fleet_.options().tuning == Tuning::none || factors_.contains(structure)) return;
-  const plan::Boundary on_host{std::vector(graph.inputs.size(), plan::kHost),
-                               std::vector(graph.outputs.size(), plan::kHost)};
-  const plan::CostModel model(graph, fleet_.times(graph), on_host);
+bool Calibration::may_split(const ir::Graph& graph) const {
+  const auto findings = findings_.find(structure_of(graph, false));
+  return findings == findings_.end() || findings->second.splitting_pays.value_or(true);
+}
+
+std::vector<double> Calibration::find_factors(const plan::CostModel& model,
+                                              const Compile& compile) {
   std::vector<double> estimates;
   for (size_t backend = 0; backend < fleet_.size(); ++backend) {
     estimates.push_back(model.cost(plan::place_in_order(model.prices(), backend)));
   }
   const double limit =
       std::min(std::ranges::min(estimates) * kCloseRatio, kLongestTrialMilliseconds);
-  if (std::ranges::count_if(estimates, [&](double time) { return time < limit; }) < 2) return;
+  if (std::ranges::count_if(estimates, [&](double time) { return time < limit; }) < 2) return {};
 
-  std::vector<double>& factors = factors_[structure] = std::vector<double>(fleet_.size(), 1);
+  std::vector<double> factors(fleet_.size(), 1);
   for (size_t backend = 0; backend < fleet_.size(); ++backend) {
     if (estimates[backend] >= limit) continue;
     const plan::Assignment assignment = plan::place_in_order(model.prices(), backend);
-    Hash key = hash_of(structure_of(graph, true), fleet_.identity(backend));
-    for (size_t other = 0; other < fleet_.size(); ++other)
-      key = hash_of(fleet_.identity(other), key);
-    std::optional<double> measured = fleet_.cache(backend).find_value<double>(key);
-    try {
-      if (!measured) {
-        measured = median_milliseconds(*compile({assignment, on_host}), graph);
-        fleet_.cache(backend).store_value(key, *measured);
-        fleet_.cache(backend).flush();
-      }
+    if (const auto measured = time(model.graph(), assignment, compile)) {
       factors[backend] = factor_for(model, assignment, backend, *measured);
-    } catch (const StepFailure&) {
-      continue;  // If the backend is chosen all the same, it will fail again and be reported.
-    } catch (const Error&) {
-      return;  // The model does not accept zeros.
     }
+  }
+  return factors;
+}
+
+std::optional<bool> Calibration::try_splitting(const plan::CostModel& model,
+                                               const Compile& compile) {
+  const plan::Assignment alone = plan::place_on_one_device(model);
+  const plan::Assignment split = plan::place_by_cost(model);
+  if (split == alone || model.cost(alone) > kLongestTrialMilliseconds) return std::nullopt;
+  if (model.cost(split) * kLeastGain > model.cost(alone)) return false;
+  const std::optional<double> time_alone = time(model.graph(), alone, compile);
+  const std::optional<double> time_split = time(model.graph(), split, compile);
+  return !time_alone || !time_split || *time_split * kLeastGain < *time_alone;
+}
+
+std::optional<double> Calibration::time(const ir::Graph& graph, const plan::Assignment& assignment,
+                                        const Compile& compile) {
+  Hash key = hash_of({reinterpret_cast<const char*>(assignment.data()), assignment.size()},
+                     structure_of(graph, true));
+  for (size_t backend = 0; backend < fleet_.size(); ++backend)
+    key = hash_of(fleet_.identity(backend), key);
+  Cache& cache = fleet_.cache(0);
+  if (const auto known = cache.find_value<double>(key)) return known;
+  try {
+    const double measured = median_milliseconds(*compile({assignment, on_host(graph)}), graph);
+    cache.store_value(key, measured);
+    cache.flush();
+    return measured;
+  } catch (const StepFailure&) {
+    return std::nullopt;  // If the backend is chosen all the same, it will fail again and be
+                          // reported.
+  } catch (const Error&) {
+    return std::nullopt;  // The model does not accept zeros.
   }
 }
 

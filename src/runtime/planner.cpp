@@ -31,7 +31,8 @@ const Planner::Choice& Planner::choose(const Stage& stage, const std::vector<Fut
   for (const plan::Place exit : stage.question ? fleet_.places() : std::vector{plan::kHost}) {
     Layout layout{.boundary = boundary_of(stage, call, entry, exit), .exit = exit};
     const plan::CostModel model(stage.graph, prices, layout.boundary);
-    layout.assignment = plan::place_by_cost(model);
+    layout.assignment = calibration_.may_split(stage.graph) ? plan::place_by_cost(model)
+                                                            : plan::place_on_one_device(model);
     const double cost = model.cost(layout.assignment) + expected_cost(futures, call, exit);
     if (cost < best.cost) best = {std::move(layout), cost};
   }

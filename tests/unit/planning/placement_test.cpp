@@ -146,6 +146,19 @@ TEST_F(Placing, ACloseCallIsSettledByTrialOnceForAllShapes) {
   EXPECT_EQ(gpu.runs, 0);
 }
 
+TEST_F(Placing, ASplitMustProveItself) {
+  options.tuning = Tuning::quick;
+  gpu.special_ms = {{"a", 0}, {"b", 10}};
+  cpu.special_ms = {{"a", 1}, {"b", 1}};
+  add_chain({"a", "b"});
+  const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(8)); };
+  gpu.on_run = pause;
+  EXPECT_EQ(steps(1), "cpu: a b");
+  unload();
+  options.tuning = Tuning::none;
+  EXPECT_EQ(steps(1), "gpu: a | cpu: b");
+}
+
 TEST_F(Placing, ADeviceThatCannotBeMeasuredIsLeftOutWithAWarning) {
   gpu.fails_to_measure = true;
   gpu.node_ms = 0;
