@@ -133,8 +133,9 @@ def test_rnn(name, options, fields, shape):
 @pytest.mark.parametrize(("time_major", "merges"), [(True, False), (False, True)])
 @pytest.mark.parametrize("cell", ["LSTM", "RNN"])
 def test_bidirectional(cell, time_major, merges, second_input):
-    # LiteRT's RNN gives the backward layer its own input only where the steps come first.
-    time_major |= (cell, second_input) == ("RNN", "backward")
+    # With a second input, LiteRT is sound only where the steps come first. Otherwise its RNN reads
+    # the wrong input, and its LSTM's results differ from one interpreter to the next.
+    time_major |= second_input != "none"
     random = np.random.default_rng(0)
     model = Model()
     main = model.main
