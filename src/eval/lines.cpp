@@ -34,18 +34,21 @@ void map_lines(const Tensor& input, ir::AxisRange axes, Tensor& output,
   ir::write_numbers<Result>(results, output);
 }
 
-template <typename T>
-Integers sorted_indices(const std::vector<T>& line, const ir::TopK& op) {
-  const auto is_less = [](T a, T b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
+/// Leaves the first `op.count` of the line's positions, once it is sorted, at the front of `order`.
+template <typename Element>
+void sort_positions(const Element& element, const ir::TopK& op, Integers& order) {
+  const auto is_less = [](auto a, auto b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
   const auto comes_first = [&](int64_t first, int64_t second) {
-    if (is_less(line[first], line[second])) return !op.largest;
-    if (is_less(line[second], line[first])) return op.largest;
+    if (is_less(element(first), element(second))) return !op.largest;
+    if (is_less(element(second), element(first))) return op.largest;
     return first < second;
   };
-  Integers indices = integer_range(0, std::ssize(line));
-  std::partial_sort(indices.begin(), indices.begin() + op.count, indices.end(), comes_first);
-  indices.resize(op.count);
-  return indices;
+  std::iota(order.begin(), order.end(), 0);
+  if (op.count == 1) {
+    order[0] = *std::min_element(order.begin(), order.end(), comes_first);
+  } else {
+    std::partial_sort(order.begin(), order.begin() + op.count, order.end(), comes_first);
+  }
 }
 
 }  // namespace
@@ -93,15 +96,27 @@ void compute(const ir::Norm& op, Inputs inputs, Outputs outputs) {
   });
 }
 
+// A segmentation model ends in this, with a line for each pixel. So nothing is allocated for a
+// line.
 void compute(const ir::TopK& op, Inputs inputs, Outputs outputs) {
+  const AxisSplit split = split_at(inputs[0].shape(), op.axis);
   ir::visit_wide_type(inputs[0].dtype(), [&]<typename T>(T) {
-    map_lines<T>(inputs[0], {op.axis}, outputs[0], [&](const std::vector<T>& line) {
-      std::vector<T> values;
-      for (const int64_t index : sorted_indices(line, op)) values.push_back(line[index]);
-      return values;
-    });
-    map_lines<T>(inputs[0], {op.axis}, outputs[1],
-                 [&](const std::vector<T>& line) { return sorted_indices(line, op); });
+    std::vector<T> block(split.size * split.inner);
+    std::vector<T> values(outputs[0].size());
+    const std::span<int64_t> indices = outputs[1].values<int64_t>();
+    Integers order(split.size);
+    for (int64_t outer = 0; outer < split.outer && op.count > 0; ++outer) {
+      ir::read_numbers<T>(inputs[0], block, outer * block.size());
+      for (int64_t lane = 0; lane < split.inner; ++lane) {
+        const auto element = [&](int64_t position) { return block[position * split.inner + lane]; };
+        sort_positions(element, op, order);
+        for (int64_t rank = 0; rank < op.count; ++rank) {
+          const int64_t at = (outer * op.count + rank) * split.inner + lane;
+          values[at] = element(indices[at] = order[rank]);
+        }
+      }
+    }
+    ir::write_numbers<T>(values, outputs[0]);
   });
 }
 

@@ -39,6 +39,8 @@ std::vector<int> count_uses(const Graph& graph) {
 
 Graph extract(const Graph& graph, const ValueIds& inputs, const ValueIds& outputs) {
   Graph result;
+  result.values.reserve(graph.values.size());
+  result.nodes.reserve(graph.nodes.size());
   ValueIds renamed(graph.values.size(), kNone);
   const auto define = [&](ValueId value, size_t producer) {
     return renamed[value] = result.add_value({graph.type(value), nullptr, producer});

@@ -292,6 +292,15 @@ std::vector<TensorType> infer(const TopK& op, Inputs inputs) {
   return {values, {DataType::int64, values.shape}};
 }
 
+/// A list in braces would copy.
+std::vector<TensorType> as_list(TensorType type) {
+  std::vector<TensorType> types;
+  types.push_back(std::move(type));
+  return types;
+}
+
+std::vector<TensorType> as_list(std::vector<TensorType> types) { return types; }
+
 }  // namespace
 
 void verify(const Window& window, int64_t rank) {
@@ -303,8 +312,7 @@ void verify(const Window& window, int64_t rank) {
 }
 
 std::vector<TensorType> infer_types(const Primitive& primitive, Inputs inputs) {
-  auto types = std::visit(
-      [&](const auto& op) { return std::vector<TensorType>{infer(op, inputs)}; }, primitive);
+  auto types = std::visit([&](const auto& op) { return as_list(infer(op, inputs)); }, primitive);
   for (const TensorType& type : types) element_count(type.shape);  // Throws if it is too large.
   return types;
 }

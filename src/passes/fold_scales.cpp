@@ -32,10 +32,12 @@ class ScaleFolder {
     }
   }
 
-  ir::Graph run() {
-    const auto has_chain = [&](const ir::Node& node) { return !chain_after(node).empty(); };
-    if (std::ranges::none_of(graph_.nodes, has_chain)) return graph_;
+  bool has_work() const {
+    return std::ranges::any_of(graph_.nodes,
+                               [&](const ir::Node& node) { return !chain_after(node).empty(); });
+  }
 
+  ir::Graph run() {
     std::vector<bool> folded(graph_.nodes.size());
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
       if (folded[index]) continue;
@@ -115,6 +117,9 @@ class ScaleFolder {
 
 }  // namespace
 
-ir::Graph fold_scales(const ir::Graph& graph) { return ScaleFolder(graph).run(); }
+ir::Graph fold_scales(ir::Graph graph) {
+  ScaleFolder folder(graph);
+  return folder.has_work() ? folder.run() : std::move(graph);
+}
 
 }  // namespace treadle::passes

@@ -64,8 +64,9 @@ ir::Values FoldingBuilder::fold(const ir::Primitive& primitive, const ir::Values
   }
   Hash key = hash_of(ir::describe(primitive));
   for (const ConstantPointer& input : constants) key = hash_of(input->key, key);
-  const Recipe load{primitive, std::move(constants)};
-  return {constant(std::make_shared<Constant>(Constant{types[0], key, load, recipe_length}))};
+  Recipe load{primitive, std::move(constants)};
+  return {constant(
+      std::make_shared<Constant>(Constant{types[0], key, std::move(load), recipe_length}))};
 }
 
 }  // namespace treadle::passes

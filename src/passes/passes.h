@@ -6,7 +6,7 @@
 namespace treadle::passes {
 
 /// Computes in float32 whatever the graph has in float16. Explicit casts still round.
-ir::Graph widen_half(const ir::Graph& graph);
+ir::Graph widen_half(ir::Graph graph);
 
 /// Delays each Transpose past the nodes that can work in any order of axes, until it cancels.
 ir::Graph sink_transposes(const ir::Graph& graph);
@@ -14,14 +14,14 @@ ir::Graph sink_transposes(const ir::Graph& graph);
 /// Keeps what stands for 8-bit integers in 8 bits, and gives each Conv and MatMul of two such
 /// values the integers and their zero points. docs/quantization.md has the rule for rounding their
 /// sums.
-ir::Graph use_integers(const ir::Graph& graph);
+ir::Graph use_integers(ir::Graph graph);
 
 /// Moves scaling by constants, as in batch normalisation, into the weights that come before it.
-ir::Graph fold_scales(const ir::Graph& graph);
+ir::Graph fold_scales(ir::Graph graph);
 
 /// All of the above, in order.
-inline ir::Graph optimize(const ir::Graph& graph) {
-  return fold_scales(use_integers(sink_transposes(widen_half(graph))));
+inline ir::Graph optimize(ir::Graph graph) {
+  return fold_scales(use_integers(sink_transposes(widen_half(std::move(graph)))));
 }
 
 }  // namespace treadle::passes

@@ -32,6 +32,7 @@ Integers stored_axes(ir::AxisRange range, const Layout& layout) {
 class TransposeSinker {
  public:
   explicit TransposeSinker(const ir::Graph& graph) : graph_(graph), rewriter_(graph) {
+    layouts_.reserve(graph.values.size());
     for (const ir::ValueInfo& value : graph.values) {
       layouts_.push_back(integer_range(0, value.type.rank()));
     }
@@ -69,6 +70,7 @@ class TransposeSinker {
   }
 
   Value in_logical_order(ValueId old) {
+    if (std::ranges::is_sorted(layouts_[old])) return rewriter_.get(old);
     return in_layout(old, integer_range(0, graph_.type(old).rank()));
   }
 

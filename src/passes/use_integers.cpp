@@ -140,7 +140,7 @@ Value with_integers(const ir::Node& node, const Values& inputs, QuantizedValues&
 
 }  // namespace
 
-ir::Graph use_integers(const ir::Graph& graph) {
+ir::Graph use_integers(ir::Graph graph) {
   const auto is_bytes = [](const ir::ValueInfo& x) {
     return x.type.dtype == DataType::int8 || x.type.dtype == DataType::uint8;
   };

@@ -7,7 +7,7 @@
 
 namespace treadle::passes {
 
-ir::Graph widen_half(const ir::Graph& graph) {
+ir::Graph widen_half(ir::Graph graph) {
   const auto is_half = [](const ir::ValueInfo& x) { return x.type.dtype == DataType::float16; };
   if (std::ranges::none_of(graph.values, is_half)) return graph;
 
