@@ -133,17 +133,18 @@ def test_rnn(name, options, fields, shape):
 @pytest.mark.parametrize(("time_major", "merges"), [(True, False), (False, True)])
 @pytest.mark.parametrize("cell", ["LSTM", "RNN"])
 def test_bidirectional(cell, time_major, merges, second_input):
-    # With a second input, LiteRT is sound only where the steps come first. Otherwise its RNN reads
-    # the wrong input, and its LSTM's results differ from one interpreter to the next.
-    time_major |= second_input != "none"
+    # Where the batch comes first, LiteRT's RNN gives the backward layer the wrong input, and its
+    # LSTM's results after the first entry depend on memory that it has not set.
+    time_major |= (cell, second_input) == ("RNN", "backward")
+    batch = 1 if cell == "LSTM" and not time_major else 2
     random = np.random.default_rng(0)
     model = Model()
     main = model.main
-    shape = (5, 2, 3) if time_major else (2, 5, 3)
+    shape = (5, batch, 3) if time_major else (batch, 5, 3)
     weights = LstmWeights(main, random, coupled=merges, cells=6)
 
     def state(size):
-        return main.tensor("float32", (2, size), variable=True)
+        return main.tensor("float32", (batch, size), variable=True)
 
     inputs, is_shared = [main.input("float32", shape)], second_input == "both"
     if cell == "LSTM":
