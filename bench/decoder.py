@@ -26,7 +26,7 @@ Step = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 def export(path: Path) -> None:
-    """Traces transformers' own model, so the graph has all the shape arithmetic of a usual export."""
+    """Traces transformers' own model, so the graph has the shape arithmetic of a usual export."""
     import torch
     import transformers
 

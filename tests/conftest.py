@@ -68,5 +68,7 @@ def own_cache(tmp_path_factory):
         home = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
         for name, folder in {"HF_HOME": "huggingface", "POCL_CACHE_DIR": "pocl/kcache"}.items():
             patch.setenv(name, os.environ.get(name, str(home / folder)))
+        # Else PoCL compiles each kernel twice: once to launch it, and once to give its binary.
+        patch.setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield

@@ -171,11 +171,14 @@ def test_another_thread_may_cancel_and_do_nothing_else(write_model, backend):
                 if "another thread" not in str(error):
                     codes.append(error.code)
 
+    def meddle():
+        while thread.is_alive():
+            execution.reset_state()
+
     thread = threading.Thread(target=run)
     thread.start()
     with pytest.raises(treadle.Error, match="another thread"):
-        while thread.is_alive():
-            execution.reset_state()
+        meddle()
     while thread.is_alive():
         execution.cancel()
         thread.join(0.01)

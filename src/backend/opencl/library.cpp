@@ -1,6 +1,8 @@
 #include "backend/opencl/library.h"
 
 #include <algorithm>
+#include <mutex>
+#include <utility>
 
 #include "base/cores.h"
 #include "base/parallel.h"
@@ -84,9 +86,11 @@ void Library::build_new(const Texts& missing, OnFailure on_failure) {
   std::mutex mutex;
   const auto build_and_keep = [&](std::span<const Texts::value_type* const> kernels) {
     try {
-      const ProgramPointer program = build_together(kernels);
+      Unsaved built = build_together(kernels);
       const std::scoped_lock lock(mutex);
-      for (const auto* kernel : kernels) programs_[kernel->first] = program;
+      for (const auto* kernel : kernels) programs_[kernel->first] = built.program;
+      // Some drivers do much more work to give a binary.
+      if (cache_->keeps_anything()) unsaved_.push_back(std::move(built));
       return true;
     } catch (const Error&) {
       if (on_failure == OnFailure::fail) throw;
@@ -97,20 +101,27 @@ void Library::build_new(const Texts& missing, OnFailure on_failure) {
     if (build_and_keep(shares[share]) || shares[share].size() == 1) return;
     for (const auto*& kernel : shares[share]) build_and_keep({&kernel, 1});
   });
-  cache_->flush();
 }
 
-ProgramPointer Library::build_together(std::span<const Texts::value_type* const> kernels) const {
+Library::Unsaved Library::build_together(std::span<const Texts::value_type* const> kernels) const {
   std::string text(kernel_template("common.cl"));
-  for (const auto* kernel : kernels) text += kernel->second;
-  auto program = std::make_shared<Handle<cl_program>>(context_.build(text, options_));
-  // Some drivers do much more work to give a binary.
-  const std::string binary = cache_->keeps_anything() ? context_.binary_of(program->get()) : "";
-  if (binary.empty()) return program;
-  cache_->store(cache_key(text), binary);
-  for (const auto* kernel : kernels)
-    cache_->store_value(cache_key(kernel->second), cache_key(text));
-  return program;
+  std::vector<Hash> keys;
+  for (const auto* kernel : kernels) {
+    text += kernel->second;
+    keys.push_back(cache_key(kernel->second));
+  }
+  return {std::make_shared<Handle<cl_program>>(context_.build(text, options_)), cache_key(text),
+          std::move(keys)};
+}
+
+void Library::save() {
+  for (const auto& [program, key, kernel_keys] : std::exchange(unsaved_, {})) {
+    const std::string binary = context_.binary_of(program->get());
+    if (binary.empty()) continue;
+    cache_->store(key, binary);
+    for (const Hash kernel_key : kernel_keys) cache_->store_value(kernel_key, key);
+  }
+  cache_->flush();
 }
 
 }  // namespace treadle::opencl

@@ -24,13 +24,23 @@ class Library {
   /// For each source, a built program that holds it, or null. New ones are built in parallel.
   std::vector<ProgramPointer> build(std::span<const KernelSource> sources, OnFailure on_failure);
 
+  /// Whether programs have been built whose binaries the cache still lacks, and putting them there.
+  bool has_unsaved() const { return !unsaved_.empty(); }
+  void save();
+
  private:
   /// Texts by the keys of their kernels.
   using Texts = std::map<Hash, std::string>;
 
+  struct Unsaved {
+    ProgramPointer program;
+    Hash key;
+    std::vector<Hash> kernel_keys;
+  };
+
   void load_cached(Texts& missing);
   void build_new(const Texts& missing, OnFailure on_failure);
-  ProgramPointer build_together(std::span<const Texts::value_type* const> kernels) const;
+  Unsaved build_together(std::span<const Texts::value_type* const> kernels) const;
   Hash cache_key(std::string_view text) const { return hash_of(text, identity_); }
 
   const Context& context_;
@@ -38,6 +48,7 @@ class Library {
   Hash identity_;
   CachePointer cache_;
   std::map<Hash, ProgramPointer> programs_;
+  std::vector<Unsaved> unsaved_;
 };
 
 }  // namespace treadle::opencl

@@ -173,7 +173,7 @@ std::vector<std::optional<Executable>> Linker::link(std::span<const Listing> lis
   const std::vector<ProgramPointer> programs = library_.build(sources, on_failure);
   auto program = programs.begin();
   for (std::optional<Executable>& executable : executables) {
-    executable->shares_host_memory = shares_host_memory_;
+    executable->shares_host_memory = device_.traits.shares_host_memory;
     bool is_complete = true;
     for (Launch& launch : executable->launches) {
       launch.program = *program++;
@@ -181,7 +181,27 @@ std::vector<std::optional<Executable>> Linker::link(std::span<const Listing> lis
     }
     if (!is_complete) executable.reset();
   }
+  if (library_.has_unsaved()) {
+    for (const std::optional<Executable>& executable : executables) {
+      if (executable && device_.description.kind == "cpu") rehearse(*executable);
+    }
+    library_.save();
+  }
   return executables;
+}
+
+/// PoCL finishes compiling a kernel when it is first launched, and only then has that in the
+/// binary. Kernels check all indices that come from data, so any contents of the arena will do.
+void Linker::rehearse(const Executable& executable) const {
+  const Buffer arena = context_.allocate(executable.arena_bytes);
+  const Queue queue = context_.make_queue();
+  Commands commands(context_.api(), queue.get());
+  for (const Launch& launch : executable.launches) {
+    const Handle<cl_kernel> kernel = context_.make_kernel(launch.program->get(), launch.name);
+    set_arguments(context_.api(), kernel.get(), launch, arena.get());
+    commands.launch(kernel.get(), launch.grid);
+  }
+  commands.wait();
 }
 
 }  // namespace treadle::opencl

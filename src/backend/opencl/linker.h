@@ -25,7 +25,8 @@ struct Listing {
 class Linker {
  public:
   Linker(const Context& context, const DeviceInfo& device, CachePointer cache)
-      : shares_host_memory_(device.traits.shares_host_memory),
+      : context_(context),
+        device_(device),
         library_(context, device, std::move(cache)),
         weights_(context) {}
 
@@ -35,7 +36,10 @@ class Linker {
                                               OnFailure on_failure);
 
  private:
-  bool shares_host_memory_;
+  void rehearse(const Executable& executable) const;
+
+  const Context& context_;
+  const DeviceInfo& device_;
   Library library_;
   Weights weights_;
 };

@@ -17,8 +17,8 @@ INLINE void OWN(copy_chunk)(__local uint4* target, __global const void* source, 
 #define COMMIT_COPIES() asm volatile("cp.async.commit_group;" ::: "memory")
 #define AWAIT_COPIES(count) asm volatile("cp.async.wait_group %0;" : : "n"(count) : "memory")
 
-// Each lane names a chunk, and each eight lanes' chunks are a block. Lane l gets word l % 4 of chunk
-// l / 4, from each of the four blocks.
+// Each lane names a chunk, and each eight lanes' chunks are a block. Lane l gets word l % 4 of
+// chunk l / 4, from each of the four blocks.
 INLINE uint4 OWN(load_blocks)(__local const uint4* chunk) {
   uint a, b, c, d;
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
