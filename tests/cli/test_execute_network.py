@@ -42,6 +42,7 @@ def test_it_runs_under_arm_nns_name_with_its_usual_flags(tmp_path):
         command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=True
     ).stdout
     assert results(output) == ["y: 4.000000 5.000000 "]
+    assert (tmp_path / "kept").stat().st_size > 0
 
 
 def test_names_fix_the_order_and_missing_data_is_zeros(tool, network):
