@@ -81,7 +81,8 @@ class Compiler::Compilation {
         [this, &job](const Variant& variant) { return generate(job, task_for(job, variant)); },
         {}};
     for (const backend::Group* group : job.groups) {
-      if (job.kind == Job::Kind::siblings || group == job.groups.back())
+      if (job.kind == Job::Kind::siblings || job.kind == Job::Kind::normalized ||
+          group == job.groups.back())
         contest.outputs.push_back(home_of(*group));
     }
     return contest;

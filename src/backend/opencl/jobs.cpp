@@ -126,17 +126,35 @@ class JobPlanner {
            are_alike(task_for(first), task_for(group));
   }
 
+  bool is_normalized(const Group& product, const Group& norm) const {
+    const ir::ValueId value = product.outputs[0];
+    return is_row_norm(task_for(norm)) && is_product(task_for(product)) &&
+           task_for(product).dtype() == DataType::float32 && norm.inputs[0].value == value &&
+           norm.inputs[0].view.is_dense() &&
+           element_count(norm.inputs[0].view.shape) == graph_.type(value).size() &&
+           std::ranges::count(norm.operands, value, &Access::value) == 0;
+  }
+
+  bool starts_gate(Groups rest) const {
+    return rest.size() >= 3 && feeds_only(*rest[0], *rest[1]) &&
+           readers_[rest[1]->outputs[0]] == 1 &&
+           is_gate(task_for(*rest[0]), task_for(*rest[1]), task_for(*rest[2]));
+  }
+
   Job first_job(Groups rest) const {
     const auto job = [&](Job::Kind kind, size_t count) {
       return Job{kind, {rest.begin(), rest.begin() + count}};
     };
     const auto task = [&](size_t index) { return task_for(*rest[index]); };
+    if (rest.size() >= 2 && is_normalized(*rest[0], *rest[1])) return job(Job::Kind::normalized, 2);
+    if (starts_gate(rest)) return job(Job::Kind::gate, 3);
     if (rest.size() >= 2 && rest[0]->anchor != nullptr && feeds_only(*rest[0], *rest[1])) {
       if (is_separable(task(0), task(1))) return job(Job::Kind::separable, 2);
-      if (rest.size() >= 3 && readers_[rest[1]->outputs[0]] == 1) {
-        if (feeds_only(*rest[1], *rest[2]) && is_attention(task(0), task(1), task(2)))
-          return job(Job::Kind::attention, 3);
-        if (is_gate(task(0), task(1), task(2))) return job(Job::Kind::gate, 3);
+      if (starts_gate(rest.subspan(1)) && is_small_mean(task(0), task(1)))
+        return job(Job::Kind::gate, 4);
+      if (rest.size() >= 3 && feeds_only(*rest[1], *rest[2]) &&
+          is_attention(task(0), task(1), task(2))) {
+        return job(Job::Kind::attention, 3);
       }
     }
     size_t count = 1;

@@ -13,10 +13,11 @@ namespace treadle::opencl {
 struct Job {
   enum class Kind : std::uint8_t {
     single,
-    siblings,   ///< Products that differ only in their weights, such as queries, keys and values.
-    separable,  ///< A depthwise convolution, and the pointwise one that alone reads it.
-    attention,  ///< A product, a softmax over its rows, and a product of that.
-    gate,       ///< Two small dense layers, whose result scales the channels of a picture.
+    siblings,    ///< Products that differ only in their weights, such as queries, keys and values.
+    separable,   ///< A depthwise convolution, and the pointwise one that alone reads it.
+    normalized,  ///< A product, and a norm of its result that adds up the product's splits too.
+    attention,   ///< A product, a softmax over its rows, and a product of that.
+    gate,        ///< Perhaps a mean; two small dense layers; and scaling a picture's channels.
   };
 
   Kind kind;

@@ -69,13 +69,34 @@ TEST(Jobs, AProductThatReadsItsSiblingWaitsForIt) {
   EXPECT_EQ(methods_of(scenario).size(), 2U);
 }
 
-TEST(Jobs, SqueezeAndExciteIsTwoLaunches) {
-  for (const auto& [images, channels, hidden] : {std::array{1, 36, 5}, {3, 200, 70}}) {
+TEST(Jobs, SqueezeAndExciteIsOneLaunchAfterAnyLargeMean) {
+  for (const auto& [images, channels, hidden] :
+       {std::array{1, 36, 5}, {3, 200, 70}, {1, 600, 24}}) {
     Scenario scenario(0);
     const Value x = scenario.input({images, 13, 11, channels});
     const Value squeezed = maximum(convolution(scenario, sum(x, {1, 2}) / 12, hidden, 1), 0);
     scenario.check(x * sigmoid(convolution(scenario, squeezed, channels, 1)));
-    EXPECT_THAT(methods_of(scenario), ElementsAre("reduce", "squeeze-excite"));
+    std::vector<std::string> expected = {"squeeze-excite"};
+    if (channels == 600) expected.insert(expected.begin(), "reduce");
+    EXPECT_EQ(methods_of(scenario), expected);
+  }
+}
+
+TEST(Jobs, ANormAddsUpTheSplitsOfTheProductBeforeIt) {
+  for (const auto& [splits, length] : {std::pair{1, 260}, {3, 1100}}) {
+    Scenario scenario(0);
+    const Value residual =
+        dense(scenario, scenario.input({17, 200}), length) + scenario.input({17, length}) + 3;
+    const Value normalized =
+        ir::emit(ir::Norm{{1}, 1e-5, splits > 1}, {residual}) * scenario.constant({length});
+    scenario.check(normalized);
+    scenario.check(softmax(residual, 1));
+    opencl::DeviceInfo device = discrete_gpu();
+    device.sift = [splits = splits](opencl::Candidates& all) {
+      if (all.size() > 1)
+        std::erase_if(all, [&](const auto& one) { return one.variant.tiling.splits != splits; });
+    };
+    EXPECT_THAT(methods_of(scenario, device), ElementsAre(HasSubstr("tiled"), "norm", "softmax"));
   }
 }
 

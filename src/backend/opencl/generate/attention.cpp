@@ -78,7 +78,10 @@ Kernels generate_attention(const Task& scores, const Task& softmax, const Task& 
   kernel.define("MOST_KEYS", shape.back() <= kMostKeys / 4 ? kMostKeys / 4 : kMostKeys);
   kernel.define("HEAD_SIZE", scores.input_shape(0).back());
   kernel.define("VALUE_VECTORS", sum.output().shape.back() / 4);
-  kernel.define("KEYS_ARE_VECTORS", is_vectorizable(keys) ? 1 : 0);
+  const bool are_halves = scores.locate(scores.input(1)).dtype == DataType::float16;
+  kernel.define("KEY_WIDTH", are_halves && is_vectorizable(keys, 8) ? 8
+                             : is_vectorizable(keys)                ? 4
+                                                                    : 1);
   define_matrices(kernel, "queries", scores, 0);
   define_matrices(kernel, "keys", scores, 1);
   define_matrices(kernel, "values", sum, 1);

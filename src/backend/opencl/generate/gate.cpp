@@ -1,4 +1,5 @@
-// The second half of squeeze-and-excite: two small dense layers, and scaling a picture by them.
+// Squeeze-and-excite: a mean if that is small, two small dense layers, and scaling a picture by
+// them.
 #include <algorithm>
 
 #include "backend/opencl/generate/kernel_builder.h"
@@ -14,6 +15,8 @@ constexpr int64_t kGroupChannels = 32;
 constexpr int64_t kMostWeights = 1 << 17;
 constexpr int64_t kMostImages = 4;
 constexpr int64_t kMostHidden = 256;
+/// It reads the whole picture too, if it takes the mean. This much is quicker than a launch.
+constexpr size_t kMostPictureBytes = 300'000;
 
 /// Which of the map's operands is the second layer's result, the same for all pixels; or kNone.
 size_t find_gate(const Task& second, const Task& map) {
@@ -50,7 +53,17 @@ bool is_gate(const Task& first, const Task& second, const Task& map) {
          find_gate(second, map) != ir::kNone;
 }
 
-Kernels generate_gate(const Task& first, const Task& second, const Task& map) {
+bool is_small_mean(const Task& mean, const Task& first) {
+  const auto* op = ir::as<ir::Reduce>(*mean.group.anchor);
+  if (op == nullptr || op->reduction != ir::Reduction::sum || mean.dtype() != DataType::float32)
+    return false;
+  const AxisSplit split = op->axes.split(mean.input_shape(0));
+  return split.inner == product_of(first).size.depth && split.inner % 4 == 0 &&
+         split.inner / 4 <= kWorkItems &&
+         split.size * split.inner * size_of(mean.locate(mean.input(0)).dtype) <= kMostPictureBytes;
+}
+
+Kernels generate_gate(const Task* mean, const Task& first, const Task& second, const Task& map) {
   const Product squeeze = product_of(first);
   const Product excite = product_of(second);
   const int64_t images = excite.size.rows;
@@ -64,11 +77,18 @@ Kernels generate_gate(const Task& first, const Task& second, const Task& map) {
   KernelBuilder kernel(map, DataType::float32, 4);
   kernel.define("HIDDEN", squeeze.size.columns);
   kernel.define("GROUP_VECTORS", kGroupChannels / 4);
-  kernel.size("DEPTH", squeeze.size.depth);
+  kernel.define("DEPTH", squeeze.size.depth);
   kernel.size("CHANNELS", channels);
   kernel.size("PIXELS", pixels);
   kernel.size("BLOCKS", blocks);
-  kernel.buffer("input", squeeze.input_location);
+  kernel.define("TAKES_MEAN", mean != nullptr ? 1 : 0);
+  if (mean != nullptr) {
+    kernel.size("MEAN_PIXELS", element_count(mean->input_shape(0)) / mean->output().size());
+    kernel.input("picture", mean->input(0));
+    kernel.expression("AFTER_SUM", mean->group, 4);
+  } else {
+    kernel.buffer("input", squeeze.input_location);
+  }
   kernel.buffer("first", squeeze.constant_weights->packed(false, 4));
   kernel.buffer("second", excite.constant_weights->packed(false, 4));
   kernel.expression("AFTER_FIRST", first.group, 1);

@@ -85,9 +85,14 @@ Kernels generate(const ir::MatMul& op, const Task& task);
 bool is_attention(const Task& scores, const Task& softmax, const Task& sum);
 Kernels generate_attention(const Task& scores, const Task& softmax, const Task& sum);
 bool is_gate(const Task& first, const Task& second, const Task& map);
-Kernels generate_gate(const Task& first, const Task& second, const Task& map);
+/// Whether a gate's kernel can also compute its input, as the result of `mean`.
+bool is_small_mean(const Task& mean, const Task& first);
+Kernels generate_gate(const Task* mean, const Task& first, const Task& second, const Task& map);
 
 // lines.cpp
+/// Whether it is a norm of rows that a work-group can hold, and so can take the place of the next.
+bool is_row_norm(const Task& task);
+Kernel combine_and_normalize(const Task& product, const Task& norm, int64_t parts);
 Kernel combine_partials(const Task& task, ir::Reduction reduction, int64_t parts);
 Kernels generate(const ir::Reduce& op, const Task& task);
 Kernels generate(const ir::Accumulate& op, const Task& task);

@@ -59,9 +59,28 @@ Kernels generate_siblings(const Job& job, const Task& task) {
   return kernels;
 }
 
+/// Splitting the product costs no launch here.
+Candidates normalized_candidates(const Task& product) {
+  Candidates candidates = product_candidates(product, 1);
+  for (Candidate& candidate : candidates) {
+    if (candidate.variant.tiling.splits > 1) candidate.nanoseconds -= kLaunchNanoseconds;
+  }
+  std::ranges::stable_sort(candidates, {}, &Candidate::nanoseconds);
+  return candidates;
+}
+
+Kernels generate_normalized(const Task& product, const Task& norm) {
+  Kernels kernels = generate(product);
+  const int splits = product.variant.tiling.splits;
+  if (splits > 1) kernels.pop_back();
+  kernels.push_back(splits > 1 ? combine_and_normalize(product, norm, splits) : generate(norm)[0]);
+  return kernels;
+}
+
 }  // namespace
 
 Candidates candidates_for(const Job& job, const Task& task) {
+  if (job.kind == Job::Kind::normalized) return normalized_candidates(task);
   if (job.kind == Job::Kind::separable)
     return separable_candidates(task, task.with(*job.groups[1]));
   if (job.kind == Job::Kind::attention || job.kind == Job::Kind::gate ||
@@ -81,7 +100,10 @@ Kernels generate(const Job& job, const Task& task) {
     case Job::Kind::siblings: return generate_siblings(job, task);
     case Job::Kind::separable: return generate_separable(task, other(1));
     case Job::Kind::attention: return generate_attention(task, other(1), other(2));
-    case Job::Kind::gate: return generate_gate(task, other(1), other(2));
+    case Job::Kind::normalized: return generate_normalized(task, other(1));
+    case Job::Kind::gate:
+      return job.groups.size() == 4 ? generate_gate(&task, other(1), other(2), other(3))
+                                    : generate_gate(nullptr, task, other(1), other(2));
     case Job::Kind::single: break;
   }
   return generate(task);

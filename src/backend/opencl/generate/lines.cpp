@@ -52,7 +52,53 @@ Kernel finish_lines(KernelBuilder& kernel, const Task& task, ir::AxisRange axes,
                        {teams.groups, splits, 1});
 }
 
+/// Shorter rows leave most of a work-group idle, and longer ones do not fit its registers.
+constexpr int64_t kShortestRow = 256;
+constexpr int64_t kLongestRow = 4096;
+
+void define_norm(KernelBuilder& kernel, const ir::Norm& op, const Task& task) {
+  kernel.define("IS_CENTERED", op.centered ? 1 : 0);
+  kernel.define("EPSILON",
+                fmt::format("{:a}{}", op.epsilon, task.dtype() == DataType::float64 ? "" : "f"));
+  kernel.store_through_expression();
+}
+
+Kernel finish_row_norm(KernelBuilder& kernel, const Task& task) {
+  const auto& op = std::get<ir::Norm>(task.group.anchor->op);
+  const AxisSplit split = op.axes.split(task.input_shape(0));
+  const int64_t work_items = std::min(power_of_two_below(2 * (split.size / 4) - 1), kWorkItems);
+  kernel.define("TURNS", ceil_divide(split.size / 4, work_items));
+  kernel.define("TEAM_SIZE", work_items);
+  kernel.define("LINES_ARE_ROWS", 1);
+  kernel.size("LINE_COUNT", split.outer);
+  kernel.size("LENGTH", split.size);
+  kernel.size("INNER", 1);
+  define_norm(kernel, op, task);
+  return kernel.finish({"teams.cl", "row_norm.cl"}, "norm", work_items, {split.outer, 1, 1});
+}
+
 }  // namespace
+
+bool is_row_norm(const Task& task) {
+  const auto* op = task.group.anchor != nullptr ? ir::as<ir::Norm>(*task.group.anchor) : nullptr;
+  if (op == nullptr || task.dtype() != DataType::float32) return false;
+  const AxisSplit split = op->axes.split(task.input_shape(0));
+  return task.traits.has_fast_local_memory && task.traits.most_work_items >= kWorkItems &&
+         split.inner == 1 && split.size % 4 == 0 && split.size >= kShortestRow &&
+         split.size <= kLongestRow;
+}
+
+Kernel combine_and_normalize(const Task& product, const Task& norm, int64_t parts) {
+  KernelBuilder kernel(norm, DataType::float32, 4);
+  kernel.define("PARTS", parts);
+  kernel.buffer("partials", scratch(DataType::float32, product.output().size() * parts));
+  kernel.expression("AFTER_PRODUCT", product.group, 4);
+  kernel.output("product", product.group.outputs[0]);
+  const bool is_half = product.storage.dtypes[product.group.outputs[0]] == DataType::float16;
+  if (is_half) kernel.check_halves();
+  kernel.define("AS_STORED", is_half ? "CHECKED_HALVES" : "");
+  return finish_row_norm(kernel, norm);
+}
 
 Kernel combine_partials(const Task& task, ir::Reduction reduction, int64_t parts) {
   const int64_t count = task.output().size();
@@ -93,11 +139,14 @@ Kernels generate(const ir::Softmax& op, const Task& task) {
 }
 
 Kernels generate(const ir::Norm& op, const Task& task) {
+  if (is_row_norm(task)) {
+    KernelBuilder kernel(task, DataType::float32, 4);
+    kernel.define("PARTS", 0);
+    kernel.input("input", task.input(0));
+    return {finish_row_norm(kernel, task)};
+  }
   KernelBuilder kernel(task, task.dtype());
-  kernel.define("IS_CENTERED", op.centered ? 1 : 0);
-  kernel.define("EPSILON",
-                fmt::format("{:a}{}", op.epsilon, task.dtype() == DataType::float64 ? "" : "f"));
-  kernel.store_through_expression();
+  define_norm(kernel, op, task);
   return {finish_lines(kernel, task, op.axes, "norm.cl", "norm")};
 }
 

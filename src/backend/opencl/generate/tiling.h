@@ -26,7 +26,7 @@ struct ProductCost {
 };
 
 /// What one more kernel costs.
-inline constexpr double kLaunchNanoseconds = 5000;
+inline constexpr double kLaunchNanoseconds = 7000;
 
 int64_t work_groups(const Tiling& tiling, const ProductSize& size);
 

@@ -27,18 +27,29 @@ INLINE float4 OWN(combine)(__local float4* memory, float4 own, const bool is_max
   return own;
 }
 
+INLINE float4 OWN(add_four)(float4 score, const float4 k, __local const float4* query) {
+  score += k.s0 * query[0];
+  score += k.s1 * query[1];
+  score += k.s2 * query[2];
+  return score + k.s3 * query[3];
+}
+
+// Neighbours read different keys, so each read costs the same, and the widest are best.
 INLINE float4 OWN(score)(PARAMETERS, __local const float4* query, const int batch, const int key) {
   const int start = keys_BATCH(batch) + key * keys_COLUMN_STRIDE;
   float4 score = (float4)(0);
 #pragma unroll 16
-  for (int at = 0; at < HEAD_SIZE; at += 4) {
-#if KEYS_ARE_VECTORS
-    const float4 k = LOAD4_keys(start + at);
+  for (int at = 0; at < HEAD_SIZE; at += KEY_WIDTH == 8 ? 8 : 4) {
+#if KEY_WIDTH == 8
+    const uint4 halves = *(__global const uint4*)(keys + start + at);
+    score = OWN(add_four)(score, unpack_halves(halves.lo), query + at);
+    score = OWN(add_four)(score, unpack_halves(halves.hi), query + at + 4);
+#elif KEY_WIDTH == 4
+    score = OWN(add_four)(score, LOAD4_keys(start + at), query + at);
 #else
 #define KEY_ELEMENT(at) LOAD_keys(start + (at) * keys_ROW_STRIDE)
-    const float4 k = GATHER4(float4, KEY_ELEMENT, at);
+    score = OWN(add_four)(score, GATHER4(float4, KEY_ELEMENT, at), query + at);
 #endif
-    score += k.s0 * query[at] + k.s1 * query[at + 1] + k.s2 * query[at + 2] + k.s3 * query[at + 3];
   }
   return score;
 }

@@ -9,15 +9,41 @@
 #define GATE_SLICES (HIDDEN < 16 ? HIDDEN : 16)
 #define PIXELS_AT_ONCE (WORK_ITEMS / GROUP_VECTORS)
 
-INLINE void OWN(first_layer)(PARAMETERS, const int image, __local float4* memory,
-                             __local float* hidden) {
+// With TAKES_MEAN, the input is not stored. It comes from the sums of a `picture`'s channels.
+#if TAKES_MEAN
+#define DEPTH_VECTORS (DEPTH / 4)
+#define MEAN_SLICES (WORK_ITEMS / DEPTH_VECTORS < 32 ? WORK_ITEMS / DEPTH_VECTORS : 32)
+#define INPUT(k) ((__local const float*)means)[k]
+
+INLINE void OWN(take_means)(PARAMETERS, const int image, __local float4* memory,
+                            __local float4* means) {
+  const int item = get_local_id(0);
+  const int slice = item / DEPTH_VECTORS;
+  float4 sum = (float4)(0);
+#pragma unroll 16
+  for (int at = slice < MEAN_SLICES ? slice : MEAN_PIXELS; at < MEAN_PIXELS; at += MEAN_SLICES) {
+    sum += READ_picture((image * MEAN_PIXELS + at) * DEPTH + 4 * (item % DEPTH_VECTORS));
+  }
+  memory[item] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item < DEPTH_VECTORS) {
+    FOR(part, MEAN_SLICES - 1) sum += memory[(part + 1) * DEPTH_VECTORS + item];
+    means[item] = AFTER_SUM(image * DEPTH + 4 * item, sum);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+#else
+#define INPUT(k) LOAD_input(image * DEPTH + (k))
+#endif
+
+INLINE void OWN(first_layer)(PARAMETERS, const int image, __local const float4* means,
+                             __local float4* memory, __local float* hidden) {
   const int item = get_local_id(0);
   const int slice = item / HIDDEN_VECTORS;
   float4 sum = (float4)(0);
 #pragma unroll 16
   for (int k = slice < HIDDEN_SLICES ? slice : DEPTH; k < DEPTH; k += HIDDEN_SLICES) {
-    sum += LOAD_input(image * DEPTH + k) *
-           LOAD4_first(4 * (k * HIDDEN_VECTORS + item % HIDDEN_VECTORS));
+    sum += INPUT(k) * LOAD4_first(4 * (k * HIDDEN_VECTORS + item % HIDDEN_VECTORS));
   }
   memory[item] = sum;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -31,13 +57,17 @@ INLINE void OWN(first_layer)(PARAMETERS, const int image, __local float4* memory
 
 KERNEL {
   __local float4 memory[WORK_ITEMS];
+  __local float4 means[TAKES_MEAN ? DEPTH / 4 : 1];
   __local float hidden[HIDDEN];
   const int item = get_local_id(0);
   const int image = QUOTIENT(get_group_id(0), BLOCKS);
   const int vector = item % GROUP_VECTORS;
   const int channel = 4 * (REMAINDER(get_group_id(0), BLOCKS) * GROUP_VECTORS + vector);
   const int slice = item / GROUP_VECTORS;
-  OWN(first_layer)(ARGUMENTS, image, memory, hidden);
+#if TAKES_MEAN
+  OWN(take_means)(ARGUMENTS, image, memory, means);
+#endif
+  OWN(first_layer)(ARGUMENTS, image, means, memory, hidden);
 
   float4 sum = (float4)(0);
   if (slice < GATE_SLICES && channel < CHANNELS) {
