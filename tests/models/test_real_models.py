@@ -52,8 +52,14 @@ def test_quantised_layers_run_in_integers(backend, pattern, shared):
     for path in paths:
         steps = treadle.Session(path, backends=[backend]).plan()["steps"]
         layers = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"}
+        nodes = {node["name"]: node for step in steps for node in step["nodes"]}
+        # A kernel that does several layers lists their methods, under the first.
         methods = [
-            node["method"] for step in steps for node in step["nodes"] if node["op"] in layers
+            method
+            for node in nodes.values()
+            if node["op"] in layers
+            for kernel in [nodes.get(node["method"].removeprefix("fused into "), node)["method"]]
+            for method in (kernel.split(", ") if kernel.startswith("depth first") else [kernel])
         ]
         assert methods
         assert [method for method in methods if "integer" not in method] == [], path.name

@@ -24,9 +24,10 @@ void Commands::copy(Address source, Address target, size_t bytes) {
          "clEnqueueCopyBuffer");
 }
 
+// Rusticl refuses to unmap what is not mapped yet, so the map is waited for.
 void Commands::publish(cl_mem buffer, size_t bytes) {
   cl_int status = CL_SUCCESS;
-  void* data = api_.clEnqueueMapBuffer(queue_, buffer, CL_FALSE, CL_MAP_READ, 0, bytes, 0, nullptr,
+  void* data = api_.clEnqueueMapBuffer(queue_, buffer, CL_TRUE, CL_MAP_READ, 0, bytes, 0, nullptr,
                                        nullptr, &status);
   submit(status, "clEnqueueMapBuffer");
   submit(api_.clEnqueueUnmapMemObject(queue_, buffer, data, 0, nullptr, nullptr),

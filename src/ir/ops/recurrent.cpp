@@ -64,10 +64,8 @@ Values Lstm::operator()(const Value& input, const Values& state) const {
   const Value keep =
       coupling == Coupling::forget_from_input ? 1 - admit : gate(forget_gate, state[1]);
   if (!admit) admit = 1 - keep;
-  // Integer kernels round both terms to the cells' steps before they add them.
-  const auto stored = [&](const Value& x) { return apply_if_any(storage.cells, x); };
-  const Value cells =
-      stored(clipped(stored(keep * state[1]) + stored(admit * gate(candidate, {})), cell_clip));
+  const Value cells = apply_if_any(
+      storage.cells, clipped(keep * state[1] + admit * gate(candidate, {}), cell_clip));
   Value output = gate(output_gate, cells) * activations[2](cells);
   if (projection) {
     const Value hidden = apply_if_any(storage.hidden, output);
