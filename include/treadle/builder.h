@@ -23,7 +23,7 @@ namespace treadle {
 ///
 /// A call whose arguments do not fit throws an Error and adds nothing. What depends on a free axis
 /// is checked when the model runs. A Builder is for one thread at a time.
-class Builder {
+class TREADLE_API Builder {
  public:
   Builder();
   Builder(Builder&& other) noexcept;
@@ -252,7 +252,7 @@ class Builder {
  private:
   friend class building::Draft;
 
-  building::Draft& draft() const;
+  TREADLE_HIDDEN building::Draft& draft() const;
 
   std::unique_ptr<building::Draft> draft_;
 };

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "treadle/export.h"
+
 namespace treadle {
 
 /// An element type. A `boolean` takes one byte, which is 0 or 1.
@@ -25,10 +27,10 @@ enum class DataType : std::uint8_t {
 };
 
 /// The bytes that one element takes.
-std::size_t size_of(DataType dtype);
+TREADLE_API std::size_t size_of(DataType dtype);
 
 /// The name that NumPy gives the type, such as "float32" or "bool".
-std::string_view name_of(DataType dtype);
+TREADLE_API std::string_view name_of(DataType dtype);
 
 /// The DataType that stands for the C++ arithmetic type `T`.
 template <typename T>

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "treadle/export.h"
+
 namespace treadle {
 
 /// A processor, as one backend sees it.
@@ -16,6 +18,6 @@ struct Device {
 };
 
 /// Every device on this machine: the OpenCL ones, then "cpu" and "reference".
-std::vector<Device> devices();
+TREADLE_API std::vector<Device> devices();
 
 }  // namespace treadle

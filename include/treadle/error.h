@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "treadle/export.h"
+
 namespace treadle {
 
 /// What kind of thing went wrong. Later releases may append codes.
@@ -21,7 +23,7 @@ enum class ErrorCode {
 };
 
 /// A failure, with a sentence that names its cause. The wording may change between releases.
-class Error : public std::runtime_error {
+class TREADLE_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
 

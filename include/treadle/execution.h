@@ -12,7 +12,7 @@ namespace treadle {
 /// Has its own scratch memory and its own copy of the model's variables. Only `cancel` may be
 /// called while another thread uses it. Once a model without loops or data-dependent sizes has run
 /// a few times on some shapes, further runs on them allocate nothing.
-class Execution {
+class TREADLE_API Execution {
  public:
   Execution(Execution&&) noexcept;
   Execution& operator=(Execution&&) noexcept;
@@ -44,9 +44,9 @@ class Execution {
 
  private:
   friend class Session;
-  class Contents;
+  class TREADLE_HIDDEN Contents;
 
-  explicit Execution(std::unique_ptr<Contents> contents);
+  TREADLE_HIDDEN explicit Execution(std::unique_ptr<Contents> contents);
 
   std::unique_ptr<Contents> contents_;
 };

@@ -31,7 +31,7 @@ struct TensorInfo {
 };
 
 /// An immutable model. Copies are cheap, and any number of Sessions may share one.
-class Model {
+class TREADLE_API Model {
  public:
   /// Reads a file, whose format is recognised by its content. Weights stay in the mapped file, so
   /// it must not be changed in place while the Model or a Session made from it lives.
@@ -39,6 +39,10 @@ class Model {
 
   /// Reads a model from memory, which is copied. It cannot refer to external data files.
   static Model load(std::span<const std::byte> bytes);
+
+  /// Another graph of the same file as a model of its own: a TFLite file has one for each of its
+  /// signatures. `load` gives graph 0, which is the only one in other formats.
+  Model subgraph(std::size_t index) const;
 
   const std::vector<TensorInfo>& inputs() const;
   const std::vector<TensorInfo>& outputs() const;
@@ -55,8 +59,8 @@ class Model {
  private:
   friend class Builder;
   friend class Session;
-  struct Contents;
-  explicit Model(std::shared_ptr<const Contents> contents);
+  struct TREADLE_HIDDEN Contents;
+  TREADLE_HIDDEN explicit Model(std::shared_ptr<const Contents> contents);
 
   std::shared_ptr<const Contents> contents_;
 };

@@ -24,7 +24,7 @@ struct Quantization {
 
 /// An input, a constant or a layer's result. Copies are cheap. One that is made by default is
 /// empty, and stands for an operand that is left out.
-class Operand {
+class TREADLE_API Operand {
  public:
   Operand() = default;
 
@@ -40,7 +40,7 @@ class Operand {
 
  private:
   friend class building::Draft;
-  explicit Operand(std::shared_ptr<const building::OperandInfo> info);
+  TREADLE_HIDDEN explicit Operand(std::shared_ptr<const building::OperandInfo> info);
 
   std::shared_ptr<const building::OperandInfo> info_;
 };

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "treadle/export.h"
+
 namespace treadle {
 
 /// How nodes are given to backends.
@@ -71,7 +73,7 @@ struct Options {
 
   /// Sets an option from text, such as ("backends", "opencl,cpu") or ("fp16", "true"). The name
   /// "cpu.threads" stands for backend_options["cpu"]["threads"]. Throws if either is wrong.
-  void set(std::string_view name, std::string_view value);
+  TREADLE_API void set(std::string_view name, std::string_view value);
 };
 
 }  // namespace treadle

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "treadle/export.h"
+
 namespace treadle {
 
 /// The steps of a run, in order. The wording of `op`, `method` and `reason` may change.
@@ -41,7 +43,7 @@ struct Plan {
   /// The memory for intermediate values that each concurrent run needs, over all devices.
   std::size_t scratch_bytes = 0;
 
-  std::string to_json() const;
+  TREADLE_API std::string to_json() const;
 };
 
 /// The time that one kernel took in one run.

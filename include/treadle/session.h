@@ -16,7 +16,7 @@
 namespace treadle {
 
 /// Runs one model. Any number of threads may call it at once. Copies share code and state.
-class Session {
+class TREADLE_API Session {
  public:
   /// If no input has a free axis, the model is compiled here; else once for each new set of shapes.
   explicit Session(const Model& model, const Options& options = {});
@@ -60,7 +60,7 @@ class Session {
                        const std::vector<std::string>& names = {}) const;
 
  private:
-  class Shared;
+  class TREADLE_HIDDEN Shared;
 
   std::shared_ptr<Shared> shared_;
 };

@@ -22,7 +22,7 @@ class DeviceMemory;
 
 /// A dense, row-major array. Copies share their elements, as a shared_ptr does. It is in host
 /// memory, unless it is an output that Execution::keep_on_device has left on a device.
-class Tensor {
+class TREADLE_API Tensor {
  public:
   /// A float32 tensor of shape [0].
   Tensor() = default;
@@ -77,7 +77,7 @@ class Tensor {
 };
 
 /// Tensors with names, in the order in which they were added.
-class NamedTensors {
+class TREADLE_API NamedTensors {
  public:
   using Entry = std::pair<std::string, Tensor>;
 

@@ -17,9 +17,9 @@
 namespace treadle {
 
 /// The library's version, such as "0.1.0".
-std::string_view version();
+TREADLE_API std::string_view version();
 
 /// The code's own name, such as "deadline".
-std::string_view name_of(ErrorCode code);
+TREADLE_API std::string_view name_of(ErrorCode code);
 
 }  // namespace treadle

@@ -35,10 +35,12 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
     {0, "\xff\xd8\xff", kPicture},
 });
 
-ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::path& path) {
+ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::path& path,
+                                  size_t subgraph) {
   const std::string_view content = bytes.view();
   require(!content.empty(), "it is empty");
-  if (tflite::is_model(content)) return tflite::import_model(bytes);
+  if (tflite::is_model(content)) return tflite::import_model(bytes, subgraph);
+  require(subgraph == 0, "there is no subgraph {}", subgraph);
   if (!onnx::starts_like_model(content)) {
     for (const auto& [offset, signature, verdict] : kLookalikes) {
       require(!content.substr(std::min(offset, content.size())).starts_with(signature), "{}",
@@ -51,9 +53,10 @@ ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::pat
 
 }  // namespace
 
-ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path) {
+ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path,
+                             size_t subgraph) {
   try {
-    return import_by_content(bytes, path);
+    return import_by_content(bytes, path, subgraph);
   } catch (const Error& error) {
     const bool blames_caller = error.code() == ErrorCode::invalid_argument;
     fail(blames_caller ? ErrorCode::invalid_model : error.code(), "cannot load {}: {}",

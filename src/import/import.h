@@ -9,6 +9,7 @@
 namespace treadle {
 
 /// `path` is where the bytes come from, or empty. Every Error names it.
-ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path);
+ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path,
+                             size_t subgraph);
 
 }  // namespace treadle

@@ -1,5 +1,6 @@
 #include "treadle/model.h"
 
+#include "base/error.h"
 #include "base/guard.h"
 #include "import/builder/draft.h"
 #include "import/import.h"
@@ -9,17 +10,26 @@ namespace treadle {
 
 Model::Model(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
 
+Model Model::Contents::read(const Bytes& file, const std::filesystem::path& path, size_t subgraph) {
+  return Model(
+      std::make_shared<Contents>(Contents{import_model(file, path, subgraph), file, path}));
+}
+
 Model Model::load(const std::filesystem::path& path) {
-  return guarded([&] {
-    return Model(std::make_shared<Contents>(Contents{import_model(Bytes::of_file(path), path)}));
-  });
+  return guarded([&] { return Contents::read(Bytes::of_file(path), path, 0); });
 }
 
 Model Model::load(std::span<const std::byte> bytes) {
-  return guarded([&] {
-    const Bytes copy = Bytes::copy_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-    return Model(std::make_shared<Contents>(Contents{import_model(copy, {})}));
-  });
+  const std::string_view contents(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return guarded([&] { return Contents::read(Bytes::copy_of(contents), {}, 0); });
+}
+
+Model Model::subgraph(std::size_t index) const {
+  if (contents_->file.view().empty()) {
+    require(index == 0, "there is no subgraph {}", index);
+    return *this;
+  }
+  return guarded([&] { return Contents::read(contents_->file, contents_->path, index); });
 }
 
 Model Builder::finish() const {

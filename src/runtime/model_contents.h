@@ -1,11 +1,20 @@
 // What a Model holds.
 #pragma once
 
+#include <filesystem>
+
+#include "base/bytes.h"
 #include "ir/source_graph.h"
 #include "treadle/model.h"
 
 namespace treadle {
 
-struct Model::Contents : ir::SourceModel {};
+struct Model::Contents : ir::SourceModel {
+  static Model read(const Bytes& file, const std::filesystem::path& path, size_t subgraph);
+
+  // Where it came from. A Builder's has neither.
+  Bytes file = {};
+  std::filesystem::path path = {};
+};
 
 }  // namespace treadle

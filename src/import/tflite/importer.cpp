@@ -29,7 +29,7 @@ void make_names_distinct(std::vector<TensorInfo>& tensors) {
 
 bool is_model(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3"; }
 
-ir::SourceModel import_model(const Bytes& bytes) {
+ir::SourceModel import_model(const Bytes& bytes, size_t subgraph) {
   const FlatTable root = FlatTable::root(bytes.view());
   const auto version = root.scalar<std::uint32_t>(schema::Model::version);
   require(version == kSchemaVersion, "its schema has version {}, not {}", version, kSchemaVersion);
@@ -45,7 +45,7 @@ ir::SourceModel import_model(const Bytes& bytes) {
     fail(ErrorCode::unsupported,
          "it is compiled for the Edge TPU; use the model that it came from");
   }
-  import_main_graph(context);
+  import_main_graph(context, static_cast<int64_t>(subgraph));
   context.unsupported.report();
   make_names_distinct(model.inputs);
   make_names_distinct(model.outputs);

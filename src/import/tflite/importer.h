@@ -8,6 +8,6 @@ namespace treadle::tflite {
 
 bool is_model(std::string_view bytes);
 
-ir::SourceModel import_model(const Bytes& bytes);
+ir::SourceModel import_model(const Bytes& bytes, size_t subgraph);
 
 }  // namespace treadle::tflite

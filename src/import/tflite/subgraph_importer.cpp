@@ -306,8 +306,8 @@ class SubgraphImporter {
 
 }  // namespace
 
-void import_main_graph(ImportContext& context) {
-  SubgraphImporter importer(context, 0, 0);
+void import_main_graph(ImportContext& context, int64_t index) {
+  SubgraphImporter importer(context, index, 0);
   ImportedGraph main = importer.import({});
   context.model.graph = std::move(main.graph);
   for (const Variable& variable : main.variables) {

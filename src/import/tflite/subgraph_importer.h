@@ -42,6 +42,6 @@ struct ImportContext {
 };
 
 /// Fills in `context.model`, which is not fit for use if `context.unsupported` has entries.
-void import_main_graph(ImportContext& context);
+void import_main_graph(ImportContext& context, int64_t index);
 
 }  // namespace treadle::tflite
