@@ -90,6 +90,7 @@ void add_session_options(CLI::App& app, Options& options) {
   add_text("cache_file", "FILE", "Keep them in this one file");
   add_text("loop_timeout", "SECONDS", "The limit on each open-ended loop; by default 60");
   add_text("deadline", "SECONDS", "The limit on each run");
+  add_text("memory_limit", "BYTES", "Such as 512M or 4G; by default the machine's memory");
   app.add_option_function<std::vector<std::string>>(
          "--backend-option", [&options](const auto& words) { set_backend_options(options, words); },
          "An option for one backend; repeatable")

@@ -1,6 +1,7 @@
 // How a Session runs its model.
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -70,6 +71,14 @@ struct Options {
   /// Is told when a step moves to another backend because its own has failed. Left empty, the
   /// warning goes to standard error. It must not call the Session.
   std::function<void(const std::string& message)> on_warning = {};
+
+  /// The bytes that a run's tensors may take, and those that the model's constants may. 0 means the
+  /// memory that this process may use, by the machine's size, cgroups and resource limits.
+  std::size_t memory_limit = 0;
+
+  /// Is asked about ten times a second, on the caller's thread, while a call compiles, tunes or
+  /// runs. True ends that call with ErrorCode::cancelled. It must not call the Session.
+  std::function<bool()> should_stop = {};
 
   /// Sets an option from text, such as ("backends", "opencl,cpu") or ("fp16", "true"). The name
   /// "cpu.threads" stands for backend_options["cpu"]["threads"]. Throws if either is wrong.

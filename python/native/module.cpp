@@ -24,6 +24,7 @@ void translate_exception(const std::exception_ptr& thrown, void* error_type) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::cancelled && PyErr_Occurred() != nullptr) return;  // Ctrl-C.
     raise(error.code(), error.what());
   } catch (const std::bad_alloc&) {
     raise(ErrorCode::out_of_memory, "there is not enough memory");

@@ -21,6 +21,12 @@ void log_warning(const std::string& message) {
   logger.attr("warning")("%s", to_text(message));
 }
 
+/// Runs Python's signal handlers. What one raises, such as KeyboardInterrupt, stays pending.
+bool has_handler_raised() {
+  const nb::gil_scoped_acquire acquired;
+  return PyErr_CheckSignals() != 0;
+}
+
 void define_choice(nb::class_<Options>& options, const char* name) {
   options.def_prop_rw(
       name, [](const Options&) { return nb::none(); },
@@ -32,7 +38,11 @@ void define_choice(nb::class_<Options>& options, const char* name) {
 // Each line here is a keyword, with the words for its error message.
 void bind_options(nb::module_& module) {
   nb::class_<Options> options(module, "Options");
-  options.def("__init__", [](Options* self) { new (self) Options{.on_warning = log_warning}; })
+  options
+      .def("__init__",
+           [](Options* self) {
+             new (self) Options{.on_warning = log_warning, .should_stop = has_handler_raised};
+           })
       .def_rw("backends", &Options::backends, "a list of names, such as ['opencl', 'cpu']")
       .def_rw("fast_math", &Options::fast_math, "True or False")
       .def_rw("fp16", &Options::fp16, "True or False")
@@ -42,6 +52,7 @@ void bind_options(nb::module_& module) {
       .def_rw("cache_file", &Options::cache_file, "a path")
       .def_rw("loop_timeout", &Options::loop_timeout, "a number of seconds")
       .def_rw("deadline", &Options::deadline, "a number of seconds")
+      .def_rw("memory_limit", &Options::memory_limit, "a number of bytes")
       .def_rw("backend_options", &Options::backend_options,
               "a dict of dicts, such as {'cpu': {'threads': 2}}");
   for (const char* name : {"placement", "preference", "tuning"}) define_choice(options, name);

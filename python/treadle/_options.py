@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     loop_timeout: float | None
     deadline: float | None
     backend_options: Mapping[str, Mapping[str, object]] | None
+    memory_limit: int | None
 
 
 def native_options(keywords: Mapping[str, object]) -> _native.Options:

@@ -55,6 +55,7 @@ class Session:
             loop_timeout: The limit, in seconds, on each loop without a fixed trip count.
             deadline: The limit, in seconds, on each run.
             backend_options: For each backend, the names and values of its own options.
+            memory_limit: In bytes, for the tensors of a run. By default, the machine's memory.
         """
         self._native = _load(model, native_options(options))
 

@@ -10,7 +10,6 @@
 #include <string>
 #include <vector>
 
-#include "backend/interrupt.h"
 #include "backend/speeds.h"
 #include "base/device_memory.h"
 #include "ir/graph.h"
@@ -25,16 +24,6 @@ class Workspace {
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   virtual ~Workspace() = default;
-
-  void heed(const Interrupt& interrupt) { interrupt_ = &interrupt; }
-
-  /// A Program calls this between its kernels. It throws if the run must end.
-  void check_interrupt() const {
-    if (interrupt_ != nullptr) interrupt_->check();
-  }
-
- private:
-  const Interrupt* interrupt_ = nullptr;
 };
 
 /// One of the kernels that a Program runs.
@@ -59,7 +48,8 @@ class Program {
 
   /// Fills `outputs`, and waits until they are complete. Both lists have the graph's types, and
   /// each tensor is in host memory or in the Backend's own. `workspace` comes from that Backend.
-  /// Unless `times` is empty, it receives those of the kernels.
+  /// Unless `times` is empty, it receives those of the kernels. It calls check_interrupt between
+  /// them.
   virtual void run(Workspace& workspace, std::span<const Tensor> inputs, std::span<Tensor> outputs,
                    std::span<Interval> times) const = 0;
 

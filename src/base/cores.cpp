@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <fstream>
-#include <string>
 #include <thread>
 
+#include "base/cgroups.h"
 #include "base/shape.h"
 
 namespace treadle {
@@ -38,22 +38,9 @@ std::optional<int> limit_of_group(const path& group) {
 
 std::optional<int> cgroup_core_limit(const path& root) {
   std::optional<int> tightest;
-  const auto consider = [&](const path& group) {
+  for (const path& group : cgroup_folders("cpu", root)) {
     const std::optional<int> limit = limit_of_group(group);
     if (limit && (!tightest || *limit < *tightest)) tightest = limit;
-  };
-
-  // Each line is "id:controllers:group". In v2 it names no controllers.
-  std::ifstream lines(root / "proc/self/cgroup");
-  std::string id;
-  std::string controllers;
-  std::string name;
-  while (getline(lines, id, ':') && getline(lines, controllers, ':') && getline(lines, name)) {
-    const bool has_cpu = ("," + controllers + ",").find(",cpu,") != std::string::npos;
-    if (!controllers.empty() && !has_cpu) continue;
-    path group = root / "sys/fs/cgroup" / (has_cpu ? "cpu" : "");
-    consider(group);
-    for (const path& part : path(name).relative_path()) consider(group /= part);
   }
   return tightest;
 }

@@ -60,6 +60,18 @@ double OptionText::positive_number() const {
   refuse("a positive number");
 }
 
+size_t OptionText::bytes() const {
+  const size_t unit =
+      value.empty() ? std::string::npos : std::string_view("KMG").find(value.back());
+  const size_t shift = unit == std::string::npos ? 0 : 10 * (unit + 1);
+  size_t number = 0;
+  if (parse_whole(value.substr(0, value.size() - (shift > 0 ? 1 : 0)), number) &&
+      number <= SIZE_MAX >> shift) {
+    return number << shift;
+  }
+  refuse("a number of bytes, such as 1000000, 512M or 4G");
+}
+
 size_t OptionText::choice(std::initializer_list<std::string_view> choices) const {
   const auto* found = std::ranges::find(choices, value);
   if (found == choices.end()) refuse("one of " + quoted_list({choices.begin(), choices.size()}));

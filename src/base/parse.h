@@ -15,6 +15,8 @@ struct OptionText {
   bool flag() const;
   std::int64_t integer(std::int64_t least, std::int64_t most) const;
   double positive_number() const;
+  /// A number of bytes, which K, M or G may follow for 2^10, 2^20 or 2^30 of them.
+  std::size_t bytes() const;
   /// The position of the value among `choices`.
   std::size_t choice(std::initializer_list<std::string_view> choices) const;
 

@@ -17,9 +17,6 @@ using std::size_t;
 using Integers = std::vector<int64_t>;
 using IntegerSpan = std::span<const int64_t>;
 
-/// No size, stride or padding may exceed this, so sums of a few of them cannot overflow.
-inline constexpr int64_t kLargestSize = int64_t{1} << 48;
-
 /// The product of `sizes`. Throws if one is negative or if it exceeds kLargestSize.
 int64_t element_count(IntegerSpan sizes);
 

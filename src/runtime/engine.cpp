@@ -36,13 +36,19 @@ void add_visit(Visits& visits, const StagePointer& stage, double repeats) {
   }
 }
 
+Supervisor::Terms terms_of(const Options& options, std::optional<double> deadline) {
+  return {deadline, options.memory_limit, options.should_stop ? &options.should_stop : nullptr};
+}
+
 }  // namespace
 
 Visits Engine::prepare(const ir::SourceGraph& graph, const Types& input_types) {
-  Future first{stages_.first(graph, input_types)};
-  first.next = foresee(*first.stage, stages_, kPreparedQuestions);
   Visits visits;
-  prepare(first, {}, plan::kHost, 1, visits);
+  Supervisor().call(terms_of(fleet_.options(), std::nullopt), [&] {
+    Future first{stages_.first(graph, input_types)};
+    first.next = foresee(*first.stage, stages_, kPreparedQuestions);
+    prepare(first, {}, plan::kHost, 1, visits);
+  });
   return visits;
 }
 
@@ -61,10 +67,11 @@ void Engine::prepare(const Future& future, const Call& call, plan::Place entry, 
 
 void Engine::run(const ir::SourceGraph& graph, std::span<const Tensor> inputs,
                  std::span<const Wish> wishes, Tensors& outputs, RunState& state) {
-  state.interrupt.begin_run(fleet_.options().deadline);
   state.visits.clear();
   state.pool.age();
-  run_from(stages_.first(graph, inputs, {}, state.watch), {}, inputs, wishes, outputs, state);
+  state.supervisor.call(terms_of(fleet_.options(), fleet_.options().deadline), [&] {
+    run_from(stages_.first(graph, inputs, {}, state.watch), {}, inputs, wishes, outputs, state);
+  });
 }
 
 void Engine::run_from(StagePointer stage, const Call& call, std::span<const Tensor> inputs,

@@ -151,7 +151,7 @@ void Execution::run() {
 
 const Tensor& Execution::output(std::string_view name) const { return contents_->output(name); }
 
-void Execution::cancel() { contents_->runner().state().interrupt.cancel(); }
+void Execution::cancel() { contents_->runner().state().supervisor.cancel(); }
 
 void Execution::reset_state() { contents_->runner().reset_variables(); }
 

@@ -39,6 +39,8 @@ void set_threads(Options& options, OptionText text) {
   options.threads = static_cast<int>(text.integer(0, INT_MAX));
 }
 
+void set_memory_limit(Options& options, OptionText text) { options.memory_limit = text.bytes(); }
+
 template <auto kField>
 void set_flag(Options& options, OptionText text) {
   options.*kField = text.flag();
@@ -67,6 +69,7 @@ constexpr auto kFields = std::to_array<Field>({
     {"cache_file", set_path<&Options::cache_file>},
     {"loop_timeout", set_seconds<&Options::loop_timeout>},
     {"deadline", set_seconds<&Options::deadline>},
+    {"memory_limit", set_memory_limit},
 });
 
 void check_seconds(std::string_view name, double seconds) {

@@ -165,13 +165,10 @@ class Route::Pass {
               std::span<Tensor> results) {
     std::unique_ptr<backend::Workspace>& workspace =
         first_of(state_.workspaces, fleet_.size())[step.backend];
-    if (!workspace) {
-      workspace = fleet_.backend(step.backend).make_workspace();
-      workspace->heed(state_.interrupt);
-    }
+    if (!workspace) workspace = fleet_.backend(step.backend).make_workspace();
     if (state_.profile == nullptr) return step.program->run(*workspace, arguments, results, {});
     std::vector<backend::Interval> times(step.program->kernels().size());
-    const double start = state_.interrupt.milliseconds();
+    const double start = state_.supervisor.milliseconds();
     step.program->run(*workspace, arguments, results, times);
     record(step, times, start);
   }
@@ -238,10 +235,10 @@ void Route::run(std::span<const Tensor> inputs, std::span<const Wish> wishes, Te
                 RunState& state) const {
   Pass pass(*this, wishes, state);
   for (size_t index = 0; index < inputs.size(); ++index) pass.receive(index, inputs[index]);
-  state.interrupt.check();
+  check_interrupt();
   for (size_t step = 0; step < steps_.size(); ++step) {
     pass.run_step(step);
-    state.interrupt.check();
+    check_interrupt();
   }
   outputs.resize(outputs_.size());
   for (size_t index = 0; index < outputs.size(); ++index) pass.deliver(index, outputs[index]);

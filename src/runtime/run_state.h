@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/supervisor.h"
 #include "runtime/stage.h"
 #include "runtime/tensor_pool.h"
 #include "treadle/plan.h"
@@ -21,7 +22,7 @@ struct Visit {
 using Visits = std::vector<Visit>;
 
 struct RunState {
-  backend::Interrupt interrupt;
+  Supervisor supervisor;
 
   /// One for each backend, made when it is first needed.
   std::vector<std::unique_ptr<backend::Workspace>> workspaces;

@@ -3,6 +3,7 @@
 #include "backend/cpu/denormals.h"
 #include "backend/cpu/pages.h"
 #include "base/stopwatch.h"
+#include "base/supervisor.h"
 
 namespace treadle::cpu {
 namespace {
@@ -54,7 +55,7 @@ class CpuProgram final : public backend::Program {
     const DenormalMode flushed(true);  // Once here, so that no pass has to switch.
     const Stopwatch stopwatch;
     for (size_t index = 0; index < listing_.steps.size(); ++index) {
-      workspace.check_interrupt();
+      check_interrupt();
       if (!times.empty()) times[index].start = stopwatch.milliseconds();
       run_step(listing_.steps[index], buffers);
       if (!times.empty()) times[index].end = stopwatch.milliseconds();

@@ -4,6 +4,7 @@
 
 #include "backend/opencl/workspace.h"
 #include "base/memory.h"
+#include "base/supervisor.h"
 #include "eval/evaluate.h"
 
 namespace treadle::opencl {
@@ -78,7 +79,7 @@ class Run {
       }
       if (!launch.is_awaited) continue;
       await();
-      workspace_.check_interrupt();
+      check_interrupt();
     }
   }
 

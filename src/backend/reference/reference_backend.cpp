@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/stopwatch.h"
+#include "base/supervisor.h"
 #include "eval/evaluate.h"
 
 namespace treadle::reference {
@@ -22,8 +23,8 @@ class ReferenceProgram final : public backend::Program {
     }
   }
 
-  void run(backend::Workspace& workspace, std::span<const Tensor> inputs, std::span<Tensor> outputs,
-           std::span<backend::Interval> times) const override {
+  void run(backend::Workspace& /*workspace*/, std::span<const Tensor> inputs,
+           std::span<Tensor> outputs, std::span<backend::Interval> times) const override {
     std::vector<Tensor> values(graph_.values.size());
     std::vector<int> uses_left = uses_;
     for (size_t index = 0; index < inputs.size(); ++index) {
@@ -31,7 +32,7 @@ class ReferenceProgram final : public backend::Program {
     }
     const Stopwatch stopwatch;
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
-      workspace.check_interrupt();
+      check_interrupt();
       const double start = stopwatch.milliseconds();
       run_node(graph_.nodes[index], values, uses_left);
       if (!times.empty()) times[index] = {start, stopwatch.milliseconds()};

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "import/builder/layout.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/blocks.h"

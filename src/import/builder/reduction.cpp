@@ -2,6 +2,7 @@
 #include "ir/ops/reduction.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "import/builder/draft.h"
 #include "import/builder/layout.h"
 #include "ir/ops/arithmetic.h"

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"

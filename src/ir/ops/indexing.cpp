@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/reduction.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/ops/movement.h"
 
 namespace treadle::ir {

@@ -179,7 +179,7 @@ TEST_F(Ending, ByTheDeadline) {
 }
 
 TEST_F(Ending, ByAnotherThread) {
-  gpu.on_run = [&] { std::jthread([&] { runner().state().interrupt.cancel(); }).join(); };
+  gpu.on_run = [&] { std::jthread([&] { runner().state().supervisor.cancel(); }).join(); };
   expect_end(ErrorCode::cancelled, "cancelled");
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "import/onnx/operators.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/indexing.h"

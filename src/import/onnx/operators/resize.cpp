@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "import/onnx/operators.h"
 #include "ir/ops/arithmetic.h"
 

@@ -1,5 +1,6 @@
 // The LSTM, RNN and SVDF, for one step or a sequence. Their state is in variable tensors.
 #include "base/error.h"
+#include "base/limits.h"
 #include "import/tflite/operators.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
