@@ -61,29 +61,47 @@ class Int8Cell:
     def each(self, kinds, gates):
         return [self.parameters.get((kind, gate)) for kind in kinds for gate in gates]
 
-    def tflite(self):
+    def tflite(self, in_floats=False):
         """Its state tensors are inputs too, so that they can be set."""
         model = Model()
         main = model.main
 
-        def constants(kinds, gates=GATES):
-            found = self.each(kinds, gates)
-            return [main.constant(p[1], **quantisation(p[0])) if p else -1 for p in found]
+        def constant(info, stored):
+            if in_floats:
+                return main.constant(np.float32(info.decode(stored)))
+            return main.constant(stored, **quantisation(info))
 
-        x, *state = (
-            main.input(info.dtype, info.shape, variable=info is not self.x, **quantisation(info))
-            for info in (self.x, self.output, self.cells)
-        )
+        def constants(kinds, gates=GATES):
+            return [constant(*p) if p else -1 for p in self.each(kinds, gates)]
+
+        def declare(add, info, **flags):
+            if in_floats:
+                return add("float32", info.shape, **flags)
+            return add(info.dtype, info.shape, **flags, **quantisation(info))
+
+        x = declare(main.input, self.x)
+        state = [declare(main.input, info, variable=True) for info in (self.output, self.cells)]
         inputs = [x, *constants(["weights", "recurrent"])]
         inputs += constants(["peephole"], ["input", "forget", "output"]) + constants(["bias"])
         inputs += [*constants(["projection"], ["weights", "bias"]), *state, *constants(["norm"])]
-        outputs = [main.tensor("int8", self.output.shape, **quantisation(self.output))]
+        outputs = [declare(main.tensor, self.output)]
         fields = {"fusedActivationFunction": 4, "cellClip": 1.5, "projClip": 1.0}
         main.table.outputs = main.add("LSTM", inputs, outputs, "LSTM", **fields)
-        sums = [main.tensor("int16", [0], scale=2**-12) for _ in GATES]
-        hidden = main.tensor("int8", [0], **quantisation(self.hidden))
-        main.table.operators[-1].intermediates = [*sums, hidden]
+        if not in_floats:
+            sums = [main.tensor("int16", [0], scale=2**-12) for _ in GATES]
+            hidden = main.tensor("int8", [0], **quantisation(self.hidden))
+            main.table.operators[-1].intermediates = [*sums, hidden]
         return model
+
+    def next_cells_by_float_kernel(self, arrays):
+        """What LiteRT's float kernel makes of the same numbers, in the cell state's steps."""
+        model = self.tflite(in_floats=True)
+        peer, indices = model.interpreter(), model.main.table.inputs
+        infos = [self.x, self.output, self.cells]
+        for index, info, array in zip(indices, infos, arrays, strict=True):
+            peer.set_tensor(index, np.float32(info.decode(array)))
+        peer.invoke()
+        return self.cells.encode(peer.get_tensor(indices[-1]))
 
     def armnn(self):
         net = Network()
@@ -115,15 +133,18 @@ def test_qlstm(features):
         peer.set_tensor(x_index, arrays[0])
         peer.invoke()
         output, cells = map(peer.get_tensor, state_indices)
+        precise_cells = cell.next_cells_by_float_kernel(arrays)
         for session in sessions:
             results = list(session.run(dict(zip(net.feed, arrays, strict=True))).values())
             assert_within_one_step(results[0], output)
+            assert_within_one_step(results[1], precise_cells)
             assert_within_one_step(results[2], output)
             cell_errors.append(np.abs(np.int32(results[1]) - cells))
         feed = {info.name: x for info, x in zip(from_tflite.inputs, arrays, strict=True)}
         assert_within_one_step(*from_tflite.run(feed).values(), output)
     assert len(np.unique(output)) > 10
-    # LiteRT rounds several times on its way to the int16 state. Rarely that adds up to two steps.
+    # With its fixed-point tanh and sigmoid, LiteRT's integer kernel is rarely two steps from its
+    # own float kernel's cell state, and so from ours.
     assert np.max(cell_errors) <= 2
     assert np.mean(np.array(cell_errors) > 1) < 0.005
 

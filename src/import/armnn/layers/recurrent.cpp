@@ -102,7 +102,7 @@ Operands import_qlstm(Layer& layer) {
     kHiddenZeroPoint = 10,
     kHiddenScale
   };
-  // The gates' sums are not rounded here, so they need no scales.
+  // The gates' sums stay in float32, which is nearer to the definition, so they need no scales.
   layer.ignore({kGateScales, kGateScales + 1, kGateScales + 2, kGateScales + 3});
   const Features features = Features::read(layer, kFeatures);
   const Quantization hidden{{static_cast<float>(layer.real(kHiddenScale))},
