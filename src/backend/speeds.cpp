@@ -5,6 +5,7 @@
 
 #include "backend/backend.h"
 #include "backend/work.h"
+#include "base/stopwatch.h"
 #include "ir/graph_builder.h"
 #include "ir/view.h"
 
