@@ -7,10 +7,10 @@
 
 namespace treadle {
 
-void Memory::lend(Tensor& tensor, DataType dtype, const Shape& shape) const {
+void Memory::lend(Tensor& tensor, DataType dtype, IntegerSpan shape) const {
   tensor.dtype_ = dtype;
   tensor.size_ = element_count(shape);
-  tensor.shape_ = shape;
+  tensor.shape_.assign(shape.begin(), shape.end());
   tensor.data_ = host;
   tensor.device_ = device;
   tensor.owner_ = owner;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "base/shape.h"
 #include "treadle/tensor.h"
 
 namespace treadle {
@@ -32,7 +33,7 @@ struct Memory {
   // These two keep the room that the tensor has for its shape, so a repeated run allocates nothing.
 
   /// Makes `tensor` one of that type over this memory.
-  void lend(Tensor& tensor, DataType dtype, const Shape& shape) const;
+  void lend(Tensor& tensor, DataType dtype, IntegerSpan shape) const;
   /// Makes `tensor` an empty one.
   static void release(Tensor& tensor);
 };

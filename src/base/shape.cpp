@@ -38,11 +38,11 @@ Integers broadcast_strides(IntegerSpan shape, IntegerSpan target) {
   return strides;
 }
 
-Shape broadcast_shapes(IntegerSpan first, IntegerSpan second) {
+Sizes broadcast_shapes(IntegerSpan first, IntegerSpan second) {
   const bool first_is_longer = first.size() >= second.size();
   const IntegerSpan longer = first_is_longer ? first : second;
   const IntegerSpan shorter = first_is_longer ? second : first;
-  Shape result(longer.begin(), longer.end());
+  Sizes result(longer.begin(), longer.end());
   for (size_t axis = 0; axis < shorter.size(); ++axis) {
     int64_t& size = result[longer.size() - shorter.size() + axis];
     if (size == 1) size = shorter[axis];
@@ -67,7 +67,6 @@ Integers integer_range(int64_t first, int64_t end) {
 
 Integers permuted(IntegerSpan values, IntegerSpan permutation) {
   Integers result;
-  result.reserve(permutation.size());
   for (const int64_t source : permutation) result.push_back(values[source]);
   return result;
 }

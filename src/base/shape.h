@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/small_vector.h"
 #include "treadle/tensor.h"
 
 namespace treadle {
@@ -14,7 +15,12 @@ namespace treadle {
 using std::int64_t;
 using std::size_t;
 
-using Integers = std::vector<int64_t>;
+/// Most have an entry for each axis of a tensor.
+using Integers = SmallVector<int64_t, 6>;
+
+/// What the public interface calls a Shape. Each converts to the other.
+using Sizes = Integers;
+
 using IntegerSpan = std::span<const int64_t>;
 
 /// The product of `sizes`. Throws if one is negative or if it exceeds kLargestSize.
@@ -27,7 +33,7 @@ Integers dense_strides(IntegerSpan shape);
 Integers broadcast_strides(IntegerSpan shape, IntegerSpan target);
 
 /// The shape to which both broadcast, by NumPy's rule. Throws if there is none.
-Shape broadcast_shapes(IntegerSpan first, IntegerSpan second);
+Sizes broadcast_shapes(IntegerSpan first, IntegerSpan second);
 
 /// Turns an axis that may count from the end into one that counts from the start, or throws.
 int64_t normalize_axis(int64_t axis, int64_t rank);

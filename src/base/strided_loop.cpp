@@ -5,8 +5,6 @@ namespace treadle {
 StridedLoop simplified(const StridedLoop& loop) {
   const size_t arrays = loop.strides.size();
   StridedLoop result{.strides = std::vector<Integers>(arrays)};
-  result.shape.reserve(loop.shape.size());
-  for (Integers& strides : result.strides) strides.reserve(loop.shape.size());
   for (size_t axis = 0; axis < loop.shape.size(); ++axis) {
     const int64_t size = loop.shape[axis];
     if (size == 1) continue;

@@ -9,7 +9,7 @@ namespace treadle {
 
 /// A nest of loops, and each array's stride in each of them.
 struct StridedLoop {
-  Shape shape;
+  Sizes shape;
   std::vector<Integers> strides;
 };
 

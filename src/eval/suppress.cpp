@@ -31,7 +31,7 @@ struct Box {
 void suppress(const float* boxes, std::span<const float> scores, float most_overlap,
               float score_to_beat, std::span<std::int32_t> kept) {
   Integers candidates = integer_range(0, std::ssize(scores));
-  std::erase_if(candidates, [&](int64_t box) { return !(scores[box] > score_to_beat); });
+  candidates.erase_if([&](int64_t box) { return !(scores[box] > score_to_beat); });
   std::ranges::stable_sort(candidates, std::greater{}, [&](int64_t box) { return scores[box]; });
 
   std::ranges::fill(kept, -1);

@@ -11,7 +11,7 @@ namespace {
 /// Calls `visit(output pixel, tap, input pixel)` for each tap that lies inside the input. A pixel
 /// is a position over the batch and the spatial axes, counted in row-major order.
 template <typename Visit>
-void for_each_tap(const ir::Window& window, const Shape& input, const Shape& output,
+void for_each_tap(const ir::Window& window, const Sizes& input, const Sizes& output,
                   const Visit& visit) {
   int64_t output_pixel = 0;
   for_each_index(IntegerSpan(output).first(output.size() - 1), [&](IntegerSpan position) {

@@ -18,7 +18,7 @@ namespace treadle::ir {
 
 /// An index into a graph's values.
 using ValueId = size_t;
-using ValueIds = std::vector<ValueId>;
+using ValueIds = SmallVector<ValueId, 4>;
 
 /// An optional input or output that was left out; also the producer of an input or a constant.
 inline constexpr size_t kNone = std::numeric_limits<size_t>::max();
@@ -56,7 +56,7 @@ struct BasicGraph {
   ValueIds outputs;
 
   const TensorType& type(ValueId value) const { return values[value].type; }
-  const Shape& shape(ValueId value) const { return values[value].type.shape; }
+  const Sizes& shape(ValueId value) const { return values[value].type.shape; }
 
   ValueId add_value(ValueInfo info = {}) {
     values.push_back(std::move(info));

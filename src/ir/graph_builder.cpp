@@ -69,7 +69,6 @@ std::vector<TensorType> GraphBuilder::infer(const Primitive& primitive, const Va
 Values GraphBuilder::append(Primitive primitive, const Values& inputs,
                             std::vector<TensorType> output_types) {
   Node node{.op = std::move(primitive), .origin = origin_};
-  node.inputs.reserve(inputs.size());
   for (const Value& input : inputs) node.inputs.push_back(input.id());
   Values outputs;
   for (TensorType& type : output_types) {

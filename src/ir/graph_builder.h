@@ -25,7 +25,7 @@ class Value {
 
   // These return copies, because the graph's storage moves as it grows.
   TensorType type() const { return info().type; }
-  Shape shape() const { return info().type.shape; }
+  Sizes shape() const { return info().type.shape; }
   DataType dtype() const { return info().type.dtype; }
   int64_t rank() const { return info().type.rank(); }
   int64_t size() const { return info().type.size(); }
@@ -51,7 +51,7 @@ class Value {
   ValueId id_ = kNone;
 };
 
-using Values = std::vector<Value>;
+using Values = SmallVector<Value, 4>;
 
 /// Appends exactly what it is given. passes::FoldingBuilder simplifies as it goes.
 class GraphBuilder {

@@ -38,6 +38,10 @@ Tensor tensor_of(const std::vector<Wide>& numbers, DataType dtype, Shape shape) 
   return tensor;
 }
 
+inline Tensor tensor_of(const Integers& numbers, DataType dtype, Shape shape) {
+  return tensor_of<int64_t>(numbers, dtype, std::move(shape));
+}
+
 /// Calls `visitor` with a value of the wide type for `dtype`.
 template <typename Visitor>
 void visit_wide_type(DataType dtype, const Visitor& visitor) {

@@ -50,7 +50,7 @@ struct Elementwise {
 /// (x): the same elements in the same order.
 struct Reshape {
   static constexpr std::string_view kName = "Reshape";
-  Shape shape;
+  Sizes shape;
   auto attributes() const { return std::tie(shape); }
 };
 
@@ -66,14 +66,14 @@ struct Slice {
   static constexpr std::string_view kName = "Slice";
   Integers starts;
   Integers steps;
-  Shape shape;
+  Sizes shape;
   auto attributes() const { return std::tie(starts, steps, shape); }
 };
 
 /// (x): repeated along its axes of size 1, to a shape of the same rank.
 struct Broadcast {
   static constexpr std::string_view kName = "Broadcast";
-  Shape shape;
+  Sizes shape;
   auto attributes() const { return std::tie(shape); }
 };
 
@@ -119,6 +119,9 @@ struct Resample {
 
 /// (x [batch, spatial..., channels], weights [filters, window..., channels / groups]), padded with
 /// zeros. A bias is a separate Elementwise node, which backends fuse like any other.
+///
+/// With 8-bit factors, two more inputs are their zero points: a scalar for x, and one for each
+/// filter. They are subtracted first, and the result is int32.
 struct Conv {
   static constexpr std::string_view kName = "Conv";
   Window window;
@@ -126,7 +129,8 @@ struct Conv {
   auto attributes() const { return std::tie(window, groups); }
 };
 
-/// (a [batch..., m, k], b [batch..., k, n]), of one rank. The batch axes broadcast.
+/// (a [batch..., m, k], b [batch..., k, n]), of one rank. The batch axes broadcast. 8-bit
+/// factors have zero points as in Conv, b's with one for each column.
 struct MatMul {
   static constexpr std::string_view kName = "MatMul";
   static std::tuple<> attributes() { return {}; }

@@ -242,7 +242,7 @@ TensorType infer(const MatMul& /*op*/, Inputs inputs) {
     fail(ErrorCode::invalid_model, "cannot multiply the matrices {} and {}", to_string(a.shape),
          to_string(b.shape));
   }
-  Shape shape = broadcast_shapes(IntegerSpan(a.shape).first(batch_rank),
+  Sizes shape = broadcast_shapes(IntegerSpan(a.shape).first(batch_rank),
                                  IntegerSpan(b.shape).first(batch_rank));
   shape.insert(shape.end(), {a.shape[batch_rank], b.shape.back()});
   return {dtype, shape};
@@ -273,7 +273,7 @@ requires std::is_same_v<Op, Softmax> || std::is_same_v<Op, Norm> TensorType infe
 TensorType infer(const Suppress& op, Inputs inputs) {
   require_count(inputs, 4);
   require_rank(inputs[1], 3);
-  const Shape& scores = inputs[1].shape;
+  const Sizes& scores = inputs[1].shape;
   require(inputs[0] == TensorType{DataType::float32, {scores[0], scores[2], 4}},
           "it needs float32 boxes that match the scores");
   require_same_dtype(inputs[0], inputs[1]);

@@ -10,7 +10,7 @@ namespace treadle::ir {
 
 struct TensorType {
   DataType dtype = DataType::float32;
-  Shape shape;
+  Sizes shape;
 
   int64_t rank() const { return std::ssize(shape); }
   int64_t size() const { return element_count(shape); }

@@ -9,7 +9,7 @@ namespace {
 using Result = std::optional<View>;
 
 /// Each new axis must be a factor of one of the input's longest even runs.
-Result reshaped(const View& input, const Shape& shape) {
+Result reshaped(const View& input, const Sizes& shape) {
   if (element_count(shape) == 0) return View::dense(shape);
   const StridedLoop runs = simplified({input.shape, {input.strides}});
   View result{shape, Integers(shape.size()), input.offset};
@@ -33,7 +33,7 @@ Result sliced(const View& input, const Slice& op) {
   return result;
 }
 
-Result broadcast(const View& input, const Shape& shape) {
+Result broadcast(const View& input, const Sizes& shape) {
   View result{shape, input.strides, input.offset};
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (input.shape[axis] == 1) result.strides[axis] = 0;

@@ -9,11 +9,11 @@ namespace treadle::ir {
 
 /// Element `index` lies at `offset + index · strides` in some dense array.
 struct View {
-  Shape shape;
+  Sizes shape;
   Integers strides;
   int64_t offset = 0;
 
-  static View dense(const Shape& shape) { return {shape, dense_strides(shape)}; }
+  static View dense(const Sizes& shape) { return {shape, dense_strides(shape)}; }
 
   /// Whether the elements follow each other in row-major order.
   bool is_dense() const;

@@ -112,7 +112,7 @@ Value apply_rules(const ir::Broadcast& /*op*/, const Values& inputs, const Tenso
 
 Value apply_rules(const ir::Concat& op, const Values& inputs, const TensorType& /*type*/) {
   Values parts = inputs;
-  const bool had_empty = std::erase_if(parts, [](const Value& x) { return x.size() == 0; }) > 0;
+  const bool had_empty = parts.erase_if([](const Value& x) { return x.size() == 0; }) > 0;
   if (parts.size() == 1) return parts[0];
   return had_empty ? concat(parts, op.axis) : Value();
 }
@@ -150,7 +150,7 @@ Value apply_rules(ir::Conv op, Values inputs, const TensorType& /*type*/) {
 }
 
 Value apply_rules(ir::Pool op, const Values& inputs, const TensorType& /*type*/) {
-  const Shape shape = inputs[0].shape();
+  const Sizes shape = inputs[0].shape();
   const Integers none(op.window.size.size());
   const bool is_global =
       std::ranges::equal(op.window.size, IntegerSpan(shape).subspan(1, none.size())) &&
@@ -178,11 +178,11 @@ Value apply_before_reshape(const ir::Elementwise& op, Values inputs) {
     return graph.values[unreshaped(x).id()].producer + 1;
   };
   const Value latest = *std::ranges::max_element(inputs, {}, recency);
-  const Shape shape = unreshaped(latest).shape();
+  const Sizes shape = unreshaped(latest).shape();
   const auto suits = [&](const Value& x) { return x.size() == 1 || x.shape() == latest.shape(); };
   if (shape == latest.shape() || recency(latest) == 0 || !std::ranges::all_of(inputs, suits))
     return {};
-  for (Value& x : inputs) x = reshape(x, x.size() == 1 ? Shape(shape.size(), 1) : shape);
+  for (Value& x : inputs) x = reshape(x, x.size() == 1 ? Sizes(shape.size(), 1) : shape);
   return reshape(ir::emit(op, inputs), latest.shape());
 }
 

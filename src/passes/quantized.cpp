@@ -29,7 +29,7 @@ Result converted(const Value& integers, DataType dtype) {
 
 /// `x` with one of its lists replaced by `parameter`, which must vary along no axis but x's own.
 Result with_list(Quantized x, Value Quantized::*list, const Value& parameter) {
-  const Shape shape = parameter.shape();
+  const Sizes shape = parameter.shape();
   if (parameter.size() > 1) {
     const int64_t axis = std::ranges::max_element(shape) - shape.begin();
     if (parameter.size() != shape[axis] || shape[axis] != x.integers.size(axis)) return {};
@@ -103,7 +103,7 @@ bool move(Quantized& x, const ir::Reshape& op, Values& /*inputs*/) {
   for (int64_t axis = 0; axis < std::ssize(op.shape); ++axis) {
     const AxisSplit merged = split_at(op.shape, axis);
     if (old.outer % merged.outer != 0 || old.inner % merged.inner != 0) continue;
-    const Shape parts = {old.outer / merged.outer, old.size, old.inner / merged.inner};
+    const Sizes parts = {old.outer / merged.outer, old.size, old.inner / merged.inner};
     change_lists(x, [&](const Value& list) {
       return reshape(broadcast_to(along_axis(list, 1, 3), parts), {-1});
     });

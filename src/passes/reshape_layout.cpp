@@ -12,7 +12,7 @@ struct Block {
 };
 
 /// The smallest such blocks, without the axes of size 1.
-std::vector<Block> matching_blocks(const Shape& from, const Shape& to) {
+std::vector<Block> matching_blocks(const Sizes& from, const Sizes& to) {
   std::vector<Block> blocks;
   int64_t from_axis = 0;
   int64_t to_axis = 0;
@@ -35,7 +35,7 @@ std::vector<Block> matching_blocks(const Shape& from, const Shape& to) {
 }
 
 /// The layout that stores the larger axes in `order`. Those of size 1 keep their own places.
-Layout layout_in_order(const Integers& order, const Shape& shape) {
+Layout layout_in_order(const Integers& order, const Sizes& shape) {
   Integers stored = integer_range(0, std::ssize(shape));
   auto next = order.begin();
   for (int64_t& axis : stored) {
@@ -46,7 +46,7 @@ Layout layout_in_order(const Integers& order, const Shape& shape) {
 
 }  // namespace
 
-ReshapeLayouts layouts_for_reshape(const Shape& from, const Layout& current, const Shape& to) {
+ReshapeLayouts layouts_for_reshape(const Sizes& from, const Layout& current, const Sizes& to) {
   std::vector<Block> blocks = matching_blocks(from, to);
   std::ranges::sort(blocks, {}, [&](const Block& block) { return current[block.from.back()]; });
   Block order;

@@ -15,6 +15,6 @@ struct ReshapeLayouts {
 
 /// Layouts in which reshaping `from` to `to` moves no element. The input's is `current` wherever
 /// the axes that are merged are neighbours in it already, and else stays as near to it as it can.
-ReshapeLayouts layouts_for_reshape(const Shape& from, const Layout& current, const Shape& to);
+ReshapeLayouts layouts_for_reshape(const Sizes& from, const Layout& current, const Sizes& to);
 
 }  // namespace treadle::passes

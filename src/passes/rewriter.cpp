@@ -14,7 +14,6 @@ ir::Value Rewriter::get(ir::ValueId old) {
 
 ir::Values Rewriter::get(const ir::ValueIds& old) {
   ir::Values values;
-  values.reserve(old.size());
   for (const ir::ValueId value : old) values.push_back(get(value));
   return values;
 }

@@ -61,7 +61,7 @@ class TransposeSinker {
     Value& moved = moved_[{source.id(), permutation}];
     if (!moved) {
       Integers larger_axes = permutation;
-      std::erase_if(larger_axes, [&](int64_t axis) { return source.size(axis) == 1; });
+      larger_axes.erase_if([&](int64_t axis) { return source.size(axis) == 1; });
       moved = std::ranges::is_sorted(larger_axes)
                   ? reshape(source, permuted(source.shape(), permutation))
                   : transpose(source, permutation);
@@ -110,7 +110,7 @@ class TransposeSinker {
       op.axis = layout[op.axis];
       return add(node, op, layout);
     } else if constexpr (requires { op.axes; }) {
-      const Shape shape = stored(graph_.shape(node.inputs[0]), layout);
+      const Sizes shape = stored(graph_.shape(node.inputs[0]), layout);
       if (const auto range = ir::as_range(stored_axes(op.axes, layout), shape)) {
         op.axes = *range;
         return add(node, op, layout);

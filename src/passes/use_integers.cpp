@@ -44,7 +44,7 @@ Value integer_product(const ir::Primitive& product, const Quantized& x, const Qu
 Value integer_sums(const ir::Pool& op, const Quantized& x) {
   if (op.reduction != ir::Reduction::sum) return {};
   const int64_t channels = x.integers.size(-1);
-  Shape shape = op.window.size;
+  Sizes shape = op.window.size;
   shape.insert(shape.begin(), channels);
   shape.push_back(1);
   ir::GraphBuilder& builder = x.integers.builder();

@@ -39,7 +39,7 @@ std::optional<Placement> Builder::placement(ir::ValueId value) const {
 
 Address Builder::zero() {
   const size_t buffer = add_buffer();
-  keep(buffer, std::make_shared<const Tensor>(DataType::float32, Shape{}));
+  keep(buffer, std::make_shared<const Tensor>(DataType::float32, Sizes{}));
   return {buffer};
 }
 

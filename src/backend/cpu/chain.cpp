@@ -60,10 +60,10 @@ bool can_follow(const ir::Graph& graph, const Group& group, ir::ValueId value) {
 }
 
 /// The result as [images, lines, pixels, channels]. Each row of attention is a line of one pixel.
-Shape image_shape(const ir::Graph& graph, const Group& group) {
+Sizes image_shape(const ir::Graph& graph, const Group& group) {
   const ir::TensorType& type = graph.type(group.outputs[0]);
   const bool is_image = group.anchor == nullptr || window_of(group) != nullptr;
-  return is_image ? type.shape : Shape{1, type.size() / type.shape.back(), 1, type.shape.back()};
+  return is_image ? type.shape : Sizes{1, type.size() / type.shape.back(), 1, type.shape.back()};
 }
 
 class Chain {
@@ -71,7 +71,7 @@ class Chain {
   Chain(Builder& builder, std::span<const Group> groups, Passes passes) {
     for (size_t index = 0; index < groups.size(); ++index) {
       const ir::ValueId output = groups[index].outputs[0];
-      const Shape shape = image_shape(builder.graph(), groups[index]);
+      const Sizes shape = image_shape(builder.graph(), groups[index]);
       Link link{std::move(passes[index].compute_rows), output, shape[1], shape[2],
                 bytes_of(builder.graph(), output) / (shape[0] * shape[1])};
       if (const ir::Window* window = window_of(groups[index])) {
@@ -216,7 +216,7 @@ Pass chain_pass(Builder& builder, std::span<const Group> groups, Passes passes) 
   for (const Group& group : groups.first(groups.size() - 1)) builder.omit(group.outputs[0]);
 
   // One share for each thread, since the lines at a share's edges are computed twice.
-  const Shape shape = image_shape(builder.graph(), groups.back());
+  const Sizes shape = image_shape(builder.graph(), groups.back());
   const Range lines{0, shape[0] * shape[1]};
   const int64_t shares = std::min(builder.threads(), lines.size());
   return {shares, cycles,

@@ -143,8 +143,8 @@ ir::ConstantPointer HalfPrecision::to_half(const ir::ConstantPointer& weights) {
     }
     return halves;
   };
-  return std::make_shared<ir::Constant>(
-      ir::Constant{{DataType::float16, weights->type.shape}, hash_of("half", weights->key), load});
+  const ir::TensorType type{DataType::float16, weights->type.shape};
+  return std::make_shared<ir::Constant>(ir::Constant{type, hash_of("half", weights->key), load});
 }
 
 }  // namespace treadle::opencl

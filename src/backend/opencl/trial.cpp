@@ -136,7 +136,7 @@ Tensor& Trial::tensor_for(const Listing::Endpoint& endpoint) {
   if (is_new) {
     const DataType dtype = endpoint.location.dtype;
     DeviceBuffer::allocate(context_, endpoint.bytes)
-        .lend(entry->second, dtype, {static_cast<int64_t>(endpoint.bytes / size_of(dtype))});
+        .lend(entry->second, dtype, Sizes{static_cast<int64_t>(endpoint.bytes / size_of(dtype))});
     copy_elements(random_like(entry->second), entry->second);
   }
   return entry->second;

@@ -37,7 +37,8 @@ Value sum_within_channel(const Value& x, int64_t radius) {
 Composite reducing(const ReduceOptions& options,
                    const std::function<Value(const Value&, const Integers&)>& reducer) {
   return [=](const Arguments& in) {
-    const Integers axes = options.axes.empty() ? integer_range(0, in[0].rank()) : options.axes;
+    const Integers axes =
+        options.axes.empty() ? integer_range(0, in[0].rank()) : Integers(options.axes);
     const Value result = reducer(in[0], axes);
     return options.keep_axes ? result : squeeze(result, axes);
   };

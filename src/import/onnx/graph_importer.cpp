@@ -149,7 +149,7 @@ class GraphImporter {
     }
     if (run_number_ == ir::kNone) {
       graph_.inputs.push_back(run_number_ = graph_.add_value());
-      context_.initial_state.emplace_back(DataType::uint32, Shape());
+      context_.initial_state.emplace_back(DataType::uint32, Sizes());
     }
     node.inputs.push_back(run_number_);
     return node.inputs.size() - 1;

@@ -8,8 +8,8 @@ namespace treadle::onnx {
 namespace {
 
 /// `list` is the member that holds values of the wanted kind.
-template <typename T>
-std::vector<T> list_of(const AttributeProto* attribute, std::vector<T> AttributeProto::*list) {
+template <typename List>
+List list_of(const AttributeProto* attribute, List AttributeProto::*list) {
   if (attribute == nullptr) return {};
   const size_t count =
       attribute->integers.size() + attribute->reals.size() + attribute->texts.size();
@@ -19,12 +19,12 @@ std::vector<T> list_of(const AttributeProto* attribute, std::vector<T> Attribute
 }
 
 /// Some writers leave out a value that is zero or empty.
-template <typename T>
-T single(std::string_view name, const AttributeProto* attribute,
-         std::vector<T> AttributeProto::*list, const std::optional<T>& fallback) {
+template <typename T, typename List>
+T single(std::string_view name, const AttributeProto* attribute, List AttributeProto::*list,
+         const std::optional<T>& fallback) {
   require(attribute != nullptr || fallback, "attribute '{}' is missing", name);
   if (attribute == nullptr) return *fallback;
-  const std::vector<T> values = list_of(attribute, list);
+  const List values = list_of(attribute, list);
   require(values.size() <= 1, "attribute '{}' should be one value, not a list", name);
   return values.empty() ? T() : values[0];
 }

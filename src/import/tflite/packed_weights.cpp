@@ -34,14 +34,14 @@ Integers read_index_vector(const FlatTable& dimension, int field) {
   }
 }
 
-std::vector<Level> read_levels(const Shape& shape, const FlatTable& sparsity) {
+std::vector<Level> read_levels(const Sizes& shape, const FlatTable& sparsity) {
   const auto order = sparsity.list<std::int32_t, int64_t>(schema::Sparsity::traversal_order);
   const auto blocked_axes = sparsity.list<std::int32_t, int64_t>(schema::Sparsity::block_map);
   const std::vector<FlatTable> dimensions = sparsity.tables(schema::Sparsity::dim_metadata);
   const Integers all = integer_range(0, std::ssize(shape) + std::ssize(blocked_axes));
   check(dimensions.size() == all.size() && std::ranges::is_permutation(order, all));
 
-  Shape sizes = shape;
+  Sizes sizes = shape;
   Integers strides = dense_strides(shape);
   for (const int64_t axis : blocked_axes) {
     const FlatTable& dimension = dimensions[inverse_permutation(order)[sizes.size()]];
@@ -104,7 +104,7 @@ ir::ConstantPointer sparse_constant(const ir::TensorType& type, const Bytes& sto
   return std::make_shared<ir::Constant>(ir::Constant{type, unique_hash(), load});
 }
 
-ir::ConstantPointer four_bit_constant(const Shape& shape, const Bytes& stored) {
+ir::ConstantPointer four_bit_constant(const Sizes& shape, const Bytes& stored) {
   const ir::TensorType type{DataType::int8, shape};
   require(std::ssize(stored.view()) == ceil_divide(type.size(), 2),
           "{} integers of four bits do not fill {} bytes", type.size(), stored.view().size());

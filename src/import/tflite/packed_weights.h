@@ -11,6 +11,6 @@ ir::ConstantPointer sparse_constant(const ir::TensorType& type, const Bytes& sto
                                     const FlatTable& sparsity);
 
 /// Signed integers of four bits, the low half of each byte first, as int8.
-ir::ConstantPointer four_bit_constant(const Shape& shape, const Bytes& stored);
+ir::ConstantPointer four_bit_constant(const Sizes& shape, const Bytes& stored);
 
 }  // namespace treadle::tflite

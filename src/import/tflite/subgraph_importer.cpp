@@ -15,8 +15,8 @@ Integers indices_in(const FlatTable& table, int field) {
   return table.list<std::int32_t, int64_t>(field);
 }
 
-template <typename T>
-const T& element(const std::vector<T>& list, int64_t index, std::string_view what) {
+template <typename List>
+const auto& element(const List& list, int64_t index, std::string_view what) {
   require(index >= 0 && index < std::ssize(list), "there is no {} {}", what, index);
   return list[index];
 }

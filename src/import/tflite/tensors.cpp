@@ -64,8 +64,8 @@ Bytes read_buffer(const FlatTable& buffer, const Bytes& file) {
   return file.part(file.view().substr(offset, size));
 }
 
-TensorInfo read_info(const FlatTable& tensor, const Encoding& encoding, const Shape& shape) {
-  const Shape signature = tensor.list<std::int32_t, int64_t>(schema::Tensor::shape_signature);
+TensorInfo read_info(const FlatTable& tensor, const Encoding& encoding, const Sizes& shape) {
+  const Sizes signature = tensor.list<std::int32_t, int64_t>(schema::Tensor::shape_signature);
   return encoding.declare(std::string(tensor.bytes(schema::Tensor::name)),
                           signature.empty() ? shape : signature);
 }

@@ -13,7 +13,7 @@ namespace treadle::tflite {
 struct TensorDescription {
   TensorInfo info;
   Encoding encoding;
-  Shape shape;  ///< With the sizes at which the model was converted, where an axis is free.
+  Sizes shape;  ///< With the sizes at which the model was converted, where an axis is free.
   ir::ConstantPointer constant;
   bool is_variable = false;
 };

@@ -58,7 +58,7 @@ Value rotate_pairs(const Value& x, const Value& cosines, const Value& sines, boo
   const Value second = interleaved ? slice(x, -1, 1, 2 * pairs, 2) : slice(x, -1, pairs, 2 * pairs);
   const Value turned = stack({first * cosines - second * sines, first * sines + second * cosines},
                              interleaved ? -1 : -2);
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   shape.back() = 2 * pairs;
   return concat({reshape(turned, shape), slice(x, -1, 2 * pairs, x.size(-1))}, -1);
 }

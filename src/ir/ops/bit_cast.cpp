@@ -12,7 +12,7 @@ Value bit_cast(const Value& x, DataType dtype) {
   if (x.dtype() == dtype || (from == to && !is_float(x.dtype()) && !is_float(dtype))) {
     return cast(x, dtype);
   }
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   if (to < from) shape.push_back(from / to);
   if (to > from) {
     require(x.size(-1) * from == to, "its last axis does not make up one {}", name_of(dtype));

@@ -15,16 +15,16 @@ Integers deep_order(ChannelOrder order) {
 
 int64_t block_area(const Value& x, int64_t block) {
   require(x.rank() == 4 && block > 0, "it needs rank 4 and a positive block size");
-  return element_count(Shape{block, block});
+  return element_count(Sizes{block, block});
 }
 
 /// A picture as [batch, blocks, block, blocks, block, ..., the rest], and the order of those axes
 /// in which each position within a block is a batch.
 struct Blocks {
-  Shape shape;
+  Sizes shape;
   Integers batched_order;
 
-  Blocks(const Shape& picture, const Shape& block) : shape{picture[0]} {
+  Blocks(const Sizes& picture, const Sizes& block) : shape{picture[0]} {
     const int64_t rank = std::ssize(block);
     for (int64_t axis = 0; axis < rank; ++axis) {
       shape.insert(shape.end(), {picture[axis + 1] / block[axis], block[axis]});
@@ -36,13 +36,13 @@ struct Blocks {
   }
 };
 
-int64_t block_volume(const Value& x, const Shape& block) {
+int64_t block_volume(const Value& x, const Sizes& block) {
   require(x.rank() > std::ssize(block) && element_count(block) > 0,
           "its block does not suit its input");
   return element_count(block);
 }
 
-Value pad_spatial_axes(Value x, const Shape& before, const Shape& after, int64_t sign) {
+Value pad_spatial_axes(Value x, const Sizes& before, const Sizes& after, int64_t sign) {
   require(before.size() == after.size(), "its pads before and after differ in number");
   element_count(before);  // These throw if one is negative or too large.
   element_count(after);
@@ -65,15 +65,15 @@ Value space_to_depth(const Value& x, int64_t block, ChannelOrder order) {
 
 Value depth_to_space(const Value& x, int64_t block, ChannelOrder order) {
   const int64_t channels = x.size(-1) / block_area(x, block);
-  const Shape blocks = {x.size(0), x.size(1), block, x.size(2), block, channels};
+  const Sizes blocks = {x.size(0), x.size(1), block, x.size(2), block, channels};
   const Value deep = reshape(x, permuted(blocks, deep_order(order)));
   return reshape(transpose(deep, inverse_permutation(deep_order(order))),
                  {x.size(0), x.size(1) * block, x.size(2) * block, channels});
 }
 
-Value space_to_batch(const Value& x, const Shape& block, const Shape& before, const Shape& after) {
+Value space_to_batch(const Value& x, const Sizes& block, const Sizes& before, const Sizes& after) {
   const Value padded = pad_spatial_axes(x, before, after, 1);
-  Shape shape = padded.shape();
+  Sizes shape = padded.shape();
   const int64_t volume = block_volume(x, block);
   const Blocks blocks(shape, block);
   const Value moved = transpose(reshape(padded, blocks.shape), blocks.batched_order);
@@ -82,12 +82,12 @@ Value space_to_batch(const Value& x, const Shape& block, const Shape& before, co
   return reshape(moved, shape);
 }
 
-Value batch_to_space(const Value& x, const Shape& block, const Shape& before, const Shape& after) {
-  Shape shape = x.shape();
+Value batch_to_space(const Value& x, const Sizes& block, const Sizes& before, const Sizes& after) {
+  Sizes shape = x.shape();
   const int64_t volume = block_volume(x, block);
   shape[0] /= volume;
   for (size_t axis = 0; axis < block.size(); ++axis) {
-    shape[axis + 1] = element_count(Shape{shape[axis + 1], block[axis]});
+    shape[axis + 1] = element_count(Sizes{shape[axis + 1], block[axis]});
   }
   const Blocks blocks(shape, block);
   const Value batched = reshape(x, permuted(blocks.shape, blocks.batched_order));

@@ -15,7 +15,7 @@ Value depth_to_space(const Value& x, int64_t block, ChannelOrder order = Channel
 
 /// Each position within a block becomes a batch of its own. `block` covers the first spatial axes,
 /// and so does the border of zeros that the one adds first and the other cuts off last.
-Value space_to_batch(const Value& x, const Shape& block, const Shape& before, const Shape& after);
-Value batch_to_space(const Value& x, const Shape& block, const Shape& before, const Shape& after);
+Value space_to_batch(const Value& x, const Sizes& block, const Sizes& before, const Sizes& after);
+Value batch_to_space(const Value& x, const Sizes& block, const Sizes& before, const Sizes& after);
 
 }  // namespace treadle::ir

@@ -27,7 +27,7 @@ struct Labelled {
   /// With its axes in this order. A label that it lacks gets size 1.
   Value arranged(std::string_view order) const {
     Integers permutation;
-    Shape shape;
+    Sizes shape;
     for (const char label : order) {
       if (has(label)) permutation.push_back(axis(label));
       shape.push_back(has(label) ? value.size(axis(label)) : 1);
@@ -77,7 +77,7 @@ Labelled contract(const Labelled& a, const Labelled& b, std::string_view wanted)
     (!b.has(label) ? rows : is_kept ? batch : depth) += label;
   }
   const auto as_matrices = [&](const Value& x, size_t row_axes) {
-    Shape shape = x.shape();
+    Sizes shape = x.shape();
     const AxisSplit split = split_at(shape, std::ssize(batch), static_cast<int64_t>(row_axes));
     shape.resize(batch.size());
     shape.insert(shape.end(), {split.size, split.inner});
@@ -85,7 +85,7 @@ Labelled contract(const Labelled& a, const Labelled& b, std::string_view wanted)
   };
   const Value product = matmul(as_matrices(a.arranged(batch + rows + depth), rows.size()),
                                as_matrices(b.arranged(batch + depth + columns), depth.size()));
-  Shape shape = product.shape();
+  Sizes shape = product.shape();
   shape.resize(batch.size());
   for (const char label : rows) shape.push_back(a.value.size(a.axis(label)));
   for (const char label : columns) shape.push_back(b.value.size(b.axis(label)));

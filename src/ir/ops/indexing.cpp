@@ -13,7 +13,7 @@ namespace {
 
 /// Turns one coordinate for each leading axis of `shape` into a flat list of row numbers. A
 /// coordinate out of range gives a row out of range, which Gather and Scatter then refuse.
-Value row_numbers(const Values& coordinates, const Shape& shape) {
+Value row_numbers(const Values& coordinates, const Sizes& shape) {
   Value rows;
   Value valid;
   for (size_t axis = 0; axis < coordinates.size(); ++axis) {
@@ -52,7 +52,7 @@ Value element_rows(const Value& x, const Value& indices, int64_t axis) {
 struct Selection {
   Value rows;
   int64_t leading_axes;
-  Shape shape;
+  Sizes shape;
 };
 
 Selection select_rows(const Value& x, const Value& indices, int64_t batch_rank) {
@@ -87,8 +87,8 @@ Value scatter_rows(const Value& x, const Selection& selection, const Value& upda
 
 Value gather(const Value& x, const Value& indices, int64_t axis) {
   axis = normalize_axis(axis, x.rank());
-  Shape shape = x.shape();
-  const Shape index_shape = indices.shape();
+  Sizes shape = x.shape();
+  const Sizes index_shape = indices.shape();
   shape.insert(shape.erase(shape.begin() + axis), index_shape.begin(), index_shape.end());
   if (indices.constant() && indices.size() == 1 && is_integer(indices.dtype())) {
     return reshape(entry(x, axis, indices.integer()), shape);

@@ -8,9 +8,9 @@
 
 namespace treadle::ir {
 
-Value reshape(const Value& x, Shape shape) {
+Value reshape(const Value& x, Sizes shape) {
   if (const auto free = std::ranges::find(shape, -1); free != shape.end()) {
-    const Shape asked = shape;
+    const Sizes asked = shape;
     *free = 1;
     const int64_t known = element_count(shape);
     if (known == 0 || x.size() % known != 0) {
@@ -24,13 +24,13 @@ Value reshape(const Value& x, Shape shape) {
 
 Value with_rank(const Value& x, int64_t rank) {
   if (x.rank() >= rank) return x;
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   shape.insert(shape.begin(), rank - x.rank(), 1);
   return reshape(x, shape);
 }
 
 Value unsqueeze(const Value& x, const Integers& axes) {
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   for (const int64_t axis : normalize_axes(axes, x.rank() + std::ssize(axes))) {
     shape.insert(shape.begin() + axis, 1);
   }
@@ -38,7 +38,7 @@ Value unsqueeze(const Value& x, const Integers& axes) {
 }
 
 Value squeeze(const Value& x, const Integers& axes) {
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   int64_t removed = 0;
   for (const int64_t axis : normalize_axes(axes, x.rank())) {
     require(x.size(axis) == 1, "axis {} has size {}, not 1", axis, x.size(axis));
@@ -48,13 +48,13 @@ Value squeeze(const Value& x, const Integers& axes) {
 }
 
 Value squeeze(const Value& x) {
-  Shape shape = x.shape();
-  std::erase(shape, 1);
+  Sizes shape = x.shape();
+  shape.erase_if([](int64_t size) { return size == 1; });
   return reshape(x, shape);
 }
 
 Value along_axis(const Value& list, int64_t axis, int64_t rank) {
-  Shape shape(rank, 1);
+  Sizes shape(rank, 1);
   shape[normalize_axis(axis, rank)] = list.size();
   return reshape(list, shape);
 }
@@ -138,16 +138,16 @@ Value stack(Values parts, int64_t axis) {
   return concat(parts, axis);
 }
 
-Value broadcast_to(const Value& x, const Shape& shape) {
+Value broadcast_to(const Value& x, const Sizes& shape) {
   return emit(Broadcast{shape}, {with_rank(x, std::ssize(shape))});
 }
 
 Value tile(const Value& x, const Integers& repeats) {
   require(std::ssize(repeats) == x.rank(), "{} repeats do not suit rank {}", repeats.size(),
           x.rank());
-  Shape spread;
-  Shape repeated;
-  Shape result;
+  Sizes spread;
+  Sizes repeated;
+  Sizes result;
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     spread.insert(spread.end(), {1, x.size(axis)});
     repeated.insert(repeated.end(), {repeats[axis], x.size(axis)});

@@ -6,7 +6,7 @@
 namespace treadle::ir {
 
 /// One size may be -1, for whatever makes the count of elements right.
-Value reshape(const Value& x, Shape shape);
+Value reshape(const Value& x, Sizes shape);
 
 /// Puts axes of size 1 in front until the rank is reached.
 Value with_rank(const Value& x, int64_t rank);
@@ -43,7 +43,7 @@ Value concat(const Values& parts, int64_t axis);
 /// Joins parts along a new axis.
 Value stack(Values parts, int64_t axis);
 
-Value broadcast_to(const Value& x, const Shape& shape);
+Value broadcast_to(const Value& x, const Sizes& shape);
 Value tile(const Value& x, const Integers& repeats);
 
 /// A tensor that holds `number` everywhere.

@@ -69,7 +69,7 @@ Value arg_extreme(const Value& x, int64_t axis, bool largest, bool last) {
   return top_k(x, axis, 1, largest)[1];
 }
 
-std::optional<AxisRange> as_range(const Integers& axes, const Shape& shape) {
+std::optional<AxisRange> as_range(const Integers& axes, const Sizes& shape) {
   for (int64_t axis = axes.front(); axis < axes.back(); ++axis) {
     if (shape[axis] != 1 && !std::ranges::binary_search(axes, axis)) return std::nullopt;
   }

@@ -33,6 +33,6 @@ Values top_k(const Value& x, int64_t axis, int64_t count, bool largest);
 Value arg_extreme(const Value& x, int64_t axis, bool largest, bool last = false);
 
 /// The range that the sorted `axes` cover, if only axes of size 1 lie between them.
-std::optional<AxisRange> as_range(const Integers& axes, const Shape& shape);
+std::optional<AxisRange> as_range(const Integers& axes, const Sizes& shape);
 
 }  // namespace treadle::ir

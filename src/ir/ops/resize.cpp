@@ -96,7 +96,7 @@ Value interpolate(const Value& x, int64_t axis, const std::vector<double>& posit
     }
     for (double& weight : std::span(weights).last(2 * radius)) weight /= total == 0 ? 1 : total;
   }
-  const Shape shape = {std::ssize(positions), 2 * radius};
+  const Sizes shape = {std::ssize(positions), 2 * radius};
   return emit(Resample{axis}, {x, x.builder().constant(tensor_of(indices, DataType::int32, shape)),
                                x.builder().constant(tensor_of(weights, x.dtype(), shape))});
 }
@@ -135,7 +135,7 @@ Value resize(const Value& x, const ResizeAxis& axis, const ResizeMethod& method)
   return extrapolate(result, along, positions, input_size - 1, method.extrapolation);
 }
 
-Value resize_spatial(Value x, const Shape& sizes, const ResizeMethod& method) {
+Value resize_spatial(Value x, const Sizes& sizes, const ResizeMethod& method) {
   require(std::ssize(sizes) == x.rank() - 2, "it needs a size for each spatial axis");
   for (int64_t axis = 0; const int64_t size : sizes) x = resize(x, {++axis, size}, method);
   return x;

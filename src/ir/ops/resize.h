@@ -45,7 +45,7 @@ struct ResizeAxis {
 Value resize(const Value& x, const ResizeAxis& axis, const ResizeMethod& method);
 
 /// Resizes each axis between the first and the last.
-Value resize_spatial(Value x, const Shape& sizes, const ResizeMethod& method);
+Value resize_spatial(Value x, const Sizes& sizes, const ResizeMethod& method);
 
 /// What TensorFlow, and Arm NN after it, mean by their two flags.
 ResizeMethod tensorflow_resize_method(Interpolation interpolation, bool align_corners,

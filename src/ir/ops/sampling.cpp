@@ -81,7 +81,7 @@ Value sample_grid(const Value& x, const Value& grid, const SamplingMethod& metho
       along_axis(cast(iota(x.builder(), x.size(0)), DataType::int32), 0, grid.rank() - 1);
 
   Value result;
-  for_each_index(Shape(rank, std::ssize(taps[0])), [&](IntegerSpan choice) {
+  for_each_index(Sizes(rank, std::ssize(taps[0])), [&](IntegerSpan choice) {
     Tap tap{images, scalar_like(grid, 1)};
     for (int64_t axis = 0; axis < rank; ++axis) {
       const Tap& own = taps[axis][choice[axis]];
@@ -95,7 +95,7 @@ Value sample_grid(const Value& x, const Value& grid, const SamplingMethod& metho
   return cast(result, x.dtype());
 }
 
-Value affine_grid(const Value& transforms, const Shape& sizes, bool align_corners) {
+Value affine_grid(const Value& transforms, const Sizes& sizes, bool align_corners) {
   GraphBuilder& builder = transforms.builder();
   const int64_t rank = std::ssize(sizes);
   Values coordinates;
@@ -107,7 +107,7 @@ Value affine_grid(const Value& transforms, const Shape& sizes, bool align_corner
   }
   coordinates.push_back(full(builder, {transforms.dtype(), sizes}, 1));
   const Value points = reshape(stack(coordinates, -1), {element_count(sizes), rank + 1});
-  Shape shape = sizes;
+  Sizes shape = sizes;
   shape.insert(shape.begin(), transforms.size(0));
   shape.push_back(rank);
   return reshape(matmul(points, transpose_matrix(transforms)), shape);

@@ -21,6 +21,6 @@ struct SamplingMethod {
 Value sample_grid(const Value& x, const Value& grid, const SamplingMethod& method);
 
 /// The grid over `sizes` that the matrices `transforms` [batch, n, n + 1] give.
-Value affine_grid(const Value& transforms, const Shape& sizes, bool align_corners);
+Value affine_grid(const Value& transforms, const Sizes& sizes, bool align_corners);
 
 }  // namespace treadle::ir

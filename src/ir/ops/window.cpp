@@ -14,8 +14,8 @@ namespace treadle::ir {
 namespace {
 
 /// Replaces `count` axes from `first` on by `sizes`.
-Value reshape_axes(const Value& x, int64_t first, int64_t count, const Shape& sizes) {
-  Shape shape = x.shape();
+Value reshape_axes(const Value& x, int64_t first, int64_t count, const Sizes& sizes) {
+  Sizes shape = x.shape();
   shape.insert(shape.erase(shape.begin() + first, shape.begin() + first + count), sizes.begin(),
                sizes.end());
   return reshape(x, shape);
@@ -46,7 +46,7 @@ Value filters_to_phases(const Value& output, int64_t axis, int64_t stride) {
   return reshape_axes(move_axis(phased, last, axis + 1), axis, 2, {output.size(axis) * stride});
 }
 
-void pad_to_same(Window& window, const Shape& sizes, Padding padding) {
+void pad_to_same(Window& window, const Sizes& sizes, Padding padding) {
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     const int64_t last_start = round_up(sizes[axis], window.strides[axis]) - window.strides[axis];
     const int64_t total = std::max<int64_t>(last_start + window.extent(axis) - sizes[axis], 0);
@@ -56,7 +56,7 @@ void pad_to_same(Window& window, const Shape& sizes, Padding padding) {
 }
 
 /// Pads the end so that a last, partial window fits, unless it would start beyond the input.
-Window with_last_window(Window window, const Shape& sizes) {
+Window with_last_window(Window window, const Sizes& sizes) {
   verify(window, std::ssize(sizes));
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     const int64_t input_end = window.pads_before[axis] + sizes[axis];
@@ -68,7 +68,7 @@ Window with_last_window(Window window, const Shape& sizes) {
 }
 
 /// What one tap of the window meets at each of `outputs` positions; `fill` where that is outside x.
-Value at_tap(const Value& x, const Window& window, IntegerSpan tap, const Shape& outputs,
+Value at_tap(const Value& x, const Window& window, IntegerSpan tap, const Sizes& outputs,
              double fill) {
   Integers before(x.rank());
   Integers after(x.rank());
@@ -87,14 +87,14 @@ Value at_tap(const Value& x, const Window& window, IntegerSpan tap, const Shape&
 
 }  // namespace
 
-Shape spatial_shape(const Value& x) {
+Sizes spatial_shape(const Value& x) {
   require(x.rank() >= 3, "it needs a batch, a channel and a spatial axis, not rank {}", x.rank());
-  const Shape shape = x.shape();
+  const Sizes shape = x.shape();
   return {shape.begin() + 1, shape.end() - 1};
 }
 
 Window complete_window(Window window, const Value& x, Padding padding) {
-  const Shape sizes = spatial_shape(x);
+  const Sizes sizes = spatial_shape(x);
   if (window.strides.empty()) window.strides.assign(sizes.size(), 1);
   if (window.dilations.empty()) window.dilations.assign(sizes.size(), 1);
   if (window.pads_before.empty()) window.pads_before.assign(sizes.size(), 0);
@@ -117,14 +117,14 @@ Value depthwise_filters(const Value& weights) {
   return transpose(weights, order);
 }
 
-Window transposed_window(Window window, const Value& x, Padding padding, Shape sizes) {
+Window transposed_window(Window window, const Value& x, Padding padding, Sizes sizes) {
   window = complete_window(std::move(window), x);
   if (sizes.empty() && padding == Padding::given) return window;
-  const Shape inputs = spatial_shape(x);
+  const Sizes inputs = spatial_shape(x);
   if (sizes.empty()) {
     std::ranges::transform(inputs, window.strides, std::back_inserter(sizes),
                            [](int64_t size, int64_t stride) {
-                             return element_count(Shape{size, stride});
+                             return element_count(Sizes{size, stride});
                            });
   }
   require(sizes.size() == inputs.size(), "its output shape does not suit its input");
@@ -198,7 +198,7 @@ Value average_pool(const Value& x, const Window& window, bool ceil_mode, bool co
 
 Value label_of_first_match(const Value& x, const Value& labels, const Value& pooled,
                            const Window& window) {
-  const Shape outputs = spatial_shape(pooled);
+  const Sizes outputs = spatial_shape(pooled);
   Value found = scalar_like(labels, -1);
   for_each_index(window.size, [&](IntegerSpan tap) {
     const Value matches = equal(at_tap(x, window, tap, outputs, 0), pooled);

@@ -17,7 +17,7 @@ enum class Padding : std::uint8_t {
 Window complete_window(Window window, const Value& x, Padding padding = Padding::given);
 
 /// The sizes between the first axis and the last.
-Shape spatial_shape(const Value& x);
+Sizes spatial_shape(const Value& x);
 
 /// `weights` are [filters, window..., channels / groups], and `bias` may be omitted.
 Value convolve(const Value& x, const Value& weights, const Value& bias, const Window& window,
@@ -28,7 +28,7 @@ Value depthwise_filters(const Value& weights);
 
 /// Completes the window of a transposed convolution over x. Its pads are those of the convolution
 /// that leads back to x from the result, whose spatial `sizes` may be left empty.
-Window transposed_window(Window window, const Value& x, Padding padding, Shape sizes);
+Window transposed_window(Window window, const Value& x, Padding padding, Sizes sizes);
 
 /// The transpose of a convolution: each input adds a copy of the window to the output. `weights`
 /// are as above. The window's pads are cut off the full result; negative ones extend it.

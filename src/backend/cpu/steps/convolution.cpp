@@ -22,7 +22,7 @@ Strided bordered_image(Builder& builder, const Group& group, const ir::Window& w
   const Access& input = group.inputs[0];
   const ir::View& view = input.view;
   const ir::Pad border = border_of(window);
-  const Shape shape = padded_shape(view.shape, border);
+  const Sizes shape = padded_shape(view.shape, border);
   Strided image{builder.address(input), view.strides};
   if (shape == view.shape && (shape.back() == 1 || view.strides.back() == 1)) return image;
 
@@ -36,7 +36,7 @@ Strided bordered_image(Builder& builder, const Group& group, const ir::Window& w
 
 /// Taps that follow each other in memory form one segment, which matters most with few channels.
 LeftFactor windows_of(const Strided& image, const ir::Window& window, int64_t group_channels,
-                      const Shape& output) {
+                      const Sizes& output) {
   LeftFactor left{image.address, {{output.begin(), output.end() - 1}, {{image.strides[0]}}}};
   Integers tap_strides;
   for (size_t axis = 0; axis < window.size.size(); ++axis) {

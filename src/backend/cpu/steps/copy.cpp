@@ -27,7 +27,7 @@ size_t choose_row_axis(const StridedLoop& outer, int64_t source_column_stride) {
 
 }  // namespace
 
-Pass copy_pass(const Kernels& kernels, DataType dtype, const Shape& shape, const Strided& source,
+Pass copy_pass(const Kernels& kernels, DataType dtype, const Sizes& shape, const Strided& source,
                const Strided& target) {
   StridedLoop outer = simplified({shape, {source.strides, target.strides}});
   MatrixCopy whole{.rows = 1};
@@ -68,16 +68,16 @@ Pass copy_pass(const Kernels& kernels, DataType dtype, const Shape& shape, const
   return {element_count(outer.shape) * per_matrix, element_count(shape) / 2, compute};
 }
 
-Shape padded_shape(Shape shape, const ir::Pad& pad) {
+Sizes padded_shape(Sizes shape, const ir::Pad& pad) {
   for (size_t axis = 0; axis < shape.size(); ++axis)
     shape[axis] += pad.before[axis] + pad.after[axis];
   return shape;
 }
 
-Passes pad_passes(const Kernels& kernels, DataType dtype, const Shape& shape, const Strided& source,
+Passes pad_passes(const Kernels& kernels, DataType dtype, const Sizes& shape, const Strided& source,
                   const ir::Pad& pad, Address filler, Address target) {
   // Each axis in turn has its two slabs filled and cut off, until only the inside remains.
-  Shape remaining = padded_shape(shape, pad);
+  Sizes remaining = padded_shape(shape, pad);
   const Integers strides = dense_strides(remaining);
   Passes passes;
   for (size_t axis = 0; axis < shape.size(); ++axis) {

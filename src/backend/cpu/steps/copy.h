@@ -11,13 +11,13 @@ struct Strided {
   Integers strides;
 };
 
-Pass copy_pass(const Kernels& kernels, DataType dtype, const Shape& shape, const Strided& source,
+Pass copy_pass(const Kernels& kernels, DataType dtype, const Sizes& shape, const Strided& source,
                const Strided& target);
 
 /// Copies `source` to the dense `target`, inside a border of the element at `filler`.
-Passes pad_passes(const Kernels& kernels, DataType dtype, const Shape& shape, const Strided& source,
+Passes pad_passes(const Kernels& kernels, DataType dtype, const Sizes& shape, const Strided& source,
                   const ir::Pad& pad, Address filler, Address target);
 
-Shape padded_shape(Shape shape, const ir::Pad& pad);
+Sizes padded_shape(Sizes shape, const ir::Pad& pad);
 
 }  // namespace treadle::cpu

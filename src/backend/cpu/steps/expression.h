@@ -50,7 +50,7 @@ class Expression {
 
   std::vector<Instruction> instructions_;
   std::vector<Operand> operands_;
-  Shape row_shape_;
+  Sizes row_shape_;
   int64_t columns_;
   Address output_;
   int64_t output_stride_;

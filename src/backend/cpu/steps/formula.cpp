@@ -28,7 +28,7 @@ void bypass(std::vector<Term>& terms, size_t index, size_t earlier) {
 
 }  // namespace
 
-Formula Formula::identity(const Shape& shape, Address output) {
+Formula Formula::identity(const Sizes& shape, Address output) {
   return {.shape = shape,
           .output = output,
           .terms = {{Term::Kind::operand, DataType::float32}},
@@ -36,7 +36,7 @@ Formula Formula::identity(const Shape& shape, Address output) {
 }
 
 Integers Formula::output_strides() const {
-  Shape spaced = shape;
+  Sizes spaced = shape;
   if (row_gap > 0) spaced.back() += row_gap;
   return dense_strides(spaced);
 }

@@ -20,7 +20,7 @@ struct Formula {
     Integers strides;  ///< In the output's shape.
   };
 
-  Shape shape;
+  Sizes shape;
   Address output;
   DataType dtype = DataType::float32;
 
@@ -34,7 +34,7 @@ struct Formula {
   Integers output_strides() const;
 
   /// Leaves the floats at `output` as they are.
-  static Formula identity(const Shape& shape, Address output);
+  static Formula identity(const Sizes& shape, Address output);
   bool is_identity() const { return terms.size() == 1; }
 
   /// If `op` is all that reads the first term, and `accept` agrees to its other argument, then that

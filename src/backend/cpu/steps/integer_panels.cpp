@@ -47,7 +47,7 @@ class Matrices {
   }
 
  private:
-  Shape batch_;
+  Sizes batch_;
   Integers batch_strides_;
   int64_t depth_;
   int64_t columns_;

@@ -36,7 +36,7 @@ void copy_entry(std::byte* target, const std::byte* source, size_t bytes) {
 
 std::string add_view(Builder& builder, const Group& group) {
   const Access& input = group.operands[0];
-  const Shape& shape = input.view.shape;
+  const Sizes& shape = input.view.shape;
   builder.add(copy_pass(builder.kernels(), builder.dtype(input), shape, source_of(builder, input),
                         {builder.address(group.outputs[0]), dense_strides(shape)}));
   return "copy";
@@ -47,7 +47,7 @@ std::string add_movement(Builder& builder, const Group& group, const ir::Concat&
   Strided target{builder.address(group.outputs[0]), dense_strides(type.shape)};
   bool copies = false;
   for (const Access& part : group.inputs) {
-    const Shape& shape = part.view.shape;
+    const Sizes& shape = part.view.shape;
     const Strided source = source_of(builder, part);
     if (source.address != target.address) {
       builder.add(copy_pass(builder.kernels(), type.dtype, shape, source, target));

@@ -47,7 +47,7 @@ Panels::Panels(const Kernels& kernels, int64_t depth, int64_t columns, int64_t s
 
 // The lanes past the last column are left as they are. What is computed from them is never stored.
 Packing Panels::packing(const Kernels& kernels, const ir::View& view) const {
-  const Shape batch(view.shape.begin(), view.shape.end() - 2);
+  const Sizes batch(view.shape.begin(), view.shape.end() - 2);
   const auto passes = [=, *this, &kernels](std::span<const Address> sources, Address target) {
     const Integers source_batch(view.strides.begin(), view.strides.end() - 2);
     const MatrixStrides strides{view.strides[batch.size()], view.strides.back()};

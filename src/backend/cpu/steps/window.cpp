@@ -22,13 +22,13 @@ SquareWindow as_square(const ir::Window& window) {
 /// the last.
 class OutputLines {
  public:
-  OutputLines(const Shape& input, const Shape& output, const ir::Window& window, int64_t run_length)
+  OutputLines(const Sizes& input, const Sizes& output, const ir::Window& window, int64_t run_length)
       : sizes_{{}, input.end()[-2], output.end()[-2], window.strides.back(), input.back()},
         images_(input[0]),
         image_size_(element_count(input) / input[0]) {
     const Integers strides = dense_strides(input);
     const size_t last = window.size.size() - 1;
-    Shape run_shape = window.size;
+    Sizes run_shape = window.size;
     run_shape[last] /= run_length;
     Integers tap(run_shape.size());
     for_each_index(IntegerSpan(output).subspan(1, last), [&](IntegerSpan position) {

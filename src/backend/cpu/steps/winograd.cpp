@@ -213,8 +213,8 @@ class Winograd {
   WinogradKernels transforms_;
   int64_t tile_size_;
   Address input_;
-  Shape input_shape_;
-  Shape output_shape_;
+  Sizes input_shape_;
+  Sizes output_shape_;
   Integers pads_;
   Epilogue epilogue_;
   Panels panels_;

@@ -22,8 +22,8 @@ constexpr int64_t kMostReadsOfUnit = 200'000;
 /// Defines the offset of each matrix of the batch, and the strides within one.
 void define_matrices(KernelBuilder& kernel, const std::string& name, const Task& task,
                      size_t input) {
-  const Shape& output = task.output().shape;
-  Shape shape = task.input_shape(input);
+  const Sizes& output = task.output().shape;
+  Sizes shape = task.input_shape(input);
   std::copy(output.begin(), output.end() - 2, shape.begin());
   const ir::View view = apply_view(ir::Broadcast{shape}, task.input(input).view).value();
   kernel.buffer(name, task.locate(task.input(input)));
@@ -39,7 +39,7 @@ bool is_float_matmul(const Task& task) {
          task.output().dtype == DataType::float32;
 }
 
-int64_t count_groups(const Shape& scores) {
+int64_t count_groups(const Sizes& scores) {
   const int64_t queries = scores.end()[-2];
   return element_count(scores) / (queries * scores.back()) * ceil_divide(queries, kQueriesInGroup);
 }
@@ -51,7 +51,7 @@ bool is_attention(const Task& scores, const Task& softmax, const Task& sum) {
   if (op == nullptr || op->logarithm || !is_float_matmul(scores) || !is_float_matmul(sum))
     return false;
   const Traits& traits = scores.traits;
-  const Shape& weights = sum.input_shape(0);
+  const Sizes& weights = sum.input_shape(0);
   const AxisSplit line = op->axes.split(softmax.input_shape(0));
   const int64_t head = scores.input_shape(0).back();
   const int64_t value_size = sum.output().shape.back();
@@ -66,7 +66,7 @@ bool is_attention(const Task& scores, const Task& softmax, const Task& sum) {
 }
 
 Kernels generate_attention(const Task& scores, const Task& softmax, const Task& sum) {
-  const Shape& shape = scores.output().shape;
+  const Sizes& shape = scores.output().shape;
   Integers swapped = integer_range(0, std::ssize(shape));
   std::swap(swapped.end()[-1], swapped.end()[-2]);
   const ir::View keys = apply_view(ir::Transpose{swapped}, scores.input(1).view).value();

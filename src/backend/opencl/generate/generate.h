@@ -37,7 +37,7 @@ struct Task {
 
   /// The anchor's input of that number.
   const backend::Access& input(size_t index) const { return group.inputs[index]; }
-  const Shape& input_shape(size_t index) const { return input(index).view.shape; }
+  const Sizes& input_shape(size_t index) const { return input(index).view.shape; }
   DataType dtype() const { return graph.type(input(0).value).dtype; }
 
   /// That of the anchor's own result, before the expression.

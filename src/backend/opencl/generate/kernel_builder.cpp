@@ -52,7 +52,7 @@ std::string KernelBuilder::size(int64_t value) {
   return kernel_.sizes.back().name;
 }
 
-std::string KernelBuilder::offset_code(std::string_view position, const Shape& shape,
+std::string KernelBuilder::offset_code(std::string_view position, const Sizes& shape,
                                        const Integers& strides) {
   const StridedLoop loop = simplified({shape, {strides}});
   const Integers periods = dense_strides(loop.shape);

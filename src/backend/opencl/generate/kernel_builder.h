@@ -34,7 +34,7 @@ class KernelBuilder {
   std::string size(int64_t value);
 
   /// Code for the offset of the element at flat position `position` of a view.
-  std::string offset_code(std::string_view position, const Shape& shape, const Integers& strides);
+  std::string offset_code(std::string_view position, const Sizes& shape, const Integers& strides);
 
   /// Makes `name` a pointer, and `LOAD_name(offset)` and `LOAD4_name(offset)` read through it.
   void buffer(const std::string& name, const Location& location, bool is_written = false);

@@ -37,7 +37,7 @@ ir::ConstantPointer constant_weights(const Task& task, int64_t rows) {
 }
 
 Product convolution_of(const ir::Conv& op, const Task& task) {
-  const Shape& output = task.output().shape;
+  const Sizes& output = task.output().shape;
   ir::View input = task.input(0).view;
   input.shape.back() /= op.groups;
   const int64_t rows = task.output().size() / output.back();
@@ -69,7 +69,7 @@ Product convolution_of(const ir::Conv& op, const Task& task) {
 Product matmul_of(const Task& task) {
   const ir::View& a = task.input(0).view;
   const ir::View& b = task.input(1).view;
-  const Shape& output = task.output().shape;
+  const Sizes& output = task.output().shape;
   Product product{.size = {1, 0, output.back(), a.shape.back()},
                   .input_location = task.locate(task.input(0)),
                   .weights = task.locate(task.input(1)),
@@ -102,12 +102,12 @@ Product matmul_of(const Task& task) {
 
 Location Matrices::packed(bool by_columns, int64_t multiple) const {
   const DataType dtype = constant->type.dtype;
-  const Shape stored =
-      is_by_columns ? Shape{count(), columns, depth} : Shape{count(), depth, columns};
+  const Sizes stored =
+      is_by_columns ? Sizes{count(), columns, depth} : Sizes{count(), depth, columns};
   const int64_t length = by_columns ? depth : columns;
   const int64_t zeros = round_up(length, multiple) - length;
   const bool transposes = by_columns != is_by_columns;
-  const Shape shape = {constant->type.size() / length, length + zeros};
+  const Sizes shape = {constant->type.size() / length, length + zeros};
   const auto load = [=, source = constant] {
     const auto original = std::make_shared<Tensor>(source->load());
     auto result = std::make_shared<Tensor>(Tensor::view(dtype, stored, original->data(), original));
@@ -119,8 +119,9 @@ Location Matrices::packed(bool by_columns, int64_t multiple) const {
   };
   const Hash key =
       hash_of(fmt::format("{} {} {}", to_string(stored), transposes, zeros), constant->key);
+  const ir::TensorType type{dtype, shape};
   return {Location::Kind::weights, dtype, ir::kNone,
-          std::make_shared<ir::Constant>(ir::Constant{{dtype, shape}, key, load})};
+          std::make_shared<ir::Constant>(ir::Constant{type, key, load})};
 }
 
 void Product::use_rows(const ir::View& matrix) {
@@ -132,7 +133,7 @@ void Product::use_rows(const ir::View& matrix) {
 
 bool Product::is_dense_layer() const {
   return constant_weights && size.batches == 1 && input.is_dense() && window.size == Integers{1} &&
-         input.shape == Shape{1, size.rows, size.depth} && window.pads_before[0] == 0;
+         input.shape == Sizes{1, size.rows, size.depth} && window.pads_before[0] == 0;
 }
 
 Product product_of(const Task& task) {

@@ -29,7 +29,7 @@ struct Product {
   ir::Window window;
   Location input_location;
   ir::View input;  ///< The first of the batch, as [images, spatial..., channels].
-  Shape output;    ///< Of that rank too.
+  Sizes output;    ///< Of that rank too.
 
   /// Either these, in the precision in which they are to be stored...
   std::optional<Matrices> constant_weights;

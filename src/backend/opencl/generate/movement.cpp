@@ -14,7 +14,7 @@ constexpr size_t kMostPartsInKernel = 8;
 /// Joins `parts`, of which the first starts at `start` in each row of the output.
 Kernel concat_kernel(const Task& task, int64_t axis, std::span<const backend::Access> parts,
                      int64_t& start) {
-  const auto row_length = [&](const Shape& shape) {
+  const auto row_length = [&](const Sizes& shape) {
     return element_count(IntegerSpan(shape).subspan(axis));
   };
   int width = 4;
@@ -65,8 +65,8 @@ Kernels generate(const ir::Concat& op, const Task& task) {
 }
 
 Kernels generate(const ir::Pad& op, const Task& task) {
-  const Shape& inner = task.input_shape(0);
-  const Shape& outer = task.output().shape;
+  const Sizes& inner = task.input_shape(0);
+  const Sizes& outer = task.output().shape;
   const int width = std::min(
       {vector_width(inner.back()), vector_width(outer.back()), vector_width(op.before.back())});
   KernelBuilder kernel(task, task.dtype(), width);

@@ -30,7 +30,7 @@ Kernels finish_channelwise(KernelBuilder& kernel, const Task& task, const ir::Wi
 }  // namespace
 
 void define_window(KernelBuilder& kernel, const ir::Window& window, const ir::View& input,
-                   const Shape& output) {
+                   const Sizes& output) {
   constexpr std::string_view kAxes = "ZYX";
   const size_t missing = kAxes.size() - window.size.size();
   for (size_t index = 0; index < kAxes.size(); ++index) {

@@ -8,7 +8,7 @@ namespace treadle::opencl {
 /// Supplies the sizes that window.cl asks for. `input` is [batch, spatial..., channels], and
 /// `output` has that rank too.
 void define_window(KernelBuilder& kernel, const ir::Window& window, const ir::View& input,
-                   const Shape& output);
+                   const Sizes& output);
 
 /// For a Conv or MatMul, defines `IS_INTEGER`, and for 8-bit factors the buffers `input_zero` and
 /// `weights_zeros`. Returns `method`, with "integer" in front in that case.

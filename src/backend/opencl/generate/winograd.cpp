@@ -60,8 +60,8 @@ ProductSize size_of_products(const Product& convolution) {
 
 Product products_of(const Task& task, const ProductSize& size, const Location& input) {
   const ir::ConstantPointer filters = task.graph.values[task.input(1).value].constant;
-  const ir::Constant transformed{{DataType::float32, {kPoints, size.columns, size.depth}},
-                                 hash_of("winograd", filters->key),
+  const ir::TensorType type{DataType::float32, {kPoints, size.columns, size.depth}};
+  const ir::Constant transformed{type, hash_of("winograd", filters->key),
                                  [filters] { return transform_filters(filters->load()); }};
   Product product{.size = size,
                   .input_location = input,

@@ -37,7 +37,7 @@ struct Digits {
 
   /// A last group that is short is filled with zeros.
   Value join(const Value& digits) const {
-    Shape shape = digits.shape();
+    Sizes shape = digits.shape();
     shape.back() = ceil_divide(shape.back(), count);
     shape.push_back(count);
     const Value padded =
@@ -47,7 +47,7 @@ struct Digits {
   }
 
   Value split(const Value& numbers) const {
-    Shape shape = numbers.shape();
+    Sizes shape = numbers.shape();
     shape.back() *= count;
     return reshape(unsqueeze(numbers, {-1}) / integer_list(numbers.builder(), powers()) % radix,
                    shape);

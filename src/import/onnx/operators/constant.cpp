@@ -11,8 +11,8 @@ namespace {
 
 using namespace ir;  // NOLINT(google-build-using-namespace)
 
-template <typename Wide>
-ConstantPointer list_constant(const std::vector<Wide>& numbers, DataType dtype) {
+template <typename List>
+ConstantPointer list_constant(const List& numbers, DataType dtype) {
   return make_constant(tensor_of(numbers, dtype, {std::ssize(numbers)}));
 }
 

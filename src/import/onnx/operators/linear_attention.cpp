@@ -18,7 +18,7 @@ Value repeat_heads(const Value& x, int64_t count) {
   require(count % x.size(1) == 0, "{} heads do not split into {} groups", count, x.size(1));
   Integers repeats(x.rank() + 1, 1);
   repeats[2] = count / x.size(1);
-  Shape shape = x.shape();
+  Sizes shape = x.shape();
   shape[1] = count;
   return reshape(tile(unsqueeze(x, {2}), repeats), shape);
 }
@@ -42,7 +42,7 @@ struct LinearAttention {
     const Value decays = heads(kDecay, state_heads);
     const Value rates = heads(kRate, in[kRate] ? in[kRate].size(-1) : 0);
 
-    const Shape shape = {keys.size(0), state_heads, keys.size(3), values.size(3)};
+    const Sizes shape = {keys.size(0), state_heads, keys.size(3), values.size(3)};
     Value state =
         in[kPast] ? cast(in[kPast], DataType::float32) : full(in.builder(), {{}, shape}, 0);
     // Each list starts with a part of no steps, which is all there is if the sequence is empty.

@@ -96,7 +96,7 @@ Composite import_center_crop_pad(NodeReader& node) {
 Composite import_reshape(NodeReader& node) {
   const bool zero_copies = !node.flag("allowzero");
   return [=](const Arguments& in) {
-    Shape shape = in[1].integers();
+    Sizes shape = in[1].integers();
     for (int64_t axis = 0; zero_copies && axis < std::ssize(shape); ++axis) {
       if (shape[axis] == 0) shape[axis] = in[0].size(axis);
     }

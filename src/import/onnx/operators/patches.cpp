@@ -15,15 +15,15 @@ namespace {
 using namespace ir;  // NOLINT(google-build-using-namespace)
 
 /// How many places the window takes along each spatial axis of a channels-last x.
-Shape window_places(const Value& x, const Window& window) {
+Sizes window_places(const Value& x, const Window& window) {
   return spatial_shape(pool(x, Reduction::sum, window));
 }
 
 /// For each spatial axis, the coordinates [taps, places] that the taps meet. Pads lie outside.
 Values tap_coordinates(const Value& x, const Window& window) {
-  const Shape places = window_places(x, window);
+  const Sizes places = window_places(x, window);
   const int64_t rank = std::ssize(places);
-  Shape shape = window.size;
+  Sizes shape = window.size;
   shape.insert(shape.end(), places.begin(), places.end());
   Values coordinates;
   for (int64_t axis = 0; axis < rank; ++axis) {
@@ -43,8 +43,8 @@ Composite import_col2im(NodeReader& node) {
     const int64_t taps = element_count(sized.window.size);
     require(in[0].rank() == 3 && taps > 0, "it needs rank 3, and blocks that are not empty");
     const int64_t channels = in[0].size(1) / taps;
-    const Shape sizes = in[1].integers();
-    Shape shape = sizes;
+    const Sizes sizes = in[1].integers();
+    Sizes shape = sizes;
     shape.insert(shape.begin(), {in[0].size(0), channels});
     const Value picture = to_channels_last(full(in.builder(), {in[0].dtype(), shape}, 0));
 
@@ -78,7 +78,7 @@ Value displaced_taps(const Value& x, const Value& offsets, const Window& window,
     grid.push_back((pixel * 2 + 1) / x.size(axis + 1) - 1);
   }
   const Value pictures = concat(split_evenly(unsqueeze(x, {1}), -1, groups), 1);
-  Shape shape = pictures.shape();
+  Sizes shape = pictures.shape();
   shape.erase(shape.begin());
   shape[0] = x.size(0) * groups;
   return reshape(sample_grid(reshape(pictures, shape), stack(grid, -1), {}),
@@ -101,7 +101,7 @@ Composite import_deform_conv(NodeReader& node) {
     const Value lines = reshape(transpose(samples, {0, 3, 2, 1, 4}), {-1, taps, x.size(-1)});
     const Value result = convolve(lines, reshape(filters, {filters.size(0), taps, -1}), in[3],
                                   complete_window({.size = {taps}}, lines), convolution.groups);
-    Shape shape = window_places(x, window);
+    Sizes shape = window_places(x, window);
     shape.insert(shape.begin(), x.size(0));
     shape.push_back(filters.size(0));
     return to_channels_first(reshape(result, shape));
@@ -112,7 +112,7 @@ Composite import_deform_conv(NodeReader& node) {
 Composite import_max_unpool(NodeReader& node) {
   return [attributes = WindowAttributes::read(node)](const Arguments& in) {
     const Window window = attributes.over(to_channels_last(in[0]));
-    Shape shape = in[0].shape();
+    Sizes shape = in[0].shape();
     for (size_t axis = 0; axis < window.size.size(); ++axis) {
       shape[axis + 2] = (shape[axis + 2] - 1) * window.strides[axis] + window.size[axis] -
                         window.pads_before[axis] - window.pads_after[axis];

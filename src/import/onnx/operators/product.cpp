@@ -53,7 +53,7 @@ Composite import_grouped_matmul(NodeReader& node) {
 Value determinant(const Arguments& in) {
   Value rest = in[0];
   require(rest.rank() >= 2 && rest.size(-1) == rest.size(-2), "it needs square matrices");
-  Shape shape = rest.shape();
+  Sizes shape = rest.shape();
   shape.end()[-1] = shape.end()[-2] = 1;
   Value product = full(in.builder(), {rest.dtype(), shape}, 1);
   for (int64_t size = rest.size(-1); size > 0; --size) {

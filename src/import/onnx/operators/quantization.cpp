@@ -203,7 +203,7 @@ Composite import_matmul_nbits(NodeReader& node) {
   const int64_t columns = node.integer("N");
   const int64_t bits = node.integer("bits", 4);
   const int64_t block = node.integer("block_size");
-  require(block > 0 && element_count(Shape{depth, block}) > 0, "K and block_size must be positive");
+  require(block > 0 && element_count(Sizes{depth, block}) > 0, "K and block_size must be positive");
   if ((bits != 2 && bits != 4 && bits != 8) || node.has_input(4)) {
     fail(ErrorCode::unsupported, "g_idx, and widths other than 2, 4 and 8 bits, are not supported");
   }

@@ -32,7 +32,7 @@ class Generator {
   }
 
   /// Between 0 and 1, and neither. Each `stream` is independent of the others.
-  Value uniform(const Arguments& in, const Shape& shape, int stream = 0) const {
+  Value uniform(const Arguments& in, const Sizes& shape, int stream = 0) const {
     constexpr int kBits = 23;  // With the half that is added, they fill a float32.
     const Value key = mixed(mixed(in[run_number_] ^ seed_) + stream);
     const Value positions = cast(iota(in.builder(), element_count(shape)), DataType::uint32);
@@ -41,7 +41,7 @@ class Generator {
   }
 
   /// By the method of Box and Muller.
-  Value normal(const Arguments& in, const Shape& shape) const {
+  Value normal(const Arguments& in, const Sizes& shape) const {
     const Value angle = uniform(in, shape, 1) * (2 * std::numbers::pi);
     return sqrt(log(uniform(in, shape)) * -2) * elementwise(ScalarOp::cos, {angle});
   }
@@ -51,12 +51,12 @@ class Generator {
   std::uint32_t seed_ = 0;
 };
 
-using Distribution = std::function<Value(const Arguments&, const Shape&)>;
+using Distribution = std::function<Value(const Arguments&, const Sizes&)>;
 
 Distribution read_normal(NodeReader& node) {
   const double mean = node.real("mean", 0);
   const double scale = node.real("scale", 1);
-  return [=, generator = Generator(node)](const Arguments& in, const Shape& shape) {
+  return [=, generator = Generator(node)](const Arguments& in, const Sizes& shape) {
     return generator.normal(in, shape) * scale + mean;
   };
 }
@@ -64,13 +64,13 @@ Distribution read_normal(NodeReader& node) {
 Distribution read_uniform(NodeReader& node) {
   const double low = node.real("low", 0);
   const double high = node.real("high", 1);
-  return [=, generator = Generator(node)](const Arguments& in, const Shape& shape) {
+  return [=, generator = Generator(node)](const Arguments& in, const Sizes& shape) {
     return generator.uniform(in, shape) * (high - low) + low;
   };
 }
 
 Distribution read_bernoulli(NodeReader& node) {
-  return [generator = Generator(node)](const Arguments& in, const Shape& shape) {
+  return [generator = Generator(node)](const Arguments& in, const Sizes& shape) {
     return less(generator.uniform(in, shape), cast(in[0], DataType::float32));
   };
 }

@@ -46,7 +46,7 @@ struct Direction {
   }
 };
 
-std::array<Direction, 2> directions(const Value& x, const Shape& bins) {
+std::array<Direction, 2> directions(const Value& x, const Sizes& bins) {
   require(x.rank() == 4 && bins.size() == 2, "it needs pictures, and a height and a width");
   return {{{kBinRows, 1, bins[0], x.size(2)}, {kBinColumns, 0, bins[1], x.size(3)}}};
 }
@@ -76,7 +76,7 @@ Value widened(const Value& x) {
 }
 
 struct RoiAlign {
-  Shape bins;
+  Sizes bins;
   double scale;
   int64_t samples_per_bin;  ///< Along each direction, or 0 for one to a pixel.
   bool half_pixel;
@@ -154,7 +154,7 @@ std::pair<Value, Value> pixels_along(const Direction& direction, const Value& co
 }
 
 Composite import_max_roi_pool(NodeReader& node) {
-  const Shape bins = node.integers("pooled_shape");
+  const Sizes bins = node.integers("pooled_shape");
   const double scale = node.real("spatial_scale", 1);
   return [=](const Arguments& in) {
     const Value scaled = slice(widened(in[1]), 1, 1, 5) * scale;

@@ -22,9 +22,10 @@ Composite import_causal_conv(NodeReader& node) {
   const bool activates =
       node.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
   return [=](const Arguments& in) {
-    const int64_t history = element_count(Shape{in[1].size(2) - 1, dilation});
+    const int64_t history = element_count(Sizes{in[1].size(2) - 1, dilation});
     const Value x = in[3] ? concat({in[3], in[0]}, 2) : pad_axis(in[0], 2, history, 0);
-    const Convolution depthwise{{{.dilations = {dilation}}}, x.size(1)};
+    const WindowAttributes attributes{{.dilations = {dilation}}};
+    const Convolution depthwise{attributes, x.size(1)};
     const Value y = in[0].size() == 0 ? in[0] : depthwise.apply(x, in[1], in[2]);
     return Values{activates ? y * sigmoid(y) : y, slice(x, 2, in[0].size(2), x.size(2))};
   };
@@ -34,7 +35,7 @@ Composite import_causal_conv(NodeReader& node) {
 Value transposed_weights(const Value& weights, int64_t groups) {
   require(groups > 0 && weights.size(0) % groups == 0, "{} channels do not split into {} groups",
           weights.size(0), groups);
-  Shape shape = weights.shape();
+  Sizes shape = weights.shape();
   shape[0] /= groups;
   shape.insert(shape.begin(), groups);
   const Value moved = move_axis(reshape(weights, shape), 1, -1);
@@ -57,7 +58,7 @@ struct TransposedOutput {
       const int64_t more = extra.empty() ? 0 : extra[axis];
       if (!shape.empty() || padding != Padding::given) {
         const int64_t stride = window.strides[axis];
-        const int64_t same = element_count(Shape{x.shape()[axis + 1], stride});
+        const int64_t same = element_count(Sizes{x.shape()[axis + 1], stride});
         const int64_t wanted = shape.empty() ? same : IntegerSpan(shape).last(rank)[axis];
         const int64_t cut = same - stride + window.extent(axis) + more - wanted;
         const int64_t half = padding == Padding::same_upper ? cut / 2 : cut - cut / 2;

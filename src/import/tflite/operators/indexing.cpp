@@ -53,9 +53,9 @@ Composite import_sparse_to_dense(OperatorReader& node) {
 /// Combines the entries of x that have the same number. Those with a negative one are left out.
 Value reduce_segments(const Value& x, const Value& numbers, int64_t count, Reduction reduction,
                       double start) {
-  const Shape whole = x.shape();
+  const Sizes whole = x.shape();
   require(numbers.rank() <= x.rank() && count >= 0, "its segments do not suit its input");
-  Shape shape(whole.begin() + numbers.rank(), whole.end());
+  Sizes shape(whole.begin() + numbers.rank(), whole.end());
   shape.insert(shape.begin(), count + 1);
   // The first row takes what is left out, so a number that is too large still fails the run.
   const Value rows = unsqueeze(maximum(numbers + 1, 0), {-1});
@@ -84,7 +84,7 @@ Value update_slice(const Arguments& in) {
   int64_t rank = x.rank();
   while (rank > 0 && update.size(rank - 1) == x.size(rank - 1)) --rank;
   if (rank == 0) return update;
-  Shape shape = update.shape();
+  Sizes shape = update.shape();
   shape.resize(rank);
   Values coordinates;
   for (int64_t axis = 0; axis < rank; ++axis) {

@@ -38,7 +38,7 @@ struct Sliding {
     return code == 0 ? Padding::same_upper : Padding::given;
   }
 
-  Window over(const Value& x, const Shape& size) const {
+  Window over(const Value& x, const Sizes& size) const {
     Window sized = window;
     sized.size = size;
     return complete_window(std::move(sized), x, padding);
@@ -125,7 +125,7 @@ OperatorImporter pooling(Value (*function)(const Value&, const Window&)) {
   enum { kWidth = 3, kHeight, kActivation };
   return [=](OperatorReader& node) -> Composite {
     const Sliding sliding = Sliding::read(node, kActivation);
-    const Shape size = {node.integer(kHeight), node.integer(kWidth)};
+    const Sizes size = {node.integer(kHeight), node.integer(kWidth)};
     return [=](const Arguments& in) {
       return sliding.activation(function(in[0], sliding.over(in[0], size)));
     };
