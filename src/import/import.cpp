@@ -17,14 +17,10 @@ struct Lookalike {
   std::string_view verdict;
 };
 
-constexpr std::string_view kWebPage = "it is a web page; download the raw file instead";
 constexpr std::string_view kPicture = "it is a picture, not a model";
 
 constexpr auto kLookalikes = std::to_array<Lookalike>({
     {0, "version https://git-lfs", "it is a Git LFS pointer; fetch the model with 'git lfs pull'"},
-    {0, "<!DOCTYPE", kWebPage},
-    {0, "<!doctype", kWebPage},
-    {0, "<html", kWebPage},
     {0, "PK\3\4", "it is a zip archive or a PyTorch checkpoint; unpack it or export it to ONNX"},
     {0, "\x80\2", "it is a PyTorch checkpoint; export it to ONNX"},
     {0, "\x1f\x8b", "it is compressed with gzip; unpack it"},
@@ -34,6 +30,12 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
     {0, "\x89PNG", kPicture},
     {0, "\xff\xd8\xff", kPicture},
 });
+
+/// Servers put blank lines or a byte-order mark before their error pages.
+bool is_markup(std::string_view content) {
+  const size_t start = content.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  return start != std::string_view::npos && content[start] == '<';
+}
 
 ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::path& path,
                                   size_t subgraph) {
@@ -47,6 +49,7 @@ ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::pat
               verdict);
     }
     if (armnn::is_model(content)) return armnn::import_model(bytes);
+    require(!is_markup(content), "it is a web page or other markup; download the raw file instead");
   }
   return onnx::import_model(bytes, path);
 }
