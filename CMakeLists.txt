@@ -22,7 +22,10 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+include(GNUInstallDirs)
+
 add_subdirectory(src)
+include(cmake/shared_library.cmake)
 if(TREADLE_BUILD_TOOL)
   add_subdirectory(cli)
 endif()

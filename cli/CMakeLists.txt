@@ -20,11 +20,17 @@ target_sources(treadle_tool PRIVATE ${PROJECT_SOURCE_DIR}/src/base/format.cpp)
 
 configure_file(ExecuteNetwork ${PROJECT_BINARY_DIR}/ExecuteNetwork COPYONLY)
 
+function(install_tool programs data)
+  install(TARGETS treadle_tool RUNTIME DESTINATION ${programs} ${ARGN})
+  install(PROGRAMS ExecuteNetwork DESTINATION ${programs} ${ARGN})
+  foreach(name IN ITEMS treadle ExecuteNetwork)
+    install(FILES completion.bash DESTINATION ${data}/bash-completion/completions RENAME ${name}
+      ${ARGN})
+  endforeach()
+endfunction()
+
+install_tool(${CMAKE_INSTALL_BINDIR} ${CMAKE_INSTALL_DATADIR})
 # A wheel carries the tool among its scripts, so that it lands on the environment's PATH.
 if(SKBUILD)
-  install(TARGETS treadle_tool RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
-  install(PROGRAMS ExecuteNetwork DESTINATION ${SKBUILD_SCRIPTS_DIR})
-else()
-  install(TARGETS treadle_tool)
-  install(PROGRAMS ExecuteNetwork TYPE BIN)
+  install_tool(${SKBUILD_SCRIPTS_DIR} ${SKBUILD_DATA_DIR}/share COMPONENT wheel EXCLUDE_FROM_ALL)
 endif()

@@ -20,6 +20,8 @@ list(REMOVE_ITEM nanobind_targets treadle_python)
 set_property(TARGET ${nanobind_targets} APPEND PROPERTY COMPILE_OPTIONS -w)
 
 target_link_libraries(treadle_python PRIVATE treadle::treadle)
+# So that it cannot clash with a libtreadle.so in the same process.
+target_link_options(treadle_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(treadle_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY treadle)
 
@@ -30,5 +32,5 @@ foreach(module IN LISTS modules)
 endforeach()
 
 if(SKBUILD)
-  install(TARGETS treadle_python LIBRARY DESTINATION treadle)
+  install(TARGETS treadle_python LIBRARY DESTINATION treadle COMPONENT wheel EXCLUDE_FROM_ALL)
 endif()

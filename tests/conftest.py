@@ -2,20 +2,40 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import onnx
 import pytest
 from onnx import parser
 
+ROOT = Path(__file__).resolve().parents[1]
+
 
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real models and inputs beside the checkout. Without it, a test is skipped."""
-    folder = Path(__file__).resolve().parents[2] / "shared"
+    folder = ROOT.parent / "shared"
     if not (folder / "models").is_dir():
         pytest.skip("needs the real models and inputs in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder of the demo's files: resnet18.onnx, labels.txt and cat.png."""
+    folder = tmp_path_factory.mktemp("demo")
+    subprocess.run([sys.executable, ROOT / "scripts" / "demo_files.py", folder], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """Where `cmake --install` has put build/test, or the build that TREADLE_BUILD_DIR names."""
+    prefix = tmp_path_factory.mktemp("prefix")
+    build = ROOT / os.environ.get("TREADLE_BUILD_DIR", "build/test")
+    subprocess.run(["cmake", "--install", build, "--prefix", prefix, "--strip"], check=True)
+    return prefix
 
 
 @pytest.fixture
