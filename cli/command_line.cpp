@@ -11,6 +11,7 @@
 #include "commands/commands.h"
 #include "execute_network/flags.h"
 #include "support/failure.h"
+#include "support/suggest.h"
 #include "treadle/treadle.h"
 
 namespace treadle::cli {
@@ -129,6 +130,13 @@ CLI::Option* add_json(CLI::App& app, bool& json) {
 void add_arguments(CLI::App& app, RunCommand& command) {
   add_model(app, command.model);
   add_inputs(app, command.inputs, command.pixels);
+  // So that the shell may expand "--input photos/*.jpg".
+  const auto append = [&](const std::vector<std::string>& files) {
+    command.inputs.insert(command.inputs.end(), files.begin(), files.end());
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "FILE", append, "More inputs. Many files, or a folder, give a line of JSON each")
+      ->option_text("...");
   app.add_option("--output", command.output, "Write all outputs to a .npz file")
       ->option_text("FILE");
   CLI::Option* top = app.add_option("--top", command.top, "Print the first output's best classes")
@@ -137,8 +145,12 @@ void add_arguments(CLI::App& app, RunCommand& command) {
   app.add_option("--labels", command.labels, "The classes' names for --top, one on each line")
       ->needs(top)
       ->option_text("FILE");
+  add_json(app, command.json);
   add_session_options(app, command.options);
-  app.footer("Example:\n  treadle run model.onnx --input cat.jpg --top 5 --labels labels.txt");
+  app.footer(
+      "Examples:\n  treadle run model.onnx --input cat.jpg --top 5 --labels labels.txt\n"
+      "  treadle run model.onnx --input ids=ids.npy --input mask=mask.npy --output out.npz\n"
+      "  treadle run model.onnx --input photos/ --top 1 >classes.jsonl");
 }
 
 void add_arguments(CLI::App& app, BenchCommand& command) {
@@ -176,9 +188,15 @@ void add_arguments(CLI::App& app, VerifyCommand& command) {
   app.footer("Example:\n  treadle verify model.onnx --backends opencl,cpu --input cat.jpg");
 }
 
-void add_arguments(CLI::App& app, InfoCommand& command) { add_model(app, command.model); }
+void add_arguments(CLI::App& app, InfoCommand& command) {
+  add_model(app, command.model);
+  app.footer("Example:\n  treadle info model.tflite");
+}
 
-void add_arguments(CLI::App& app, DevicesCommand& command) { add_json(app, command.json); }
+void add_arguments(CLI::App& app, DevicesCommand& command) {
+  add_json(app, command.json);
+  app.footer("Example:\n  treadle devices --json");
+}
 
 template <typename Command>
 void add_command(CLI::App& app, const std::string& name, const std::string& description) {
@@ -188,15 +206,31 @@ void add_command(CLI::App& app, const std::string& name, const std::string& desc
   subcommand->callback([command] { execute(*command); });
 }
 
+std::string suggest_flag(const CLI::App& command) {
+  std::vector<std::string> known;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  const std::vector<std::string> unknown = command.remaining();
+  return unknown.empty() ? "" : suggestion(unknown[0].substr(0, unknown[0].find('=')), known);
+}
+
+std::string suggest_command(const CLI::App& app, const std::string& word) {
+  std::vector<std::string> known;
+  for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+  return suggestion(word, known);
+}
+
 std::string explain(const CLI::App& app, const CLI::ParseError& error) {
   if (!app.get_subcommands().empty()) {
-    const std::string& command = app.get_subcommands().front()->get_name();
-    return std::string(error.what()) + "; see 'treadle " + command + " --help'";
+    const CLI::App& command = *app.get_subcommands().front();
+    return error.what() + suggest_flag(command) + "; see 'treadle " + command.get_name() +
+           " --help'";
   }
   const std::vector<std::string> unknown = app.remaining();
-  const std::string cause =
-      unknown.empty() ? "a command is needed" : "'" + unknown.front() + "' is not a command";
-  return cause + "; see 'treadle --help'";
+  if (unknown.empty()) return "a command is needed; see 'treadle --help'";
+  return fmt::format("'{}' is not a command{}; see 'treadle --help'", unknown.front(),
+                     suggest_command(app, unknown.front()));
 }
 
 }  // namespace
@@ -205,6 +239,9 @@ void execute_command_line(std::span<char*> arguments) {
   CLI::App app("Runs neural networks on OpenCL GPUs and on the CPU.", "treadle");
   app.set_version_flag("--version", "treadle " + std::string(version()), "Print the version");
   app.require_subcommand(1);
+  app.footer(
+      "Examples:\n  treadle run model.onnx --input cat.jpg --top 5 --labels labels.txt\n"
+      "  treadle bench model.tflite --backends opencl\n  treadle run --help");
   add_command<RunCommand>(app, "run", "Run a model on arrays or pictures");
   add_command<BenchCommand>(app, "bench", "Time a model, from host memory to host memory");
   add_command<PlanCommand>(app, "plan", "Show where each node runs, and why");

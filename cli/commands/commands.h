@@ -18,6 +18,7 @@ struct RunCommand {
   std::optional<std::string> output;
   std::optional<int> top;
   std::optional<std::string> labels;
+  bool json = false;
 };
 
 struct BenchCommand {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <fstream>
 
+#include "support/progress.h"
 #include "tensors/input_files.h"
 #include "tensors/random_inputs.h"
 #include "treadle/session.h"
@@ -17,7 +18,7 @@ constexpr double kWarmUpMs = 100;
 
 // Without --runs, timing goes on until both of these are reached.
 constexpr double kDefaultDurationMs = 2000;
-constexpr std::size_t kLeastDefaultRuns = 5;
+constexpr double kLeastDefaultRuns = 5;
 
 constexpr std::size_t kMostProfiledRuns = 15;
 
@@ -56,11 +57,12 @@ std::vector<double> time_runs(Execution& execution, std::optional<int> runs) {
   for (const Stopwatch warm_up; warm_up.milliseconds() < kWarmUpMs;) execution.run();
 
   std::vector<double> times;
-  const auto enough = [&, total = Stopwatch()] {
-    if (runs) return std::ssize(times) >= *runs;
-    return times.size() >= kLeastDefaultRuns && total.milliseconds() >= kDefaultDurationMs;
+  const auto fraction_done = [&, total = Stopwatch()] {
+    const auto count = static_cast<double>(times.size());
+    if (runs) return count / *runs;
+    return std::min(count / kLeastDefaultRuns, total.milliseconds() / kDefaultDurationMs);
   };
-  while (!enough()) {
+  for (Progress progress("timing"); fraction_done() < 1; progress.show(fraction_done())) {
     const Stopwatch one_run;
     execution.run();
     times.push_back(one_run.milliseconds());

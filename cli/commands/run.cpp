@@ -1,20 +1,21 @@
-// `treadle run`: computes a model's outputs once, and prints or saves them.
+// `treadle run`: computes a model's outputs for one set of inputs or for many.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
-#include <span>
+#include <cstdio>
 
 #include "commands/commands.h"
-#include "formats/labels.h"
+#include "formats/json_line.h"
 #include "formats/npz.h"
 #include "support/failure.h"
 #include "support/files.h"
+#include "support/progress.h"
 #include "support/table.h"
+#include "tensors/classes.h"
 #include "tensors/describe.h"
 #include "tensors/elements.h"
 #include "tensors/input_files.h"
+#include "tensors/input_series.h"
 #include "treadle/session.h"
 
 namespace treadle::cli {
@@ -40,59 +41,96 @@ void print_previews(const NamedTensors& outputs) {
   table.print();
 }
 
-// The size of the last axis that is not 1, since classifiers end in [N, C] or in [N, C, 1, 1].
-std::size_t class_count(const Shape& shape) {
-  const auto axis = std::find_if(shape.rbegin(), shape.rend(), [](auto size) { return size != 1; });
-  return axis == shape.rend() ? 1 : *axis;
-}
-
-// Highest first, ties by index, and NaN last.
-std::vector<std::size_t> best_indices(std::span<const double> scores, std::size_t count) {
-  std::vector<std::size_t> indices(scores.size());
-  std::iota(indices.begin(), indices.end(), 0);
-  std::ranges::stable_sort(indices, [&](std::size_t a, std::size_t b) {
-    return scores[a] > scores[b] || (std::isnan(scores[b]) && !std::isnan(scores[a]));
-  });
-  indices.resize(std::min(count, indices.size()));
-  return indices;
-}
-
-void print_top(const Tensor& output, std::size_t count, const std::optional<std::string>& path) {
-  if (output.size() == 0) fail("the first output is empty, so it has no best classes");
-  const std::size_t classes = class_count(output.shape());
-  std::vector<std::string> labels(classes);
-  if (path) labels = parse_file(*path, [&](auto bytes) { return parse_labels(bytes, classes); });
-
-  const std::vector<double> all_scores = elements(output);
-  for (std::size_t start = 0; start < all_scores.size(); start += classes) {
-    const auto scores = std::span(all_scores).subspan(start, classes);
+void print_classes(const std::vector<RankedClass>& classes, DataType dtype) {
+  for (auto best = classes.begin(); best != classes.end();) {
+    if (best->row > 0) fmt::print("\n");
     Table table("lrl");
-    for (const std::size_t index : best_indices(scores, count)) {
-      table.add(
-          {format_value(scores[index], output.dtype()), fmt::to_string(index), labels[index]});
+    for (const std::size_t row = best->row; best != classes.end() && best->row == row; ++best) {
+      table.add({format_value(best->score, dtype), fmt::to_string(best->index), best->label});
     }
-    if (start > 0) fmt::print("\n");
     table.print();
   }
 }
 
+class ModelRunner {
+ public:
+  explicit ModelRunner(const RunCommand& command)
+      : command_(command),
+        model_(Model::load(command.model)),
+        series_(find_series(command.inputs, model_.inputs())),
+        ranker_(command.top.value_or(0), command.labels) {}
+
+  void run() { series_.is_many ? run_each() : run_once(); }
+
+ private:
+  void run_once() {
+    const NamedTensors inputs = read(command_.inputs);
+    const NamedTensors outputs = Session(model_, command_.options).run(inputs);
+    if (command_.output) write_file(*command_.output, serialize_npz(outputs));
+    if (command_.json) {
+      const auto file = series_.files.empty() ? std::nullopt : std::optional(series_.files.front());
+      fmt::print("{}", result_line(file, outputs));
+    } else if (command_.top) {
+      print_classes(ranker_.rank(outputs.at(0)), outputs.at(0).dtype());
+    } else {
+      print_previews(outputs);
+    }
+  }
+
+  void run_each() {
+    if (command_.output)
+      throw UsageError("--output saves one run; redirect the JSON lines of many");
+    const Session session(model_, command_.options);
+    const std::size_t count = series_.files.size();
+    std::size_t failures = 0;
+    Progress progress("running");
+    for (std::size_t done = 0; const std::string& file : series_.files) {
+      std::string error;
+      const std::optional<NamedTensors> outputs = try_run(session, file, error);
+      if (!outputs) ++failures;
+      const std::string line = outputs ? result_line(file, *outputs) : error_line(file, error);
+      progress.clear();
+      fmt::print("{}", line);
+      if (std::fflush(stdout) != 0) fail("cannot write to standard output");
+      progress.show(static_cast<double>(++done) / static_cast<double>(count));
+    }
+    if (failures > 0) fail("{} of {} inputs failed; their lines say why", failures, count);
+  }
+
+  /// One bad file must not cost the results of the others.
+  std::optional<NamedTensors> try_run(const Session& session, const std::string& file,
+                                      std::string& error) const {
+    try {
+      session.reset_state();  // So that no result depends on the files before it.
+      return session.run(read(series_.words_with(file)));
+    } catch (const std::runtime_error& failure) {
+      error = failure.what();
+      return std::nullopt;
+    }
+  }
+
+  NamedTensors read(const std::vector<std::string>& words) const {
+    NamedTensors inputs = read_inputs(words, model_.inputs(), command_.pixels);
+    for (const TensorInfo& input : model_.inputs()) {
+      if (inputs.find(input.name) != nullptr) continue;
+      fail("{} is missing; give it with --input {}=FILE", describe(input), input.name);
+    }
+    return inputs;
+  }
+
+  std::string result_line(const std::optional<std::string>& file, const NamedTensors& outputs) {
+    if (!command_.top) return outputs_line(file, outputs);
+    return classes_line(file, ranker_.rank(outputs.at(0)), outputs.at(0).dtype());
+  }
+
+  const RunCommand& command_;
+  Model model_;
+  InputSeries series_;
+  Ranker ranker_;
+};
+
 }  // namespace
 
-void execute(const RunCommand& command) {
-  const Model model = Model::load(command.model);
-  const NamedTensors inputs = read_inputs(command.inputs, model.inputs(), command.pixels);
-  for (const TensorInfo& input : model.inputs()) {
-    if (inputs.find(input.name) != nullptr) continue;
-    fail("{} is missing; give it with --input {}=FILE", describe(input), input.name);
-  }
-
-  const NamedTensors outputs = Session(model, command.options).run(inputs);
-  if (command.output) write_file(*command.output, serialize_npz(outputs));
-  if (command.top) {
-    print_top(outputs.at(0), *command.top, command.labels);
-  } else {
-    print_previews(outputs);
-  }
-}
+void execute(const RunCommand& command) { ModelRunner(command).run(); }
 
 }  // namespace treadle::cli

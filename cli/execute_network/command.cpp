@@ -35,11 +35,16 @@ Inference timed_run(const Session& session, const NamedTensors& inputs) {
   return {std::move(outputs), time.count()};
 }
 
+Model load_graph(const ExecuteNetworkCommand& command) {
+  const Model model = Model::load(command.model);
+  return command.subgraph == 0 ? model : model.subgraph(command.subgraph);
+}
+
 class NetworkRunner {
  public:
   explicit NetworkRunner(const ExecuteNetworkCommand& command)
       : command_(command),
-        model_(Model::load(command.model)),
+        model_(load_graph(command)),
         outputs_(in_order(model_.outputs(), command.output_names, "output")),
         input_sets_(read_input_sets(command, model_)) {
     require_sets("-w", command.output_files);

@@ -11,6 +11,7 @@ namespace treadle::cli {
 
 struct ExecuteNetworkCommand {
   std::string model;
+  int subgraph = 0;
   Options options;
 
   /// Each fixes the order that the lists below are in. Left empty, it is the model's.

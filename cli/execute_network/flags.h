@@ -3,7 +3,6 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -38,6 +37,7 @@ inline void add_run_flags(CLI::App& app, ExecuteNetworkCommand& command) {
         ->check(CLI::Range(1.0 * least, 1e9))
         ->option_text("N");
   };
+  add_number("-x,--subgraph-number", command.subgraph, 0, "Which graph of a TFLite file to run");
   add_number("-I,--iterations", command.iterations, 1, "Run so many times");
   add_number("-r,--threshold-time", command.threshold_ms, 0, "Fail if a run takes more ms");
   app.add_flag("-n,--concurrent", command.concurrent, "Run the iterations at the same time");
@@ -97,16 +97,11 @@ inline void add_needless_flags(CLI::App& app) {
   for (const char* flag : {"-f,--model-format", "-y,--input-type", "-z,--output-type"}) {
     app.add_option(flag)->type_name("TEXT")->group("");
   }
-  const auto only = [&](const std::string& flags, const std::set<std::string>& values,
-                        const std::string& advice) {
-    const auto check = [=](const std::string& value) {
-      if (!values.contains(value)) refuse(flags + " " + value, advice);
-    };
-    app.add_option_function<std::string>(flags, check)->group("");
+  const auto check_executor = [](const std::string& value) {
+    if (value == "parser" || value == "delegate" || value == "opaquedelegate") return;
+    refuse("-T,--tflite-executor " + value, "use '-c CpuRef' for plain kernels");
   };
-  only("-T,--tflite-executor", {"parser", "delegate", "opaquedelegate"},
-       "use '-c CpuRef' for plain kernels");
-  only("-x,--subgraph-number", {"0"}, "it runs a model's first subgraph");
+  app.add_option_function<std::string>("-T,--tflite-executor", check_executor)->group("");
 }
 
 inline void add_refused_flags(CLI::App& app) {

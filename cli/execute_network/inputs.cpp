@@ -12,6 +12,7 @@
 #include "support/text.h"
 #include "tensors/describe.h"
 #include "tensors/elements.h"
+#include "tensors/input_names.h"
 
 namespace treadle::cli {
 namespace {
@@ -106,8 +107,7 @@ std::vector<TensorInfo> in_order(const std::vector<TensorInfo>& all,
   std::vector<TensorInfo> chosen;
   for (const std::string& name : names) {
     const auto found = std::ranges::find(all, trim(name), &TensorInfo::name);
-    if (found == all.end())
-      fail("the model has no {} '{}'; it has {}", kind, name, list_names(all));
+    if (found == all.end()) fail_unknown(kind, name, all);
     chosen.push_back(*found);
   }
   return names.empty() ? all : chosen;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/failure.h"
+#include "support/suggest.h"
 #include "tensors/describe.h"
 
 namespace treadle::cli {
@@ -28,9 +29,16 @@ std::vector<Assignment> match_inputs(const std::vector<std::string>& words,
   return matches;
 }
 
+void fail_unknown(std::string_view kind, std::string_view name,
+                  const std::vector<TensorInfo>& all) {
+  std::vector<std::string> known(all.size());
+  std::ranges::transform(all, known.begin(), &TensorInfo::name);
+  fail("the model has no {} '{}'{}; it has {}", kind, name, suggestion(name, known),
+       list_names(all));
+}
+
 void fail_unknown_input(std::string_view word, const std::vector<TensorInfo>& inputs) {
-  fail("the model has no input '{}'; it has {}", word.substr(0, word.find('=')),
-       list_names(inputs));
+  fail_unknown("input", word.substr(0, word.find('=')), inputs);
 }
 
 const TensorInfo& next_input(const NamedTensors& tensors, const std::vector<TensorInfo>& inputs) {

@@ -19,7 +19,11 @@ struct Assignment {
 std::vector<Assignment> match_inputs(const std::vector<std::string>& words,
                                      const std::vector<TensorInfo>& inputs);
 
-/// Throws a message that lists the inputs which there are.
+/// Throws a message that lists the names which there are. `kind` is "input" or "output".
+[[noreturn]] void fail_unknown(std::string_view kind, std::string_view name,
+                               const std::vector<TensorInfo>& all);
+
+/// The same for a "NAME=VALUE" word.
 [[noreturn]] void fail_unknown_input(std::string_view word, const std::vector<TensorInfo>& inputs);
 
 /// The first input that `tensors` lacks, which is where a value without a name goes.

@@ -27,10 +27,21 @@ def test_the_manual_has_every_flag(tool, command):
 
 
 @pytest.mark.parametrize(
+    "command", ["", "run", "bench", "plan", "verify", "info", "devices", "execute-network"]
+)
+def test_the_help_ends_with_examples(tool, command):
+    last_part = tool.output(*command.split(), "--help").strip().split("\n\n")[-1].strip()
+    assert re.match(r"Examples?:\n  (treadle|ExecuteNetwork) ", last_part)
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("", "a command is needed"),
         ("walk", "'walk' is not a command"),
+        ("bnech m", "'bnech' is not a command (did you mean 'bench'?)"),
+        ("run m --fastmath", "(did you mean '--fast-math'?)"),
+        ("plan m --backend=cpu", "(did you mean '--backends'?)"),
         ("run", "MODEL is required"),
         ("run m --fast", "--fast"),
         ("run m --top 0", "--top: '0' is not a positive number"),

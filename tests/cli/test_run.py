@@ -59,7 +59,7 @@ def test_each_output_is_previewed(tool, model, backends):
         ("c=a.npy", "the model has no input 'c'; it has 'a', 'b'"),
         ("other.npz", "other.npz: it holds 'c', 'd', but nothing for input 'a'"),
         ("absent.npy", "cannot read absent.npy: No such file or directory"),
-        (".", "cannot read .: Is a directory"),
+        ("A=a.npy", "the model has no input 'A' (did you mean 'a'?)"),
     ],
 )
 def test_inputs_that_do_not_match_are_refused(tool, model, files, message):

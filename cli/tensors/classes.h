@@ -1,0 +1,34 @@
+// Reading a classifier's output: its best classes and their names.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "treadle/tensor.h"
+
+namespace treadle::cli {
+
+struct RankedClass {
+  std::size_t row;  ///< Of the batch.
+  std::size_t index;
+  double score;
+  std::string label;
+};
+
+class Ranker {
+ public:
+  Ranker(std::size_t count, std::optional<std::string> labels_path)
+      : count_(count), labels_path_(std::move(labels_path)) {}
+
+  /// The best of each row in turn: the highest first, ties by index, and NaN last.
+  std::vector<RankedClass> rank(const Tensor& output);
+
+ private:
+  std::size_t count_;
+  std::optional<std::string> labels_path_;
+  std::vector<std::string> labels_;  ///< For the last number of classes.
+};
+
+}  // namespace treadle::cli
