@@ -41,14 +41,18 @@ nb::list describe_tensors(const std::vector<TensorInfo>& infos) {
   return rows;
 }
 
-Session from_path(const nb::bytes& path, const Options& options) {
-  const std::string name(path.c_str(), path.size());
-  return without_gil([&] { return Session(Model::load(name), options); });
+Session open(const Model& model, const Options& options, std::size_t subgraph) {
+  return Session(subgraph == 0 ? model : model.subgraph(subgraph), options);
 }
 
-Session from_memory(const InputArray& bytes, const Options& options) {
+Session from_path(const nb::bytes& path, const Options& options, std::size_t subgraph) {
+  const std::string name(path.c_str(), path.size());
+  return without_gil([&] { return open(Model::load(name), options, subgraph); });
+}
+
+Session from_memory(const InputArray& bytes, const Options& options, std::size_t subgraph) {
   const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.nbytes());
-  return Session(Model::load(contents), options);
+  return open(Model::load(contents), options, subgraph);
 }
 
 NamedTensors to_tensors(const nb::dict& values) {

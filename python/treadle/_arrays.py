@@ -1,5 +1,6 @@
 """Turning what the caller gives into arrays that the extension can read."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -10,7 +11,7 @@ from treadle import _native
 from treadle._native import DeviceTensor, Error
 
 Array: TypeAlias = npt.NDArray[Any]
-Inputs: TypeAlias = Mapping[str, npt.ArrayLike | DeviceTensor]
+Inputs: TypeAlias = Mapping[str, object]
 
 
 def is_dense(array: Array) -> bool:
@@ -36,11 +37,28 @@ def dense_inputs(session: _native.Session, inputs: Inputs) -> dict[str, Array | 
     }
 
 
-def _dense(session: _native.Session, name: str, value: npt.ArrayLike) -> Array:
+def shared_array(value: Any) -> Array | None:
+    """An array over the value's own memory, if it offers that by DLPack or the buffer protocol."""
+    if isinstance(value, np.ndarray):
+        return value
+    # Each fails in its own way: for another device's memory, or a type that NumPy lacks.
+    with contextlib.suppress(BufferError, RuntimeError, TypeError, ValueError):
+        return (
+            np.from_dlpack(value) if hasattr(value, "__dlpack__") else np.asarray(memoryview(value))
+        )
+    return None
+
+
+def as_array(name: str, value: object) -> Array:
+    shared = shared_array(value)
     try:
-        array = np.asarray(value)
+        return np.asarray(value) if shared is None else shared
     except (TypeError, ValueError, RuntimeError) as error:
         raise Error(f"input '{name}' is not an array: {error}") from error
+
+
+def _dense(session: _native.Session, name: str, value: object) -> Array:
+    array = as_array(name, value)
     if not is_numeric(array):
         expected = next((info[1] for info in session.inputs() if info[0] == name), "numeric")
         raise Error(f"input '{name}' must be {expected}, not {array.dtype}")

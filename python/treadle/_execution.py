@@ -4,10 +4,8 @@ import threading
 from collections.abc import Sequence
 from types import TracebackType
 
-import numpy as np
-
 from treadle import _native
-from treadle._arrays import Array, Inputs, dense_inputs, is_dense, is_numeric
+from treadle._arrays import Array, Inputs, dense_inputs, is_dense, is_numeric, shared_array
 from treadle._native import DeviceTensor, Error
 
 
@@ -40,18 +38,22 @@ class Execution:
         self._output_names = [info[0] for info in session.outputs()]
         self._turn = _OneAtATime()
 
-    def bind(self, name: str, tensor: Array | DeviceTensor) -> None:
+    def bind(self, name: str, tensor: object) -> None:
         """Makes runs read that input from `tensor`, or write that output to the start of it."""
         _require_name(name)
-        if isinstance(tensor, np.ndarray):
-            if not (is_numeric(tensor) and is_dense(tensor)):
-                raise Error(f"the array for '{name}' must be numeric and contiguous to be bound")
-            if name not in self._input_names and not tensor.flags.writeable:
-                raise Error(f"the array for '{name}' is read-only")
-        elif not isinstance(tensor, DeviceTensor):
-            raise Error(f"'{name}' needs an array or a DeviceTensor, not {type(tensor).__name__}")
+        memory = tensor if isinstance(tensor, DeviceTensor) else self._bindable(name, tensor)
         with self._turn:
-            self._native.bind(name, tensor)
+            self._native.bind(name, memory)
+
+    def _bindable(self, name: str, tensor: object) -> Array:
+        array = shared_array(tensor)
+        if array is None:
+            raise Error(f"'{name}' needs an array or a DeviceTensor, not {type(tensor).__name__}")
+        if not (is_numeric(array) and is_dense(array)):
+            raise Error(f"the array for '{name}' must be numeric and contiguous to be bound")
+        if name not in self._input_names and not array.flags.writeable:
+            raise Error(f"the array for '{name}' is read-only")
+        return array
 
     def allocate(self, name: str, shape: Sequence[int] | None = None) -> Array:
         """Binds a new array that the devices read and write directly, and returns it."""

@@ -1,18 +1,17 @@
 """A model made ready to run."""
 
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 
-from treadle import _native
 from treadle._arrays import Array, Inputs, dense_inputs, require_names
 from treadle._execution import Execution
 from treadle._native import Error
 from treadle._options import Options, native_options
+from treadle._source import ModelArgument, Source, find_source
 
 
 @dataclass(frozen=True)
@@ -32,12 +31,8 @@ class TensorInfo:
 class Session:
     """Runs one model. Any number of threads may call it at once."""
 
-    def __init__(
-        self,
-        model: str | os.PathLike[str] | bytes | bytearray | memoryview,
-        **options: Unpack[Options],
-    ) -> None:
-        """Loads a model from a path, or from the contents of a model file.
+    def __init__(self, model: ModelArgument, **options: Unpack[Options]) -> None:
+        """Loads a model from a path, from "hf://owner/name/file", or from a file's contents.
 
         Args:
             model: A file must not be changed in place while the session lives; bytes are copied.
@@ -57,7 +52,25 @@ class Session:
             backend_options: For each backend, the names and values of its own options.
             memory_limit: In bytes, for the tensors of a run. By default, the machine's memory.
         """
-        self._native = _load(model, native_options(options))
+        self._load(find_source(model), options, subgraph=0)
+
+    @classmethod
+    def _open(cls, source: Source, options: Options, subgraph: int = 0) -> Self:
+        session = cls.__new__(cls)
+        session._load(source, options, subgraph)
+        return session
+
+    def _load(self, source: Source, options: Options, subgraph: int) -> None:
+        self._native = source.load(native_options(options), subgraph)
+        self._source, self._options, self._subgraph = source, options, subgraph
+
+    def __getstate__(self) -> tuple[bytes | str, Options, int]:
+        """The model and the options. A copy compiles for its own machine, and has no state yet."""
+        return self._source.portable(), self._options, self._subgraph
+
+    def __setstate__(self, state: tuple[bytes | str, Options, int]) -> None:
+        model, options, subgraph = state
+        self._load(find_source(model), options, subgraph)
 
     @property
     def inputs(self) -> list[TensorInfo]:
@@ -104,17 +117,6 @@ class Session:
         """Where and how each node runs, for the last shapes used, or else the declared ones."""
         plan: dict[str, Any] = json.loads(self._native.plan_json())
         return plan
-
-
-def _load(model: object, options: _native.Options) -> _native.Session:
-    if isinstance(model, str | os.PathLike):
-        path = os.fsencode(model)
-        if b"\0" in path:
-            raise Error(f"the path {model!r} has a null character")
-        return _native.Session.from_path(path, options)
-    if isinstance(model, bytes | bytearray | memoryview):
-        return _native.Session.from_memory(np.ascontiguousarray(memoryview(model)), options)
-    raise Error(f"the model must be a path or bytes, not {type(model).__name__}")
 
 
 def _describe(rows: Sequence[tuple[str, str, Any, Any, Any]]) -> list[TensorInfo]:

@@ -90,3 +90,35 @@ def test_a_wrong_array_is_explained(value, words):
     with pytest.raises(treadle.Error) as raised:
         transposer(np.float32, 2).run({"x": value})
     assert all(word in str(raised.value) for word in words), raised.value
+
+
+class Lender:
+    """Offers an array by DLPack alone, as other frameworks' tensors do."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+each_protocol = pytest.mark.parametrize("lend", [Lender, memoryview, np.ctypeslib.as_ctypes])
+
+
+@each_protocol
+def test_foreign_memory_is_read_in_place(lend):
+    session, array = transposer(np.float32, 2), np.arange(1e6, dtype=np.float32).reshape(-1, 500)
+    tracemalloc.start()
+    output = session.run({"x": lend(array)})["y"]
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < array.nbytes / 10
+    assert_array_equal(output, array.T)
+
+
+@each_protocol
+def test_foreign_memory_can_be_bound(lend):
+    execution = transposer(np.float32, 2).execution()
+    given, result = np.zeros_like(MATRIX), np.zeros((4, 3), np.float32)
+    execution.bind("x", lend(given))
+    execution.bind("y", lend(result))
+    given[:] = MATRIX
+    execution.run()
+    assert_array_equal(result, MATRIX.T)

@@ -1,0 +1,1 @@
+"""Other runtimes' Python interfaces, on top of treadle.Session."""

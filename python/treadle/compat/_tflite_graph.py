@@ -1,0 +1,152 @@
+"""One subgraph of a TFLite model as an Interpreter shows it: tensors by index, with contents."""
+
+import contextlib
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from treadle import Error, Session, TensorInfo
+from treadle._arrays import Array, as_array
+from treadle._options import Options
+from treadle._source import MemorySource, Source
+from treadle.compat._errors import ArgumentError
+from treadle.compat._tflite_file import StoredTensor, TfliteFile
+
+
+class Graph:
+    def __init__(self, source: Source, options: Options, subgraph: int) -> None:
+        self._session = Session._open(source, options, subgraph)
+        inputs, outputs = TfliteFile(source.contents()).ends(subgraph)
+        self.inputs = [tensor.index for tensor in inputs]
+        self.outputs = [tensor.index for tensor in outputs]
+        self._stored = {tensor.index: tensor for tensor in outputs + inputs}
+        infos = self._session.outputs + self._session.inputs
+        self._infos = dict(zip(self.outputs + self.inputs, infos, strict=True))
+        self._output_names = [info.name for info in self._session.outputs]
+
+        self._arrays = {index: self._zeros(index) for index in self.inputs}
+        self._accepted = {tensor.index: tensor.signature for tensor in inputs}
+        self._is_allocated = False
+
+    def details(self, index: int) -> dict[str, Any]:
+        info, stored = self._infos[index], self._stored[index]
+        shape = self._shape(index)
+        has_free_axes = -1 in stored.signature
+        return {
+            "name": info.name,
+            "index": index,
+            "shape": np.array(shape, np.int32),
+            "shape_signature": np.array(stored.signature if has_free_axes else shape, np.int32),
+            "dtype": info.dtype.type,
+            "quantization": (info.scale or 0.0, info.zero_point or 0),
+            "quantization_parameters": _quantization(info),
+            "sparsity_parameters": {},
+        }
+
+    def array(self, index: int) -> Array:
+        """The tensor's own memory."""
+        if index not in self._infos:
+            raise ArgumentError(
+                f"tensor {index} is neither an input ({self.inputs}) nor an output "
+                f"({self.outputs}); treadle.Session.observe shows the others"
+            )
+        if index not in self._arrays:
+            self._arrays[index] = self._zeros(index, self._shape(index))
+        return self._arrays[index]
+
+    def assign(self, index: int, value: object) -> None:
+        target = self.array(index)
+        name = self._infos[index].name
+        given = as_array(name, value)
+        if (given.dtype.name, given.shape) != (target.dtype.name, target.shape):
+            raise ArgumentError(
+                f"tensor {index} ('{name}') must be {target.dtype} {list(target.shape)}, "
+                f"not {given.dtype} {list(given.shape)}"
+            )
+        target[...] = given
+
+    def resize(self, index: int, sizes: Sequence[int], strict: bool) -> None:
+        if index not in self.inputs:
+            raise ArgumentError(f"tensor {index} is not among the inputs, {self.inputs}")
+        shape, signature = tuple(map(int, sizes)), self._stored[index].signature
+        if len(shape) != len(signature) or min(shape, default=0) < 0:
+            raise ArgumentError(f"input {index} needs {len(signature)} sizes, not {list(shape)}")
+        if strict and not _fits(shape, signature):
+            raise ArgumentError(f"only the free axes of {list(signature)} can be resized strictly")
+        if shape != self._arrays[index].shape:
+            self._arrays = {kept: self._arrays[kept] for kept in self.inputs}
+            self._arrays[index] = self._zeros(index, shape)
+            self._is_allocated = False
+
+    def allocate(self) -> None:
+        if self._is_allocated:
+            return
+        if not all(_fits(self._arrays[i].shape, sizes) for i, sizes in self._accepted.items()):
+            self._declare_present_shapes()
+        self._session.prepare({name: array.shape for name, array in self._feed().items()})
+        self._is_allocated = True
+
+    def invoke(self) -> None:
+        self.allocate()
+        results = self._session.run(self._feed())
+        self._arrays.update(self._by_index(results))
+
+    def reset_variables(self) -> None:
+        self._session.reset_state()
+
+    def _feed(self) -> dict[str, Array]:
+        return {self._infos[index].name: self._arrays[index] for index in self.inputs}
+
+    def _by_index(self, results: dict[str, Any]) -> dict[int, Array]:
+        pairs = zip(self.outputs, self._output_names, strict=True)
+        return {index: results[name] for index, name in pairs if index not in self.inputs}
+
+    def _zeros(self, index: int, shape: Sequence[int] | None = None) -> Array:
+        sizes = self._stored[index].shape if shape is None else shape
+        return np.zeros(sizes, self._infos[index].dtype)
+
+    def _shape(self, index: int) -> tuple[int, ...]:
+        stored = self._stored[index].shape
+        is_resized = any(self._arrays[i].shape != self._stored[i].shape for i in self.inputs)
+        # Files leave out the shapes of custom operators' results.
+        if index not in self._arrays and self._is_allocated and (is_resized or not stored):
+            self._find_output_shapes()
+        return self._arrays[index].shape if index in self._arrays else stored
+
+    def _find_output_shapes(self) -> None:
+        """By a run with variables of its own. If that fails, they wait for a real run's inputs."""
+        with contextlib.suppress(Error):
+            results = self._by_index(self._session.execution().run(self._feed()))
+            self._arrays.update({index: np.zeros_like(array) for index, array in results.items()})
+
+    def _declare_present_shapes(self) -> None:
+        """TFLite resizes even a fixed axis. A Session needs a copy of the file that says so."""
+        contents = bytearray(self._session._source.contents())
+        accepted = {}
+        for index, signature in self._accepted.items():
+            pairs = zip(signature, self._arrays[index].shape, strict=True)
+            accepted[index] = tuple(-1 if old == -1 else new for old, new in pairs)
+            _write_signature(contents, self._stored[index], accepted[index])
+        source = MemorySource(bytes(contents))
+        self._session = Session._open(source, self._session._options, self._session._subgraph)
+        self._accepted = accepted
+
+
+def _fits(shape: Sequence[int], signature: Sequence[int]) -> bool:
+    return all(wanted in (size, -1) for size, wanted in zip(shape, signature, strict=True))
+
+
+def _write_signature(contents: bytearray, tensor: StoredTensor, sizes: Sequence[int]) -> None:
+    struct.pack_into(f"<{len(sizes)}i", contents, tensor.signature_position, *sizes)
+
+
+def _quantization(info: TensorInfo) -> dict[str, Any]:
+    is_quantised = info.scale is not None
+    return {
+        "scales": np.array([info.scale] if is_quantised else [], np.float32),
+        "zero_points": np.array([info.zero_point] if is_quantised else [], np.int32),
+        "quantized_dimension": 0,
+        "block_size": 0,
+    }

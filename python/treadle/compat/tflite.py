@@ -1,0 +1,155 @@
+"""The TFLite Interpreter's interface: `import treadle.compat.tflite as tflite`."""
+
+import enum
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from treadle._arrays import Array, as_array
+from treadle._options import Options
+from treadle._source import ModelArgument, find_source
+from treadle.compat._errors import ArgumentError
+from treadle.compat._tflite_file import Signature, TfliteFile
+from treadle.compat._tflite_graph import Graph
+
+__all__ = ["Delegate", "Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
+
+# The switches of Arm NN's delegate that treadle has too.
+_DELEGATE_SWITCHES = {"enable-fast-math": "fast_math", "reduce-fp32-to-fp16": "fp16"}
+
+
+class OpResolverType(enum.Enum):
+    AUTO = 0
+    BUILTIN = 1
+    BUILTIN_REF = 2
+    BUILTIN_WITHOUT_DEFAULT_DELEGATES = 3
+
+
+@dataclass(frozen=True)
+class Delegate:
+    """What `load_delegate` returns."""
+
+    _keywords: Options
+
+
+def load_delegate(
+    library: str | os.PathLike[str], options: Mapping[str, object] | None = None
+) -> Delegate:
+    """Loads nothing, since treadle finds the GPU itself. Arm NN's options carry over."""
+    if "edgetpu" in os.fspath(library):
+        raise ArgumentError("treadle cannot use an Edge TPU; leave its delegate out")
+    keywords: Any = {}
+    for name, value in (options or {}).items():
+        if name == "backends":
+            keywords["backends"] = [backend.strip() for backend in str(value).split(",")]
+        elif name in _DELEGATE_SWITCHES:
+            keywords[_DELEGATE_SWITCHES[name]] = str(value).lower() in ("1", "true")
+    return Delegate(keywords)
+
+
+class SignatureRunner:
+    """Runs one signature on arrays by name. `Interpreter.get_signature_runner` makes one."""
+
+    def __init__(self, graph: Graph, signature: Signature) -> None:
+        self._graph = graph
+        self._inputs, self._outputs = signature.inputs, signature.outputs
+
+    def __call__(self, **inputs: object) -> dict[str, Array]:
+        if inputs.keys() != self._inputs.keys():
+            raise ArgumentError(f"the inputs are {list(self._inputs)}, not {list(inputs)}")
+        for name, value in inputs.items():
+            array = as_array(name, value)
+            self._graph.resize(self._inputs[name], array.shape, strict=False)
+            self._graph.assign(self._inputs[name], array)
+        self._graph.invoke()
+        return {name: self._graph.array(index).copy() for name, index in self._outputs.items()}
+
+    def get_input_details(self) -> dict[str, dict[str, Any]]:
+        return {name: self._graph.details(index) for name, index in self._inputs.items()}
+
+    def get_output_details(self) -> dict[str, dict[str, Any]]:
+        return {name: self._graph.details(index) for name, index in self._outputs.items()}
+
+
+class Interpreter:
+    """Runs one model, for one thread. Further keywords are the options of treadle.Session."""
+
+    def __init__(
+        self,
+        model_path: ModelArgument | None = None,
+        model_content: ModelArgument | None = None,
+        experimental_delegates: Sequence[Delegate] | None = None,
+        num_threads: int | None = None,
+        experimental_op_resolver_type: OpResolverType = OpResolverType.AUTO,
+        **options: Unpack[Options],
+    ) -> None:
+        if (model_path is None) == (model_content is None):
+            raise ArgumentError("give either model_path or model_content")
+        self._options: Options = {"threads": None if num_threads == -1 else num_threads}
+        if experimental_op_resolver_type == OpResolverType.BUILTIN_REF:
+            self._options["backends"] = ["reference"]
+        for keywords in [*(each._keywords for each in experimental_delegates or ()), options]:
+            self._options.update(keywords)
+
+        self._source = find_source(model_content if model_path is None else model_path)
+        self._main = Graph(self._source, self._options, 0)
+        self._graphs = {0: self._main}
+        file = TfliteFile(self._source.contents())
+        self._signatures = file.signatures()
+        self._has_resource_variables = file.has_resource_variables()
+
+    def allocate_tensors(self) -> None:
+        """Compiles for the inputs' present shapes."""
+        self._main.allocate()
+
+    def get_input_details(self) -> list[dict[str, Any]]:
+        return [self._main.details(index) for index in self._main.inputs]
+
+    def get_output_details(self) -> list[dict[str, Any]]:
+        return [self._main.details(index) for index in self._main.outputs]
+
+    def resize_tensor_input(
+        self, input_index: int, tensor_size: Sequence[int], strict: bool = False
+    ) -> None:
+        """If `strict`, only the axes that the model leaves free may change."""
+        self._main.resize(input_index, tensor_size, strict)
+
+    def set_tensor(self, tensor_index: int, value: object) -> None:
+        """Copies the value, which must have the tensor's type and shape."""
+        self._main.assign(tensor_index, value)
+
+    def get_tensor(self, tensor_index: int) -> Array:
+        """A copy of an input or an output."""
+        return self._main.array(tensor_index).copy()
+
+    def tensor(self, tensor_index: int) -> Callable[[], Array]:
+        """A function that gives an input's or an output's own memory, without a copy."""
+        return lambda: self._main.array(tensor_index)
+
+    def invoke(self) -> None:
+        self._main.invoke()
+
+    def reset_all_variables(self) -> None:
+        for graph in self._graphs.values():
+            graph.reset_variables()
+
+    def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
+        return {
+            key: {"inputs": sorted(signature.inputs), "outputs": sorted(signature.outputs)}
+            for key, signature in self._signatures.items()
+        }
+
+    def get_signature_runner(self, signature_key: str | None = None) -> SignatureRunner:
+        """The key may be left out if the model has exactly one signature."""
+        keys = list(self._signatures)
+        key = keys[0] if signature_key is None and len(keys) == 1 else signature_key
+        if key is None or key not in keys:
+            raise ArgumentError(f"the signature must be one of {keys}, not {signature_key!r}")
+        signature = self._signatures[key]
+        if signature.subgraph not in self._graphs:
+            if self._has_resource_variables:
+                raise ArgumentError(f"'{key}' cannot share variables with the first signature")
+            graph = Graph(self._source, self._options, signature.subgraph)
+            self._graphs[signature.subgraph] = graph
+        return SignatureRunner(self._graphs[signature.subgraph], signature)
