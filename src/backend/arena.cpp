@@ -9,7 +9,7 @@ namespace {
 /// The bytes [first, second).
 using Extent = std::pair<size_t, size_t>;
 
-size_t lowest_gap(std::vector<Extent> taken, size_t bytes) {
+size_t lowest_gap(std::span<Extent> taken, size_t bytes) {
   std::ranges::sort(taken);
   size_t offset = 0;
   for (const auto& [begin, end] : taken) {
@@ -29,16 +29,17 @@ Arena plan_arena(std::span<const Lifetime> lifetimes, size_t alignment) {
 
   Arena arena{std::vector<size_t>(lifetimes.size())};
   std::vector<std::vector<Extent>> taken_at;
+  std::vector<Extent> taken;
   for (const size_t index : order) {
     const auto [bytes, first, last] = lifetimes[index];
     if (bytes == 0) break;
     taken_at.resize(std::max(taken_at.size(), last + 1));
-    std::vector<Extent> taken;
+    taken.clear();
     for (size_t step = first; step <= last; ++step) {
       taken.insert(taken.end(), taken_at[step].begin(), taken_at[step].end());
     }
     const size_t rounded = (bytes + alignment - 1) / alignment * alignment;
-    const size_t offset = lowest_gap(std::move(taken), rounded);
+    const size_t offset = lowest_gap(taken, rounded);
     for (size_t step = first; step <= last; ++step) {
       taken_at[step].emplace_back(offset, offset + rounded);
     }

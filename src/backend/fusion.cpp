@@ -14,6 +14,7 @@ class Fuser {
  public:
   Fuser(const ir::Graph& graph, const FusionRules& rules)
       : graph_(graph), rules_(rules), uses_(count_uses(graph)), needed_(graph.values.size()) {
+    accesses_.reserve(graph.values.size());
     for (ValueId value = 0; value < graph.values.size(); ++value) {
       accesses_.push_back(stored(value));
     }

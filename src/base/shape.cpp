@@ -66,8 +66,8 @@ Integers integer_range(int64_t first, int64_t end) {
 }
 
 Integers permuted(IntegerSpan values, IntegerSpan permutation) {
-  Integers result;
-  for (const int64_t source : permutation) result.push_back(values[source]);
+  Integers result(permutation.size());
+  std::ranges::transform(permutation, result.begin(), [&](int64_t at) { return values[at]; });
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "ir/keys.h"
 
 namespace treadle::ir {
 namespace {
@@ -23,7 +24,7 @@ Tensor read_stored(const TensorType& type, const Bytes& bytes) {
 
 Hash content_key(const Tensor& tensor) {
   const std::string_view bytes(static_cast<const char*>(tensor.data()), tensor.byte_size());
-  return hash_of(bytes, hash_of(describe(type_of(tensor))));
+  return hash_of(bytes, key_of(tensor.dtype(), tensor.shape()));
 }
 
 ConstantPointer make_constant(const Tensor& tensor) {

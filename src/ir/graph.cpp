@@ -55,10 +55,9 @@ Graph extract(const Graph& graph, const ValueIds& inputs, const ValueIds& output
   const std::vector<bool> needed = needed_nodes(graph, inputs, outputs);
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     if (!needed[index]) continue;
-    Node node = graph.nodes[index];
+    Node& node = result.nodes.emplace_back(graph.nodes[index]);
     for (ValueId& input : node.inputs) input = read(input);
-    for (ValueId& output : node.outputs) output = define(output, result.nodes.size());
-    result.nodes.push_back(std::move(node));
+    for (ValueId& output : node.outputs) output = define(output, result.nodes.size() - 1);
   }
   for (const ValueId output : outputs) result.outputs.push_back(read(output));
   return result;

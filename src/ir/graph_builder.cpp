@@ -62,20 +62,22 @@ Graph GraphBuilder::finish(const Values& outputs) const {
 std::vector<TensorType> GraphBuilder::infer(const Primitive& primitive, const Values& inputs) {
   std::vector<TensorType> types;
   types.reserve(inputs.size());
-  for (const Value& input : inputs) types.push_back(input.type());
+  for (const Value& input : inputs) types.push_back(input.builder().graph().type(input.id()));
   return infer_types(primitive, types);
 }
 
 Values GraphBuilder::append(Primitive primitive, const Values& inputs,
                             std::vector<TensorType> output_types) {
-  Node node{.op = std::move(primitive), .origin = origin_};
+  const size_t index = graph_.nodes.size();
+  Node& node = graph_.nodes.emplace_back();
+  node.op = std::move(primitive);
+  node.origin = origin_;
   for (const Value& input : inputs) node.inputs.push_back(input.id());
   Values outputs;
   for (TensorType& type : output_types) {
-    node.outputs.push_back(graph_.add_value({std::move(type), nullptr, graph_.nodes.size()}));
+    node.outputs.push_back(graph_.add_value({std::move(type), nullptr, index}));
     outputs.emplace_back(*this, node.outputs.back());
   }
-  graph_.nodes.push_back(std::move(node));
   return outputs;
 }
 

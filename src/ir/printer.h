@@ -7,7 +7,7 @@
 
 namespace treadle::ir {
 
-/// Such as "Transpose([0, 2, 1])". Operators that print alike are alike.
+/// Such as "Transpose([0, 2, 1])".
 std::string describe(const Primitive& primitive);
 
 /// One line for each input and node, and one for the outputs.

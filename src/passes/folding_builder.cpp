@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "eval/evaluate.h"
-#include "ir/printer.h"
+#include "ir/keys.h"
 #include "passes/peephole.h"
 
 namespace treadle::passes {
@@ -11,10 +11,6 @@ namespace {
 
 using ir::Constant;
 using ir::ConstantPointer;
-
-/// Results up to this many elements are computed at once: they are shapes and scalars, which the
-/// next node is likely to ask for.
-constexpr int64_t kLargestEagerResult = 16;
 
 /// A recipe is evaluated by recursion, and shared parts more than once, so its length is bounded.
 constexpr int64_t kLongestRecipe = 64;
@@ -24,7 +20,18 @@ std::vector<Tensor> evaluate(const ir::Primitive& primitive,
   std::vector<Tensor> inputs;
   inputs.reserve(constants.size());
   for (const ConstantPointer& constant : constants) inputs.push_back(constant->load());
+  if (const auto* op = std::get_if<ir::Reshape>(&primitive)) {  // Constants can share elements.
+    const auto source = std::make_shared<Tensor>(std::move(inputs[0]));
+    inputs[0] = Tensor::view(source->dtype(), op->shape, source->data(), source);
+    return inputs;
+  }
   return eval::evaluate(primitive, inputs);
+}
+
+/// Shapes and scalars, which the next node is likely to ask for, are computed at once.
+bool is_eager(const ir::TensorType& type) {
+  constexpr int64_t kLongestShape = 16;
+  return type.size() <= (is_float(type.dtype) ? 1 : kLongestShape);
 }
 
 bool is_empty(const ir::TensorType& type) { return type.size() == 0; }
@@ -49,6 +56,7 @@ ir::Values FoldingBuilder::add(ir::Primitive primitive, const ir::Values& inputs
 ir::Values FoldingBuilder::fold(const ir::Primitive& primitive, const ir::Values& inputs,
                                 const std::vector<ir::TensorType>& types) {
   std::vector<ConstantPointer> constants;
+  constants.reserve(inputs.size());
   int64_t recipe_length = 1;
   for (const ir::Value& input : inputs) {
     constants.push_back(input.constant() ? input.constant()
@@ -57,12 +65,11 @@ ir::Values FoldingBuilder::fold(const ir::Primitive& primitive, const ir::Values
   }
 
   ir::Values outputs;
-  if (types.size() > 1 || types[0].size() <= kLargestEagerResult ||
-      recipe_length > kLongestRecipe) {
+  if (types.size() > 1 || is_eager(types[0]) || recipe_length > kLongestRecipe) {
     for (const Tensor& result : evaluate(primitive, constants)) outputs.push_back(constant(result));
     return outputs;
   }
-  Hash key = hash_of(ir::describe(primitive));
+  Hash key = ir::key_of(primitive);
   for (const ConstantPointer& input : constants) key = hash_of(input->key, key);
   Recipe load{primitive, std::move(constants)};
   return {constant(

@@ -6,6 +6,7 @@
 
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
+#include "ir/ops/window.h"
 #include "passes/passes.h"
 #include "passes/patterns.h"
 #include "passes/quantized.h"
@@ -52,6 +53,28 @@ Value integer_sums(const ir::Pool& op, const Quantized& x) {
                        full(builder, {DataType::int8, {1}}, 0), full(builder, {x.dtype, {1}}, 1)};
   const ir::Conv conv{op.window, channels};
   return can_factor(conv, x, ones) ? integer_product(conv, x, ones) : Value();
+}
+
+/// A sum over whole images is a pool's. So that no work-item of a GPU adds very many terms, a large
+/// image has only its lines summed in that way.
+Value integer_sums(const ir::Reduce& op, const Quantized& x) {
+  constexpr int64_t kMostTaps = 1024;
+  const Sizes shape = x.integers.shape();
+  if (op.axes.first != 1 || op.axes.count != std::ssize(shape) - 2) return {};
+  Sizes taps(shape.begin() + 1, shape.end() - 1);
+  if (element_count(taps) > kMostTaps) std::fill(taps.begin(), taps.end() - 1, 1);
+  if (taps.back() > kMostTaps) return {};
+  const Value sums = integer_sums(ir::Pool{op.reduction, complete_window({taps}, x.integers)}, x);
+  return sums ? ir::emit(op, {sums}) : Value();
+}
+
+/// A positive scale keeps the order.
+Values integer_top_k(const ir::TopK& op, const Value& input, QuantizedValues& values) {
+  std::optional<Quantized> x = values.find(input);
+  if (!x || x->axis || !(as_number(x->scale) > 0)) return {};
+  const Values results = input.builder().add(op, {x->integers});
+  x->integers = results[0];
+  return {values.dequantize(*x), results[1]};
 }
 
 /// A function of some value and a constant.
@@ -116,8 +139,8 @@ Value requantization(Value x) {
   return result;
 }
 
-/// The node's result by way of integers, or an empty Value.
-Value with_integers(const ir::Node& node, const Values& inputs, QuantizedValues& values) {
+/// The node's one result by way of integers, or an empty Value.
+Value integer_result(const ir::Node& node, const Values& inputs, QuantizedValues& values) {
   if (const auto result = values.follow(node.op, inputs)) return values.dequantize(*result);
 
   const auto* function = ir::as<ir::Elementwise>(node);
@@ -132,10 +155,18 @@ Value with_integers(const ir::Node& node, const Values& inputs, QuantizedValues&
     return is_plain && function->dtype == x->integers.dtype() ? x->integers : Value();
   }
   if (const auto* pool = ir::as<ir::Pool>(node)) return integer_sums(*pool, *x);
+  if (const auto* reduce = ir::as<ir::Reduce>(node)) return integer_sums(*reduce, *x);
   if (ir::as<ir::Conv>(node) == nullptr && ir::as<ir::MatMul>(node) == nullptr) return {};
   const std::optional<Quantized> weights = values.find(inputs[1]);
   return weights && can_factor(node.op, *x, *weights) ? integer_product(node.op, *x, *weights)
                                                       : Value();
+}
+
+/// Empty if the node cannot use integers.
+Values with_integers(const ir::Node& node, const Values& inputs, QuantizedValues& values) {
+  if (const auto* op = ir::as<ir::TopK>(node)) return integer_top_k(*op, inputs[0], values);
+  const Value result = integer_result(node, inputs, values);
+  return result ? Values{result} : Values();
 }
 
 }  // namespace
@@ -150,10 +181,11 @@ ir::Graph use_integers(ir::Graph graph) {
   QuantizedValues values;
   for (const ir::Node& node : graph.nodes) {
     rewriter.begin(node);
-    if (const Value result = with_integers(node, rewriter.get(node.inputs), values)) {
-      rewriter.set(node.outputs[0], result);
-    } else {
+    const Values results = with_integers(node, rewriter.get(node.inputs), values);
+    if (results.empty()) {
       rewriter.copy(node);
+    } else {
+      rewriter.set(node.outputs, results);
     }
   }
   return rewriter.finish();

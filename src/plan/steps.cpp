@@ -42,13 +42,15 @@ StepOrder take_turns(const ir::Graph& graph, const Assignment& assignment,
 void write_graph(const ir::Graph& whole, const std::vector<bool>& is_exported, Step& step,
                  ir::ValueIds& renamed) {
   ir::Graph& graph = step.graph;
-  ir::ValueIds met;
+  graph.nodes.reserve(step.nodes.size());
+  graph.values.reserve(2 * step.nodes.size());  // Most nodes have a result and a constant.
+  std::vector<ir::ValueId> met;
   const auto define = [&](ir::ValueId value, size_t producer) {
     met.push_back(value);
     renamed[value] = graph.add_value({whole.type(value), whole.values[value].constant, producer});
   };
   for (const size_t index : step.nodes) {
-    ir::Node node = whole.nodes[index];
+    ir::Node& node = graph.nodes.emplace_back(whole.nodes[index]);
     for (ir::ValueId& input : node.inputs) {
       if (renamed[input] == ir::kNone) {
         define(input, ir::kNone);
@@ -57,11 +59,10 @@ void write_graph(const ir::Graph& whole, const std::vector<bool>& is_exported, S
       input = renamed[input];
     }
     for (ir::ValueId& output : node.outputs) {
-      define(output, graph.nodes.size());
+      define(output, graph.nodes.size() - 1);
       if (is_exported[output]) step.outputs.push_back(output);
       output = renamed[output];
     }
-    graph.nodes.push_back(std::move(node));
   }
   for (const ir::ValueId input : step.inputs) graph.inputs.push_back(renamed[input]);
   for (const ir::ValueId output : step.outputs) graph.outputs.push_back(renamed[output]);

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
+#include "ir/keys.h"
+
 namespace treadle::runtime {
 namespace {
 
-Hash extended(Hash key, DataType dtype, const Shape& shape) {
-  const std::string_view sizes(reinterpret_cast<const char*>(shape.data()),
-                               shape.size() * sizeof(int64_t));
-  return hash_of(sizes, {key.low + static_cast<size_t>(dtype), key.high});
-}
-
 Hash extended(Hash key, const Types& types) {
-  for (const ir::TensorType& type : types) key = extended(key, type.dtype, type.shape);
+  for (const ir::TensorType& type : types) key = ir::key_of(type.dtype, type.shape, key);
   return key;
 }
 
@@ -69,7 +65,7 @@ StagePointer Stages::first(const ir::SourceGraph& graph, std::span<const Tensor>
                            std::span<const ir::ConstantPointer> constants,
                            const WatchPointer& watch) {
   Hash key = graph_key(graph, constants, watch);
-  for (const Tensor& input : inputs) key = extended(key, input.dtype(), input.shape());
+  for (const Tensor& input : inputs) key = ir::key_of(input.dtype(), input.shape(), key);
   const StagePointer stage = find(key);
   return stage ? stage : first(graph, types_of(inputs), constants, watch);
 }

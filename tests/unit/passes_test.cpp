@@ -243,6 +243,22 @@ TEST(UseIntegers, SumsAnAveragePool) {
   EXPECT_TRUE(has_integer_product(optimized(scenario)));
 }
 
+TEST(UseIntegers, SumsWholeImagesOrAtLeastTheirLines) {
+  for (const int64_t side : {7, 40}) {
+    Scenario scenario(0);
+    scenario.check(mean(quantized_input(scenario, {2, side, side, 4}), {1, 2}));
+    const ir::Graph graph = optimized(scenario);
+    EXPECT_TRUE(has_integer_product(graph));
+    EXPECT_EQ(count<ir::Reduce>(graph), side == 7 ? 0 : 1);
+  }
+}
+
+TEST(UseIntegers, FindsTheLargestWithoutAnyFloats) {
+  Scenario scenario(0);
+  scenario.check(top_k(quantized_input(scenario, {5, 21}), 1, 2, true)[1]);
+  EXPECT_EQ(count<ir::Elementwise>(optimized(scenario)), 0);
+}
+
 TEST(UseIntegers, PoolsAndMovesWithoutAnyFloats) {
   Scenario scenario(0);
   const Value integers = scenario.input({1, 6, 6, 4}, DataType::int8, -128, 127);

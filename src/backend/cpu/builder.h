@@ -22,6 +22,7 @@ struct Resources {
   const Kernels& kernels;
   ThreadPool& pool;
   backend::SharedCache<Tensor>& constants;
+  bool fast_math;
 };
 
 /// Another form of some weights, which suits a kernel better.
@@ -46,6 +47,7 @@ class Builder {
   const ir::Graph& graph() const { return *graph_; }
   const Kernels& kernels() const { return resources_.kernels; }
   int64_t threads() const { return resources_.pool.threads(); }
+  bool has_fast_math() const { return resources_.fast_math; }
   DataType dtype(const Access& access) const { return graph_->type(access.value).dtype; }
   bool is_constant(const Access& access) const {
     return graph_->values[access.value].constant != nullptr;

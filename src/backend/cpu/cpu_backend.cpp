@@ -32,6 +32,7 @@ class CpuBackend final : public backend::Backend {
  public:
   CpuBackend(const backend::Settings& settings, const InstructionSet& set)
       : kernels_(set.kernels),
+        fast_math_(settings.fast_math),
         pool_(settings.threads > 0 ? settings.threads : usable_cores(),
               !settings.lets_threads_sleep),
         device_(describe(set, pool_.threads())) {}
@@ -44,7 +45,7 @@ class CpuBackend final : public backend::Backend {
   }
 
   std::unique_ptr<backend::Program> compile(const ir::Graph& graph) override {
-    return make_program(lower(graph, {*kernels_, pool_, constants_}), pool_);
+    return make_program(lower(graph, {*kernels_, pool_, constants_, fast_math_}), pool_);
   }
 
   std::unique_ptr<backend::Workspace> make_workspace() const override {
@@ -53,6 +54,7 @@ class CpuBackend final : public backend::Backend {
 
  private:
   const Kernels* kernels_;
+  bool fast_math_;
   ThreadPool pool_;
   Device device_;
   backend::SharedCache<Tensor> constants_;
@@ -63,15 +65,16 @@ class CpuBackend final : public backend::Backend {
 Device describe_device() { return describe(instruction_sets().front(), usable_cores()); }
 
 std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settings) {
-  return std::make_unique<CpuBackend>(settings, instruction_sets().front());
+  return create_backend(settings, instruction_sets().front());
 }
 
 std::unique_ptr<backend::Backend> create_backend(int threads) {
-  return create_backend(threads, instruction_sets().front());
+  return create_backend(backend::Settings{.threads = threads});
 }
 
-std::unique_ptr<backend::Backend> create_backend(int threads, const InstructionSet& set) {
-  return std::make_unique<CpuBackend>(backend::Settings{.threads = threads}, set);
+std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settings,
+                                                 const InstructionSet& set) {
+  return std::make_unique<CpuBackend>(settings, set);
 }
 
 }  // namespace treadle::cpu

@@ -16,6 +16,7 @@ std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settin
 std::unique_ptr<backend::Backend> create_backend(int threads);
 
 /// With one of instruction_sets().
-std::unique_ptr<backend::Backend> create_backend(int threads, const InstructionSet& set);
+std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settings,
+                                                 const InstructionSet& set);
 
 }  // namespace treadle::cpu

@@ -31,6 +31,7 @@ std::string add_group(Builder& builder, const Group& group) {
   Formula formula = formula_of(builder, group);
   if (group.anchor == nullptr) {
     if (suits_table(builder, group)) return add_table(builder, formula);
+    if (try_byte_sum(builder, formula)) return "integer sum";
     builder.add(map_pass(builder.kernels(), formula));
     return "elementwise";
   }

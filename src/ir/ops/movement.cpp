@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "ir/keys.h"
 #include "ir/numbers.h"
 
 namespace treadle::ir {
@@ -169,8 +170,8 @@ Value iota(GraphBuilder& builder, int64_t count) {
     std::ranges::generate(tensor.values<int64_t>(), [&] { return next++; });
     return tensor;
   };
-  return builder.constant(
-      std::make_shared<Constant>(Constant{type, hash_of("iota " + describe(type)), load}));
+  return builder.constant(std::make_shared<Constant>(
+      Constant{type, hash_of("iota", key_of(type.dtype, type.shape)), load}));
 }
 
 Integers normalize_axes(Integers axes, int64_t rank) {

@@ -3,13 +3,16 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <cstring>
+#include <numeric>
 #include <thread>
 
 #include "differential/scenario.h"
 #include "ir/numbers.h"
 #include "ir/ops/attention.h"
 #include "ir/ops/product.h"
+#include "ir/ops/quantization.h"
 #include "ir/ops/window.h"
 #include "support/tensors.h"
 
@@ -96,6 +99,62 @@ TEST(CpuBackend, LooksAFunctionOfBytesUp) {
   const Value x = cast(scenario.input({300}, DataType::int8, -128, 127), DataType::float32);
   scenario.check(cast(round(sigmoid(x * 0.1) * 255), DataType::uint8));
   EXPECT_THAT(methods_of(scenario), testing::ElementsAre("table"));
+}
+
+/// Any scales, where the differential test has only those that round exactly.
+TEST(CpuBackend, AddsQuantisedValuesInIntegersToWithinOneStep) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    Scenario scenario(seed);
+    const auto scale = [&] { return scenario.constant({}, DataType::float32, 0.01, 0.1); };
+    const auto type = [&] { return scenario.pick({DataType::int8, DataType::uint8}); };
+    const auto real = [&](DataType dtype) {
+      const double least = dtype == DataType::int8 ? -128 : 0;
+      return dequantize(scenario.input({3, 1000}, dtype, least, least + 255), scale(),
+                        scenario.constant({}, dtype, least, least + 255));
+    };
+    const Value a = real(type());
+    Value sum = scenario.flag() ? a + real(type()) : a - real(type());
+    if (scenario.flag()) sum = clamp(sum, 0, 6);
+    const DataType dtype = type();
+    scenario.check(quantize(sum, scale(), scenario.constant({}, dtype, 0, 127), dtype));
+    ASSERT_THAT(methods_of(scenario), testing::ElementsAre("integer sum"));
+
+    const auto actual = ir::numbers_of<double>(run_on(*cpu::create_backend(1), scenario)[0]);
+    const auto expected =
+        ir::numbers_of<double>(run_reference(scenario.graph(), scenario.inputs())[0]);
+    ASSERT_THAT(actual, testing::Pointwise(testing::DoubleNear(1), expected));
+    EXPECT_LT(std::transform_reduce(actual.begin(), actual.end(), expected.begin(), 0, std::plus(),
+                                    std::not_equal_to()),
+              10);
+  }
+}
+
+TEST(CpuBackend, FindsTheFirstExtremeWithNaNAsTheLargest) {
+  const std::vector<double> lines = {1, 5, 5, 1, NAN, 7, NAN, -2, INFINITY, NAN, 3, 3};
+  for (const bool largest : {true, false}) {
+    Scenario scenario(0);
+    const Value x = scenario.input(ir::tensor_of(lines, DataType::float32, {3, 4}));
+    scenario.check(top_k(x, 1, 1, largest)[1]);
+    EXPECT_THAT(methods_of(scenario), testing::ElementsAre("extreme"));
+    EXPECT_EQ(ir::numbers_of<int64_t>(run_on(*cpu::create_backend(1), scenario)[0]),
+              (largest ? std::vector<int64_t>{1, 0, 1} : std::vector<int64_t>{0, 3, 2}));
+  }
+}
+
+TEST(CpuBackend, TakesLargerWinogradTilesUnderFastMath) {
+  Scenario scenario(0);
+  const Value weights = scenario.constant({21, 3, 3, 18}, DataType::float32, -0.1, 0.1);
+  const Value x = scenario.input({2, 29, 35, 18});
+  scenario.check(relu(convolve(x, weights, scenario.constant({21}), square_window(3), 1)));
+  EXPECT_THAT(methods_of(scenario), testing::ElementsAre("winograd 4x4"));
+  const auto expected =
+      ir::numbers_of<double>(run_reference(scenario.graph(), scenario.inputs())[0]);
+  for (const cpu::InstructionSet& set : cpu::instruction_sets()) {
+    const auto backend = cpu::create_backend({.fast_math = true, .threads = 2}, set);
+    EXPECT_EQ(backend->compile(scenario.graph())->kernels()[0].method, "winograd 6x6");
+    EXPECT_THAT(ir::numbers_of<double>(run_on(*backend, scenario)[0]),
+                testing::Pointwise(testing::DoubleNear(2e-4), expected));
+  }
 }
 
 TEST(CpuBackend, LoadsEachWeightOnceForAllShapes) {

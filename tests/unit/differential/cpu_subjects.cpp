@@ -9,7 +9,7 @@ std::vector<Subject> cpu_subjects() {
   for (const cpu::InstructionSet& set : cpu::instruction_sets()) {
     for (const int threads : {1, 3}) {
       subjects.push_back({"cpu_" + std::string(set.name) + "_" + std::to_string(threads),
-                          [=] { return cpu::create_backend(threads, set); }});
+                          [=] { return cpu::create_backend({.threads = threads}, set); }});
     }
   }
   return subjects;

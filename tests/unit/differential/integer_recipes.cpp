@@ -174,7 +174,12 @@ void quantized_arithmetic(Scenario& scenario) {
     return dequantize(integers, number, scalar_like(number, 7));
   };
   Value x = real(0.25);
-  x = scenario.flag() ? x + real(0.5) : relu(x) * x;
+  switch (scenario.integer(0, 3)) {
+    case 0: x = x + real(0.5); break;
+    case 1: x = clamp(x - real(0.125), -9, 30.5); break;
+    case 2: x = x * real(0.125); break;
+    default: x = relu(x) * x;
+  }
   scenario.check(quantize(x, scalar_like(x, 2), scalar_like(x, 3), byte_type(scenario)));
 }
 
@@ -184,7 +189,7 @@ std::vector<Recipe> integer_recipes() {
   return {
       {"integer_convolution", 16, convolution}, {"integer_depthwise", 12, depthwise_convolution},
       {"integer_product", 16, product},         {"integer_bottleneck", 2, bottleneck},
-      {"largest_sums", 4, largest_sums},        {"quantized_arithmetic", 6, quantized_arithmetic}};
+      {"largest_sums", 4, largest_sums},        {"quantized_arithmetic", 10, quantized_arithmetic}};
 }
 
 }  // namespace treadle::test

@@ -1,4 +1,4 @@
-// Vectors of int32, and bytes that are loaded into them, stored from them and looked up in tables.
+// Vectors of int32, and bytes that are loaded into them, stored from them, added and looked up.
 #pragma once
 
 #include <cstring>
@@ -111,6 +111,26 @@ inline CopyKernel find_to_floats(DataType dtype) {
 
 inline CopyKernel find_from_floats(DataType dtype) {
   return dtype == DataType::int8 ? floats_to_bytes<std::int8_t> : floats_to_bytes<std::uint8_t>;
+}
+
+HWY_FLATTEN inline void add_bytes(const ByteSum& shared) {
+  const ByteSum sum = shared;
+  const FixedPointSum& numbers = sum.numbers;
+  const WordVector below_half = splat_word((1 << (numbers.shift - 1)) - 1);
+  for_each_vector(sum.count, [&](int64_t at, auto lanes) {
+    const auto term = [&](size_t index) {
+      const WordVector x = load_bytes<std::uint8_t>(lanes, sum.inputs[index] + at);
+      return hn::Mul(hn::Xor(x, splat_word(numbers.flips[index])),
+                     splat_word(numbers.weights[index]));
+    };
+    const WordVector total = hn::Add(hn::Add(term(0), term(1)), splat_word(numbers.offset));
+    const WordVector is_odd = hn::And(hn::ShiftRightSame(total, numbers.shift), splat_word(1));
+    const WordVector steps =
+        hn::ShiftRightSame(hn::Add(hn::Add(total, below_half), is_odd), numbers.shift);
+    const WordVector result = hn::Add(steps, splat_word(numbers.zero_point));
+    store_bytes(lanes, hn::Clamp(result, splat_word(numbers.low), splat_word(numbers.high)),
+                sum.output + at);
+  });
 }
 
 /// A shuffle looks up in 16 entries, so each byte tries all 16 parts of the table.

@@ -101,6 +101,24 @@ struct Lookup {
   int64_t count;
 };
 
+/// (weights . bytes + offset) / 2^shift, with ties to even, plus the zero point, within the bounds.
+struct FixedPointSum {
+  std::array<std::uint8_t, 2> flips;  ///< The bits to invert in each byte, which is then unsigned.
+  std::array<Word, 2> weights;
+  Word offset;
+  int shift;
+  Word zero_point;
+  Word low;
+  Word high;
+};
+
+struct ByteSum {
+  std::array<const std::uint8_t*, 2> inputs;
+  std::uint8_t* output;
+  int64_t count;
+  FixedPointSum numbers;
+};
+
 struct IntegerKernels {
   IntegerMultiplier multiplier;
 
@@ -115,6 +133,7 @@ struct IntegerKernels {
   CopyKernel (*from_floats)(DataType);
 
   void (*look_up)(const Lookup&);
+  void (*add)(const ByteSum&);
 };
 
 }  // namespace treadle::cpu

@@ -14,7 +14,8 @@ constexpr IntegerKernels integer_kernels(const IntegerMultiplier* for_small_weig
           .max_pool = find_integer_max_pool,
           .to_floats = find_to_floats,
           .from_floats = find_from_floats,
-          .look_up = look_up};
+          .look_up = look_up,
+          .add = add_bytes};
 }
 
 }  // namespace treadle::cpu::HWY_NAMESPACE

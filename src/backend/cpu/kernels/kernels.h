@@ -96,9 +96,13 @@ struct BasicWindowKernel {
 
 using WindowKernel = BasicWindowKernel<WindowLine>;
 
-/// The 4x4 tiles use the points 0, infinity and these with either sign. They are exact in few bits,
-/// and give far less rounding error than the usual 1 and 2 do.
-inline constexpr std::array kWinogradPoints = {0.625F, 1.5F};
+/// A tile of 2x2, 4x4 or 6x6 uses the points 0, infinity, and half as many of these as its side,
+/// with either sign. All are exact in few bits. For 4x4 they round far less than the usual 1 and 2.
+constexpr std::array<float, 3> winograd_points(int64_t tile_size) {
+  if (tile_size == 2) return {1};
+  if (tile_size == 4) return {0.625, 1.5};
+  return {0.5, 1, 2};
+}
 
 /// One tile of an image [height, width, channels], to be evaluated at Winograd's points.
 struct WinogradInput {

@@ -1,4 +1,4 @@
-// Winograd's transforms of the input and the output, for a 3x3 window and tiles of 2x2 or 4x4.
+// Winograd's transforms of the input and the output, for a 3x3 window and tiles of even size.
 #pragma once
 
 #include <array>
@@ -11,47 +11,68 @@ namespace treadle::cpu::HWY_NAMESPACE {
 template <size_t kCount>
 using Vectors = std::array<Vector, kCount>;
 
-/// Along one axis. The results are in the order of the points: 0, 1, -1, infinity.
-HWY_INLINE Vectors<4> to_points(const Vectors<4>& x) {
-  return {hn::Sub(x[2], x[0]), hn::Add(x[2], x[1]), hn::Sub(x[2], x[1]), hn::Sub(x[3], x[1])};
+/// The coefficients, lowest first, of the product of (y - a * a) over a tile's points a. The one at
+/// position `skipped` is left out.
+template <int kTile>
+constexpr std::array<float, kTile / 2 + 1> vanishing_polynomial(int skipped = -1) {
+  std::array<float, kTile / 2 + 1> coefficients = {1};
+  for (int pair = 0; pair < kTile / 2; ++pair) {
+    if (pair == skipped) continue;
+    const float point = winograd_points(kTile)[pair];
+    for (int power = kTile / 2; power >= 0; --power) {
+      const float lower = power > 0 ? coefficients[power - 1] : 0;
+      coefficients[power] = lower - point * point * coefficients[power];
+    }
+  }
+  return coefficients;
 }
 
-HWY_INLINE Vectors<2> from_points(const Vectors<4>& x) {
-  return {hn::Add(hn::Add(x[1], x[2]), x[0]), hn::Add(hn::Sub(x[1], x[2]), x[3])};
-}
-
-/// The points are 0, a, -a, b, -b and infinity.
-HWY_INLINE Vectors<6> to_points(const Vectors<6>& x) {
-  constexpr float kA = kWinogradPoints[0];
-  constexpr float kB = kWinogradPoints[1];
-  const auto end = [](Vector low, Vector middle, Vector high) {
-    const Vector rest = hn::NegMulAdd(splat(kA * kA + kB * kB), middle, high);
-    return hn::MulAdd(splat(kA * kA * kB * kB), low, rest);
+/// Along one axis. The results are in the order of the points: 0, a, -a, b, -b, ..., infinity.
+template <int kTile>
+HWY_INLINE Vectors<kTile + 2> to_points(const Vectors<kTile + 2>& x) {
+  constexpr int kPairs = kTile / 2;
+  // Every other element from `first` on, weighted by a polynomial whose highest coefficient is 1.
+  const auto weigh = [&](const auto& polynomial, int degree, int first) TREADLE_INLINED {
+    Vector sum = x[first + 2 * degree];
+    TREADLE_UNROLLED
+    for (int power = degree - 1; power >= 0; --power) {
+      sum = hn::MulAdd(splat(polynomial[power]), x[first + 2 * power], sum);
+    }
+    return sum;
   };
-  const Vector even_a = hn::NegMulAdd(splat(kB * kB), x[2], x[4]);
-  const Vector odd_a = hn::NegMulAdd(splat(kB * kB), x[1], x[3]);
-  const Vector even_b = hn::NegMulAdd(splat(kA * kA), x[2], x[4]);
-  const Vector odd_b = hn::NegMulAdd(splat(kA * kA), x[1], x[3]);
-  return {end(x[0], x[2], x[4]),
-          hn::MulAdd(splat(kA), odd_a, even_a),
-          hn::NegMulAdd(splat(kA), odd_a, even_a),
-          hn::MulAdd(splat(kB), odd_b, even_b),
-          hn::NegMulAdd(splat(kB), odd_b, even_b),
-          end(x[1], x[3], x[5])};
+  constexpr auto kAll = vanishing_polynomial<kTile>();
+  Vectors<kTile + 2> points;
+  points.front() = weigh(kAll, kPairs, 0);
+  points.back() = weigh(kAll, kPairs, 1);
+  for_each_constant<kPairs>([&](auto pair) TREADLE_INLINED {
+    constexpr auto kOthers = vanishing_polynomial<kTile>(pair);
+    constexpr float kPoint = winograd_points(kTile)[pair];
+    const Vector odd = weigh(kOthers, kPairs - 1, 1);
+    const Vector even = weigh(kOthers, kPairs - 1, 2);
+    points[1 + 2 * pair] = hn::MulAdd(splat(kPoint), odd, even);
+    points[2 + 2 * pair] = hn::NegMulAdd(splat(kPoint), odd, even);
+  });
+  return points;
 }
 
-HWY_INLINE Vectors<4> from_points(const Vectors<6>& x) {
-  constexpr float kA = kWinogradPoints[0];
-  constexpr float kB = kWinogradPoints[1];
-  const Vector sum_a = hn::Add(x[1], x[2]);
-  const Vector difference_a = hn::Sub(x[1], x[2]);
-  const Vector sum_b = hn::Add(x[3], x[4]);
-  const Vector difference_b = hn::Sub(x[3], x[4]);
-  const Vector last = hn::MulAdd(splat(kB * kB * kB), difference_b, x[5]);
-  return {hn::Add(hn::Add(sum_a, sum_b), x[0]),
-          hn::MulAdd(splat(kA), difference_a, hn::Mul(splat(kB), difference_b)),
-          hn::MulAdd(splat(kA * kA), sum_a, hn::Mul(splat(kB * kB), sum_b)),
-          hn::MulAdd(splat(kA * kA * kA), difference_a, last)};
+/// Output i is the sum of the values times their points to the power i.
+template <int kTile>
+HWY_INLINE Vectors<kTile> from_points(const Vectors<kTile + 2>& x) {
+  Vectors<kTile> outputs;
+  for_each_constant<kTile>([&](auto at) TREADLE_INLINED { outputs[at] = splat(0); });
+  outputs.front() = x.front();
+  outputs.back() = x.back();
+  for_each_constant<kTile / 2>([&](auto pair) TREADLE_INLINED {
+    constexpr float kPoint = winograd_points(kTile)[pair];
+    const std::array terms = {hn::Add(x[1 + 2 * pair], x[2 + 2 * pair]),
+                              hn::Sub(x[1 + 2 * pair], x[2 + 2 * pair])};
+    float power = 1;
+    for_each_constant<kTile>([&](auto at) TREADLE_INLINED {
+      outputs[at] = hn::MulAdd(splat(power), terms[at % 2], outputs[at]);
+      power *= kPoint;
+    });
+  });
+  return outputs;
 }
 
 /// Applies `transform` down the columns of the square that `load(row, column)` gives, then along
@@ -88,7 +109,7 @@ HWY_FLATTEN void transform_input(const WinogradInput& shared) {
       for (size_t at = 0; at < kPoints; ++at)
         lanes.store(points[at], target + at * tile.point_stride);
     };
-    transform_square<kPoints, kPoints>(to_points, load, store);
+    transform_square<kPoints, kPoints>(to_points<kTile>, load, store);
   });
 }
 
@@ -106,13 +127,14 @@ HWY_FLATTEN void transform_output(const WinogradOutput& shared) {
       finish_column<kTile>(pixels, tile.columns, finish, row * tile.width, channel, lanes, output,
                            stride);
     };
-    transform_square<kPoints, kTile>(from_points, load, store);
+    transform_square<kPoints, kTile>(from_points<kTile>, load, store);
   });
 }
 
 inline WinogradKernels find_winograd(int64_t tile_size) {
   if (tile_size == 2) return {transform_input<2>, transform_output<2>};
-  return {transform_input<4>, transform_output<4>};
+  if (tile_size == 4) return {transform_input<4>, transform_output<4>};
+  return {transform_input<6>, transform_output<6>};
 }
 
 }  // namespace treadle::cpu::HWY_NAMESPACE

@@ -29,12 +29,16 @@ std::string add_arithmetic(Builder&, const Group&, const ir::Resample&, const Fo
 std::string add_movement(Builder&, const Group&, const ir::Concat&);
 std::string add_movement(Builder&, const Group&, const ir::Pad&);
 std::string add_movement(Builder&, const Group&, const ir::Gather&);
+std::string add_movement(Builder&, const Group&, const ir::TopK&);
 std::string add_view(Builder&, const Group&);
 std::string add_reference(Builder&, const Group&);
 
 /// Whether a group without an anchor is a function of one dense tensor of bytes, and gives bytes.
 bool suits_table(const Builder&, const Group&);
 std::string add_table(Builder&, const Formula&);
+
+/// Adds a pass if the Formula is the quantised sum or difference of two dense tensors of bytes.
+bool try_byte_sum(Builder&, const Formula&);
 
 /// Whether a Conv has one filter for each channel, which reads that channel alone.
 bool is_depthwise(const ir::Graph& graph, const ir::Node& node);

@@ -28,50 +28,73 @@ class OutputLines {
         image_size_(element_count(input) / input[0]) {
     const Integers strides = dense_strides(input);
     const size_t last = window.size.size() - 1;
-    Sizes run_shape = window.size;
-    run_shape[last] /= run_length;
-    Integers tap(run_shape.size());
-    for_each_index(IntegerSpan(output).subspan(1, last), [&](IntegerSpan position) {
-      int64_t weight_offset = 0;
-      do {
-        TapRun run{0, tap[last] * window.dilations[last] - window.pads_before[last], weight_offset};
-        bool counts = true;
-        for (size_t axis = 0; axis < last; ++axis) {
-          const int64_t coordinate = position[axis] * window.strides[axis] +
-                                     tap[axis] * window.dilations[axis] - window.pads_before[axis];
-          counts = counts && coordinate >= 0 && coordinate < input[axis + 1];
-          run.line_offset += coordinate * strides[axis + 1];
-        }
-        if (counts) runs_.push_back(run);
-        weight_offset += run_length * input.back();
-      } while (next_index(tap, run_shape));
-      starts_.push_back(runs_.size());
+    std::optional<Range> all_runs;
+    const IntegerSpan line_shape = IntegerSpan(output).subspan(1, last);
+    lines_.reserve(element_count(line_shape));
+    Integers corner(last);
+    for_each_index(line_shape, [&](IntegerSpan position) {
+      bool is_inside = true;
+      for (size_t axis = 0; axis < last; ++axis) {
+        corner[axis] = position[axis] * window.strides[axis] - window.pads_before[axis];
+        is_inside &= corner[axis] >= 0 && corner[axis] + window.extent(axis) <= input[axis + 1];
+      }
+      const Range runs =
+          is_inside && all_runs ? *all_runs : add_runs(input, window, run_length, corner);
+      if (is_inside) all_runs = runs;
+      lines_.push_back({offset_of(corner, IntegerSpan(strides).subspan(1)), runs});
     });
   }
 
-  int64_t count() const { return images_ * per_image(); }
+  int64_t count() const { return images_ * std::ssize(lines_); }
   int64_t width() const { return sizes_.output_width; }
 
-  /// Calls `visit(geometry, where its image starts, its first row of the output)` for each.
+  /// Calls `visit(geometry, where its runs count from, its first row of the output)` for each.
   template <typename Visit>
   void for_each(Range lines, const Visit& visit) const {
-    for_each_run(lines, per_image(), [&](int64_t image, Range part) {
+    for_each_run(lines, std::ssize(lines_), [&](int64_t image, Range part) {
       LineGeometry line = sizes_;
       for (int64_t index = part.first; index < part.end; ++index) {
-        line.runs = std::span(runs_).subspan(starts_[index], starts_[index + 1] - starts_[index]);
-        visit(line, image * image_size_, (image * per_image() + index) * width());
+        const auto& [corner, runs] = lines_[index];
+        line.runs = std::span(runs_).subspan(runs.first, runs.size());
+        visit(line, image * image_size_ + corner, (image * std::ssize(lines_) + index) * width());
       }
     });
   }
 
  private:
-  int64_t per_image() const { return std::ssize(starts_) - 1; }
+  /// Runs count from the window's corner, so all lines that touch no padding share theirs.
+  struct Line {
+    int64_t corner;
+    Range runs;
+  };
+
+  Range add_runs(const Sizes& input, const ir::Window& window, int64_t run_length,
+                 IntegerSpan corner) {
+    const Integers strides = dense_strides(input);
+    const size_t last = corner.size();
+    Sizes run_shape = window.size;
+    run_shape[last] /= run_length;
+    const int64_t first = std::ssize(runs_);
+    int64_t weight_offset = 0;
+    for_each_index(run_shape, [&](IntegerSpan tap) {
+      TapRun run{0, tap[last] * window.dilations[last] - window.pads_before[last], weight_offset};
+      bool counts = true;
+      for (size_t axis = 0; axis < last; ++axis) {
+        const int64_t distance = tap[axis] * window.dilations[axis];
+        counts &= corner[axis] + distance >= 0 && corner[axis] + distance < input[axis + 1];
+        run.line_offset += distance * strides[axis + 1];
+      }
+      if (counts) runs_.push_back(run);
+      weight_offset += run_length * input.back();
+    });
+    return {first, std::ssize(runs_)};
+  }
 
   LineGeometry sizes_;
   int64_t images_;
   int64_t image_size_;
   std::vector<TapRun> runs_;
-  std::vector<size_t> starts_ = {0};
+  std::vector<Line> lines_;  ///< Of one image.
 };
 
 /// `Ending` is an Epilogue or a Rescaling, and `compute_line(frame, ending, ...)` goes on with the
@@ -83,8 +106,8 @@ void add_window(Builder& builder, const Group& group, const ir::Window& window, 
   const auto lines = std::make_shared<const OutputLines>(group.inputs[0].view.shape, formula.shape,
                                                          window, run_length);
   const auto compute = [=](const Frame& frame, Range items) {
-    lines->for_each(items, [&](const LineGeometry& line, int64_t image, int64_t row) {
-      compute_line(frame, *ending, line, image, row);
+    lines->for_each(items, [&](const LineGeometry& line, int64_t corner, int64_t row) {
+      compute_line(frame, *ending, line, corner, row);
       ending->complete(frame, {row, row + line.output_width}, {0, line.channels});
     });
   };
@@ -100,8 +123,8 @@ void add_float_window(Builder& builder, const Group& group, std::optional<Addres
                       const ir::Window& window, WindowKernel kernel, const Formula& formula) {
   const Address input = builder.address(group.inputs[0]);
   const auto compute_line = [=](const Frame& frame, const Epilogue& epilogue,
-                                const LineGeometry& line, int64_t image, int64_t row) {
-    kernel.compute({line, frame.at(input, image), weights ? frame.at(*weights) : nullptr,
+                                const LineGeometry& line, int64_t corner, int64_t row) {
+    kernel.compute({line, frame.at(input, corner), weights ? frame.at(*weights) : nullptr,
                     epilogue.at(frame, row, 0)});
   };
   add_window<Epilogue>(builder, group, window, kernel.run_length, formula, compute_line);
@@ -114,10 +137,10 @@ void add_integer_window(Builder& builder, const Group& group, std::optional<Addr
   const Address zero = weights ? builder.address(group.inputs[2]) : builder.zero();
   const DataType dtype = builder.dtype(group.inputs[0]);
   const auto compute_line = [=](const Frame& frame, const Rescaling& rescaling,
-                                const LineGeometry& line, int64_t image, int64_t row) {
+                                const LineGeometry& line, int64_t corner, int64_t row) {
     kernel.compute(
         {line,
-         frame.at<std::uint8_t>(input, image),
+         frame.at<std::uint8_t>(input, corner),
          weights ? frame.at<Word>(*weights) : nullptr,
          {number_of(*frame.at<std::uint8_t>(zero), dtype), rescaling.at(frame, row, 0)}});
   };

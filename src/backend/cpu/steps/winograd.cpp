@@ -1,6 +1,8 @@
 // A 3x3 Conv by Winograd's method: tiles of the image and the weights are evaluated at a few
-// points, multiplied there, and interpolated. That takes 4 or 2.25 products for each output, and
-// not 9.
+// points, multiplied there, and interpolated. That takes 4, 2.25 or 1.78 products for each
+// output, and not 9.
+#include <fmt/core.h>
+
 #include "backend/cpu/steps/epilogue.h"
 #include "backend/cpu/steps/panels.h"
 #include "backend/cpu/steps/steps.h"
@@ -15,11 +17,23 @@ constexpr int64_t kTaps = 9;
 constexpr int64_t kMostBatchTiles = 64;
 constexpr int64_t kBatchFloats = int64_t{96} * 1024;
 
+std::string method_for(int64_t tile_size) { return fmt::format("winograd {0}x{0}", tile_size); }
+
+/// Whether the image wastes so little of 6x6 tiles that they clearly take fewer products than 4x4.
+bool suits_large_tiles(const Sizes& output) {
+  const auto products = [&](int64_t side) {
+    return ceil_divide(output[1], side) * ceil_divide(output[2], side) * (side + 2) * (side + 2);
+  };
+  return 100 * products(6) <= 85 * products(4);
+}
+
 /// What each of three taps adds at each point: its power of the point, over Lagrange's denominator.
 std::vector<std::array<double, 3>> tap_factors(int64_t tile_size) {
-  const auto [a, b] = kWinogradPoints;
-  const std::vector points =
-      tile_size == 2 ? std::vector{0.0F, 1.0F, -1.0F} : std::vector{0.0F, a, -a, b, -b};
+  std::vector<double> points = {0};
+  for (int64_t pair = 0; pair < tile_size / 2; ++pair) {
+    const double point = winograd_points(tile_size).at(pair);
+    points.insert(points.end(), {point, -point});
+  }
   std::vector<std::array<double, 3>> factors;
   for (const double point : points) {
     double denominator = 1;
@@ -149,7 +163,7 @@ class Winograd {
       all.push_back(taps_to_points(*kernels_, target, panels_.size(), tile_size_));
       return all;
     };
-    return builder.packed({weights}, {"winograd", points() * panels_.size(), passes});
+    return builder.packed({weights}, {method_for(tile_size_), points() * panels_.size(), passes});
   }
 
   /// [points, tiles of the batch, channels], and after that the same with filters.
@@ -247,10 +261,11 @@ int64_t winograd_tile_size(const ir::Graph& graph, const ir::Node& node) {
 
 std::string add_winograd(Builder& builder, const Group& group, const ir::Conv& op,
                          const Formula& formula) {
-  const int64_t tile_size = winograd_tile_size(builder.graph(), *group.anchor);
+  int64_t tile_size = winograd_tile_size(builder.graph(), *group.anchor);
+  if (builder.has_fast_math() && tile_size == 4 && suits_large_tiles(formula.shape)) tile_size = 6;
   builder.add(Winograd::passes(
       std::make_shared<const Winograd>(builder, group, op.window, formula, tile_size)));
-  return tile_size == 4 ? "winograd 4x4" : "winograd 2x2";
+  return method_for(tile_size);
 }
 
 }  // namespace treadle::cpu

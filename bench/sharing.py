@@ -1,0 +1,51 @@
+#!/usr/bin/env python3
+"""How several Sessions share the processor, each with a thread for every core.
+
+Prints the runs a second of one Session alone, and of each when several run at once.
+"""
+
+import argparse
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+import treadle
+
+
+def runs_per_second(session: treadle.Session, seconds: float) -> float:
+    feed = {
+        info.name: np.ones(
+            [size if isinstance(size, int) else 1 for size in info.shape or ()], info.dtype
+        )
+        for info in session.inputs
+    }
+    runs, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        session.run(feed)
+        runs += 1
+    return runs / elapsed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--sessions", type=int, nargs="+", default=[2, 4], help="%(default)s")
+    parser.add_argument("--seconds", type=float, default=2, help="for each count (%(default)s)")
+    arguments = parser.parse_args()
+
+    most = max(arguments.sessions)
+    sessions = [treadle.Session(arguments.model, backends=["cpu"]) for _ in range(most)]
+    for count in arguments.sessions:
+        alone = runs_per_second(sessions[0], arguments.seconds)
+        with ThreadPoolExecutor(count) as threads:
+            rates = list(threads.map(runs_per_second, sessions, [arguments.seconds] * count))
+        print(
+            f"alone {alone:.0f}; {count} at once {sum(rates) / alone:.2f} times that in all,",
+            f"each from {min(rates):.0f} to {max(rates):.0f}",
+        )
+
+
+if __name__ == "__main__":
+    main()
