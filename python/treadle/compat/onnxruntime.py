@@ -230,7 +230,7 @@ def _node_arg(info: TensorInfo) -> NodeArg:
 
 
 def _read_metadata(model: Message) -> ModelMetadata:
-    graph = (model.messages(7) or [model])[-1]
+    *_, graph = Message(memoryview(b"")), *model.messages(7)  # Another format has none.
     return ModelMetadata(
         producer_name=model.text(2),
         graph_name=graph.text(2),
