@@ -6,6 +6,7 @@
 #include <system_error>
 #include <tuple>
 
+#include "base/cores.h"
 #include "base/stopwatch.h"
 
 namespace treadle {
@@ -20,6 +21,9 @@ constexpr std::uint32_t kNextLoop = kOpen << 1U;
 /// whole kernels do.
 constexpr double kSpinMilliseconds = 0.5;
 
+/// How many Turns there are. Like the processor, this belongs to the whole process.
+std::atomic<int> turns = 0;
+
 /// Waits a moment. Now and then it offers the core to others, for when threads outnumber cores.
 void relax(int attempt) {
   constexpr int kAttemptsPerYield = 256;
@@ -33,9 +37,15 @@ void relax(int attempt) {
 
 }  // namespace
 
+ThreadPool::Turn::Turn() { ++turns; }
+
+ThreadPool::Turn::~Turn() { --turns; }
+
 ThreadPool::ThreadPool(int threads, bool spins)
-    : shares_(std::clamp<int>(threads, 1, kWorkersInside)),
+    : admitted_(threads),
+      shares_(std::clamp<int>(threads, 1, kWorkersInside)),
       spins_(spins),
+      cores_(threads > 1 ? usable_cores() : 1),
       process_(getpid()),
       workers_(std::make_unique<std::vector<std::jthread>>()) {
   workers_->reserve(shares_.size());
@@ -50,6 +60,7 @@ ThreadPool::ThreadPool(int threads, bool spins)
 
 ThreadPool::~ThreadPool() {
   is_stopping_ = true;
+  admit(threads());
   state_ += kNextLoop;
   state_.notify_all();
   // A forked child has the handles but not the threads, and can neither join nor detach them.
@@ -57,10 +68,12 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::run_loop(std::int64_t tasks, Loop loop) {
-  if (tasks == 1 || threads() == 1 || is_taken_.test_and_set(std::memory_order_acquire)) {
+  const int share = tasks > 1 ? fair_share() : 1;
+  if (share == 1 || is_taken_.test_and_set(std::memory_order_acquire)) {
     for (std::int64_t task = 0; task < tasks; ++task) loop.call(loop.context, task, 0);
     return;
   }
+  admit(share);
   loop_ = loop;
   for (int thread = 0; thread < threads(); ++thread) {
     shares_[thread].next.store(tasks * thread / threads(), std::memory_order_relaxed);
@@ -72,6 +85,17 @@ void ThreadPool::run_loop(std::int64_t tasks, Loop loop) {
   state_ -= kOpen;
   for (int attempt = 1; (state_ & kWorkersInside) != 0; ++attempt) relax(attempt);
   is_taken_.clear(std::memory_order_release);
+}
+
+int ThreadPool::fair_share() const {
+  const int rivals = turns.load(std::memory_order_relaxed);
+  return rivals > 1 ? std::clamp(cores_ / rivals, 1, threads()) : threads();
+}
+
+void ThreadPool::admit(int count) {
+  if (admitted_.load(std::memory_order_relaxed) == count) return;
+  admitted_ = count;
+  admitted_.notify_all();
 }
 
 void ThreadPool::take_tasks(int thread) noexcept {
@@ -87,7 +111,9 @@ void ThreadPool::take_tasks(int thread) noexcept {
 void ThreadPool::serve(int thread) {
   std::uint32_t last_loop = 0;
   for (std::uint32_t state = state_; !is_stopping_; state = state_) {
-    if ((state & kOpen) == 0 || state / kNextLoop == last_loop) {
+    if (const int admitted = admitted_; thread >= admitted) {
+      admitted_.wait(admitted);
+    } else if ((state & kOpen) == 0 || state / kNextLoop == last_loop) {
       await_change(state);
     } else if (state_.compare_exchange_weak(state, state + 1)) {
       last_loop = state / kNextLoop;

@@ -24,6 +24,16 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
+  /// Marks the caller as computing. While several do, on any pools, their loops leave each an equal
+  /// share of the cores: threads that outnumber the cores only wait for each other.
+  class Turn {
+   public:
+    Turn();
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+  };
+
   int threads() const { return static_cast<int>(shares_.size()); }
 
   /// Calls `body(task, thread)` for each task below `tasks`. No two calls of one loop overlap with
@@ -49,6 +59,8 @@ class ThreadPool {
   };
 
   void run_loop(std::int64_t tasks, Loop loop);
+  int fair_share() const;
+  void admit(int count);
   void take_tasks(int thread) noexcept;
   void serve(int thread);
   void await_change(std::uint32_t state) const;
@@ -56,11 +68,13 @@ class ThreadPool {
   /// The loop's number, whether workers may join it, and how many are in it.
   alignas(kAlignment) std::atomic<std::uint32_t> state_ = 0;
   std::atomic<bool> is_stopping_ = false;
+  std::atomic<int> admitted_;  ///< Threads from this number on sleep until it changes.
   Loop loop_;
   std::vector<Share> shares_;
 
   alignas(kAlignment) std::atomic_flag is_taken_;
   bool spins_;
+  int cores_;
   pid_t process_;
   std::unique_ptr<std::vector<std::jthread>> workers_;
 };

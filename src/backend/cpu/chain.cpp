@@ -1,5 +1,7 @@
 #include "backend/cpu/chain.h"
 
+#include <unistd.h>
+
 #include <cstring>
 #include <utility>
 
@@ -15,6 +17,13 @@ constexpr size_t kLongestChain = 6;
 /// between them gains nothing from a chain, and weights beyond it would be read again for each
 /// band.
 constexpr int64_t kCachedBytes = int64_t{384} * 1024;
+
+/// Half of the second-level cache, where the system knows that to be larger than usual.
+int64_t band_budget() {
+  constexpr int64_t kMostBytes = int64_t{1024} * 1024;
+  static const int64_t kCacheBytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return std::clamp(kCacheBytes, kCachedBytes, kMostBytes) / 2;
+}
 
 /// Which lines of its input a group reads.
 struct Reach {
@@ -79,7 +88,7 @@ class Chain {
       }
       links_.push_back(std::move(link));
     }
-    while (band_ < links_.back().height && lay_out(band_ + 1) <= kCachedBytes / 2) ++band_;
+    while (band_ < links_.back().height && busy_bytes(band_ + 1) <= band_budget()) ++band_;
     bytes_per_thread_ = lay_out(band_);
     scratch_ = builder.temporary(builder.threads() * bytes_per_thread_, 1);
   }
@@ -113,6 +122,17 @@ class Chain {
     std::array<Range, kLongestChain> held;
     std::array<Excerpt, kLongestChain> excerpts;
   };
+
+  /// What the links touch for each band after the first, which has to compute all that it reads.
+  int64_t busy_bytes(int64_t new_lines) const {
+    int64_t size = 0;
+    for (size_t index = links_.size() - 1; index-- > 0;) {
+      const Reach& reach = links_[index + 1].reach;
+      size += ((new_lines - 1) * reach.stride + reach.extent) * links_[index].line_bytes;
+      new_lines *= reach.stride;
+    }
+    return size;
+  }
 
   /// Gives each link but the last the lines that a band of the output needs. Returns their size.
   int64_t lay_out(int64_t lines) {

@@ -53,6 +53,7 @@ class CpuProgram final : public backend::Program {
            std::span<backend::Interval> times) const override {
     const auto buffers = dynamic_cast<CpuWorkspace&>(workspace).bind(listing_, inputs, outputs);
     const DenormalMode flushed(true);  // Once here, so that no pass has to switch.
+    const ThreadPool::Turn turn;
     const Stopwatch stopwatch;
     for (size_t index = 0; index < listing_.steps.size(); ++index) {
       check_interrupt();

@@ -4,10 +4,14 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <ctime>
 #include <latch>
 #include <optional>
+
+#include "base/cores.h"
 
 namespace treadle {
 namespace {
@@ -57,6 +61,26 @@ TEST(ThreadPool, ServesSeveralCallers) {
       for (int turn = 0; turn < 500; ++turn) ASSERT_EQ(count_calls(pool, 17), std::vector(17, 1));
     });
   }
+}
+
+TEST(ThreadPool, LeavesEachRivalItsShareOfTheCores) {
+  const int cores = usable_cores();
+  ThreadPool pool(2 * cores);
+  const auto highest_thread = [&] {
+    std::vector<int> threads(8 * static_cast<size_t>(cores));
+    pool.run(std::ssize(threads), [&](std::int64_t task, int thread) {
+      threads[task] = thread;
+      std::this_thread::sleep_for(1ms);
+    });
+    return std::ranges::max(threads);
+  };
+  {
+    const std::array<ThreadPool::Turn, 2> rivals;
+    EXPECT_LT(highest_thread(), std::max(cores / 2, 1));
+  }
+  // Alone again, it has all its threads: else this would never end.
+  std::latch together(pool.threads());
+  pool.run(pool.threads(), [&](std::int64_t, int) { together.arrive_and_wait(); });
 }
 
 TEST(ThreadPool, UsesNoProcessorTimeWhenIdle) {

@@ -150,8 +150,9 @@ class Winograd {
   int64_t count_batches(int64_t threads) const {
     const bool weights_stay_cached = points() * panels_.size() <= 2 * kBatchFloats;
     const int64_t fitting = kBatchFloats / (points() * (channels() + filters()));
-    const int64_t most = weights_stay_cached ? std::min(fitting, kMostBatchTiles) : kMostBatchTiles;
-    const int64_t batches = ceil_divide(tiles(), most);
+    const int64_t as_large_as_weights = channels() * filters() / (channels() + filters());
+    const int64_t most = weights_stay_cached ? fitting : as_large_as_weights;
+    const int64_t batches = ceil_divide(tiles(), std::min(most, kMostBatchTiles));
     return batches < threads ? batches : std::min(tiles(), round_up(batches, threads));
   }
 
