@@ -6,6 +6,7 @@
 
 #include "command_line.h"
 #include "support/failure.h"
+#include "support/table.h"
 
 namespace {
 
@@ -14,7 +15,7 @@ constexpr int kFailure = 1;
 constexpr int kUsage = 2;
 
 int report(const char* message, int status) {
-  std::fprintf(stderr, "treadle: %s\n", message);
+  std::fprintf(stderr, "treadle: %s\n", treadle::cli::printable(message).c_str());
   return status;
 }
 

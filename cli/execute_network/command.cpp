@@ -15,6 +15,7 @@
 #include "formats/text_tensor.h"
 #include "support/failure.h"
 #include "support/files.h"
+#include "support/table.h"
 #include "tensors/elements.h"
 
 namespace treadle::cli {
@@ -127,13 +128,13 @@ class NetworkRunner {
       if (!command_.hide_outputs || !command_.output_files.empty()) {
         const bool is_real =
             dequantizes(output) || is_float(inference.outputs.at(output.name).dtype());
-        const std::string text = serialize_text_tensor(output.name, values, !is_real);
+        const std::string text = serialize_text_tensor(printable(output.name), values, !is_real);
         if (!command_.hide_outputs) fmt::print("{}", text);
         if (!command_.output_files.empty()) write_file(file_among(command_.output_files), text);
       }
       if (!command_.expected_files.empty()) {
         const auto parse = [&](auto bytes) {
-          return parse_text_tensor(bytes, output.name, values.size());
+          return parse_text_tensor(bytes, printable(output.name), values.size());
         };
         print_error(output.name, values, parse_file(file_among(command_.expected_files), parse));
       }
@@ -159,7 +160,8 @@ class NetworkRunner {
       if (values[index] != expected[index]) squares += std::pow(values[index] - expected[index], 2);
     }
     const auto count = static_cast<double>(std::max<std::size_t>(values.size(), 1));
-    fmt::print("Info: Root mean square error: {:g} ({})\n", std::sqrt(squares / count), name);
+    fmt::print("Info: Root mean square error: {:g} ({})\n", std::sqrt(squares / count),
+               printable(name));
   }
 
   void inspect(const Session& session) const {

@@ -21,10 +21,15 @@ void log_warning(const std::string& message) {
   logger.attr("warning")("%s", to_text(message));
 }
 
-/// Runs Python's signal handlers. What one raises, such as KeyboardInterrupt, stays pending.
-bool has_handler_raised() {
-  const nb::gil_scoped_acquire acquired;
-  return PyErr_CheckSignals() != 0;
+/// Runs Python's signal handlers, which only the main thread may. What one raises, such as
+/// KeyboardInterrupt, stays pending.
+std::function<bool()> signal_check() {
+  const nb::object main_thread = nb::module_::import_("threading").attr("main_thread")();
+  return [main = nb::cast<std::uint64_t>(main_thread.attr("ident"))] {
+    if (PyThread_get_thread_ident() != main) return false;
+    const nb::gil_scoped_acquire acquired;
+    return PyErr_CheckSignals() != 0;
+  };
 }
 
 void define_choice(nb::class_<Options>& options, const char* name) {
@@ -41,7 +46,7 @@ void bind_options(nb::module_& module) {
   options
       .def("__init__",
            [](Options* self) {
-             new (self) Options{.on_warning = log_warning, .should_stop = has_handler_raised};
+             new (self) Options{.on_warning = log_warning, .should_stop = signal_check()};
            })
       .def_rw("backends", &Options::backends, "a list of names, such as ['opencl', 'cpu']")
       .def_rw("fast_math", &Options::fast_math, "True or False")

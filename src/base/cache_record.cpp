@@ -18,6 +18,8 @@ struct Header {
 
 }  // namespace
 
+size_t CacheRecord::stored_size() const { return sizeof(Header) + contents.size(); }
+
 std::string encode_record(Hash key, std::string_view contents) {
   const Header header{kMagic, contents.size(), key, hash_of(contents, key)};
   return std::string(reinterpret_cast<const char*>(&header), sizeof(header)).append(contents);

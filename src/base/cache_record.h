@@ -12,6 +12,9 @@ namespace treadle {
 struct CacheRecord {
   Hash key;
   std::string contents;
+
+  /// With its header.
+  std::size_t stored_size() const;
 };
 
 std::string encode_record(Hash key, std::string_view contents);

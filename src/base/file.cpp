@@ -42,11 +42,11 @@ std::string File::read(size_t most_bytes) const {
   return contents;
 }
 
-bool File::overwrite(std::string_view contents) const {
-  if (ftruncate(descriptor_, 0) != 0) return false;
+bool File::write_from(size_t offset, std::string_view contents) const {
+  if (ftruncate(descriptor_, static_cast<off_t>(offset)) != 0) return false;
   for (size_t done = 0; done < contents.size();) {
-    const ssize_t count =
-        pwrite(descriptor_, &contents[done], contents.size() - done, static_cast<off_t>(done));
+    const ssize_t count = pwrite(descriptor_, &contents[done], contents.size() - done,
+                                 static_cast<off_t>(offset + done));
     if (count <= 0) return false;
     done += count;
   }
@@ -61,7 +61,7 @@ bool replace_file(const std::filesystem::path& path, std::string_view contents) 
   std::string draft = path.string() + ".XXXXXX";
   const File file(mkostemp(draft.data(), O_CLOEXEC));
   if (file.descriptor() < 0) return false;
-  if (file.overwrite(contents) && std::rename(draft.c_str(), path.c_str()) == 0) return true;
+  if (file.write_from(0, contents) && std::rename(draft.c_str(), path.c_str()) == 0) return true;
   unlink(draft.c_str());
   return false;
 }

@@ -26,8 +26,8 @@ class File {
   /// All of it, or nothing if it has more than `most_bytes`.
   std::string read(std::size_t most_bytes) const;
 
-  /// Makes `contents` all that it holds.
-  bool overwrite(std::string_view contents) const;
+  /// Makes `contents` all that it holds from `offset` on.
+  bool write_from(std::size_t offset, std::string_view contents) const;
 
  private:
   int descriptor_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -31,12 +32,13 @@ class OneFileCache : public Cache {
   void store(Hash key, std::string_view contents) final {
     const std::scoped_lock lock(mutex_);
     entries_[key] = {std::string(contents), ++uses_};
-    has_changed_ = true;
+    unwritten_.insert(key);
   }
 
   void flush() final {
     const std::scoped_lock lock(mutex_);
-    if (may_write_ && std::exchange(has_changed_, false)) merge_and_write();
+    if (may_write_ && !unwritten_.empty()) merge_and_write();
+    unwritten_.clear();
   }
 
  protected:
@@ -46,11 +48,22 @@ class OneFileCache : public Cache {
   /// Under a lock, adds what other processes have stored meanwhile, and writes all back.
   virtual void merge_and_write() = 0;
 
-  void add_missing(const File& file) {
-    int64_t recency = 0;
-    for (CacheRecord& record : decode_records(file.read(most_bytes_))) {
-      entries_.try_emplace(record.key, Entry{std::move(record.contents), --recency});
+  /// Of a key that the file has twice, the later counts. Gives the bytes that were sound.
+  size_t add_missing(const File& file) {
+    std::vector<CacheRecord> records = decode_records(file.read(most_bytes_));
+    size_t bytes = 0;
+    for (size_t index = records.size(); index-- > 0;) {
+      bytes += records[index].stored_size();
+      const int64_t recency = -1 - static_cast<int64_t>(index);
+      entries_.try_emplace(records[index].key, Entry{std::move(records[index].contents), recency});
     }
+    return bytes;
+  }
+
+  std::string encode_unwritten() const {
+    std::string bytes;
+    for (const Hash key : unwritten_) bytes += encode_record(key, entries_.at(key).contents);
+    return bytes;
   }
 
   std::string encode() const {
@@ -76,7 +89,7 @@ class OneFileCache : public Cache {
   std::mutex mutex_;
   std::map<Hash, Entry> entries_;
   int64_t uses_ = 0;
-  bool has_changed_ = false;
+  std::set<Hash> unwritten_;
 };
 
 class NamedFileCache final : public OneFileCache {
@@ -103,7 +116,8 @@ class NamedFileCache final : public OneFileCache {
   fs::path path_;
 };
 
-/// A descriptor cannot be replaced in one step. What a cut write leaves fails its checksum.
+/// A descriptor cannot be replaced in one step, so it is appended to until it is full. What a cut
+/// write leaves fails its checksum, and costs none of the entries before it.
 class DescriptorCache final : public OneFileCache {
  public:
   DescriptorCache(int descriptor, bool may_write)
@@ -115,8 +129,13 @@ class DescriptorCache final : public OneFileCache {
  private:
   void merge_and_write() override {
     const FileLock lock(file_);
-    add_missing(file_);
-    file_.overwrite(encode());
+    const size_t end = add_missing(file_);
+    const std::string news = encode_unwritten();
+    if (end + news.size() <= kMostBytes) {
+      file_.write_from(end, news);
+    } else {
+      file_.write_from(0, encode());
+    }
   }
 
   File file_;

@@ -2,10 +2,47 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace treadle {
 
-/// No size, stride or padding may exceed this, so sums of a few of them cannot overflow.
+/// No size, stride, padding or count of one node's steps may exceed this, so that sums of a few of
+/// them cannot overflow.
 inline constexpr std::int64_t kLargestSize = std::int64_t{1} << 48;
+
+struct Limit {
+  std::int64_t most;
+  std::string_view unit;
+
+  /// Refuses the model if `count` is more.
+  void check(std::int64_t count) const {
+    if (count > most) refuse();
+  }
+  [[noreturn]] void refuse() const;
+};
+
+/// NumPy's limit too. It includes the tensors within an operator, where Tile doubles the axes.
+inline constexpr Limit kRankLimit{64, "axes in a tensor"};
+
+/// Importing and expanding recurse, so this bounds the stack.
+inline constexpr Limit kNestingLimit{64, "levels of nested functions or subgraphs"};
+
+/// In a file, with the body of a function or a subgraph counted for each call.
+inline constexpr Limit kNodeLimit{1'000'000, "nodes"};
+
+/// In one stage, with operators, recurrences and short loops written out in primitives.
+inline constexpr Limit kValueLimit{1'000'000, "values once it is written out"};
+
+/// Shapes, axes, pads and the like, which are read while the graph is built.
+inline constexpr Limit kListLimit{1'000'000, "numbers in a list of sizes"};
+
+/// What folding or unpacking may grow a constant to. One that is stored may be larger.
+inline constexpr Limit kFoldLimit{std::int64_t{1} << 30, "elements in a computed constant"};
+
+/// Small enough that a window's size times its dilation stays within kLargestSize.
+inline constexpr std::int64_t kLargestWindow = std::int64_t{1} << 24;
+
+/// A resize keeps a table of them.
+inline constexpr Limit kTapLimit{std::int64_t{1} << 24, "taps along a resized axis"};
 
 }  // namespace treadle

@@ -6,12 +6,14 @@
 
 #include "base/error.h"
 #include "base/shape.h"
+#include "base/supervisor.h"
 
 namespace treadle {
 
 // Aligned here, since glibc's aligned allocation cannot reuse the hole that one of the same size
 // has left. The passing copies of a model's weights would then add up.
 std::shared_ptr<std::byte> allocate_bytes(size_t size) {
+  check_memory(size, "one block of memory");
   size_t space = size + kAlignment;
   void* block = space > size ? ::operator new(space, std::nothrow) : nullptr;
   if (block == nullptr) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", size);

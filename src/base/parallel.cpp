@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/cores.h"
+#include "base/supervisor.h"
 #include "base/thread_pool.h"
 
 namespace treadle {
@@ -18,6 +19,7 @@ void in_parallel(size_t count, const std::function<void(size_t)>& task) {
                   false);
   pool.run(static_cast<std::int64_t>(count), [&](std::int64_t index, int /*thread*/) {
     try {
+      check_interrupt();
       if (!has_failed) task(index);
     } catch (...) {
       if (!has_failed.exchange(true)) failure = std::current_exception();

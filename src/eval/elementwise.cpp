@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/supervisor.h"
 #include "eval/kernels.h"
 #include "eval/scalar_functions.h"
 #include "ir/numbers.h"
@@ -40,6 +41,7 @@ void compute(const ir::Elementwise& op, Inputs inputs, Outputs outputs) {
   }
   ir::visit_wide_type(inputs.back().dtype(), [&]<typename T>(T) {
     for (size_t first = 0; first < output.size(); first += kBlockSize) {
+      check_interrupt();
       apply_to_block<T>(op.op, operands, output, first,
                         std::min(kBlockSize, output.size() - first));
     }

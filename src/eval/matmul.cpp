@@ -1,5 +1,6 @@
 // The matrix product, over batch axes that broadcast.
 #include "base/strided_loop.h"
+#include "base/supervisor.h"
 #include "eval/factors.h"
 #include "eval/kernels.h"
 #include "eval/scalar_functions.h"
@@ -26,6 +27,7 @@ void multiply_matrices(Inputs inputs, Tensor& output) {
     const T* a = all_a.data() + offset_of(index, a_strides);
     const T* b = all_b.data() + offset_of(index, b_strides);
     for (int64_t row = 0; row < rows; ++row, sums += columns) {
+      check_interrupt();
       for (int64_t k = 0; k < depth; ++k) {
         for (int64_t column = 0; column < columns; ++column) {
           sums[column] = add(sums[column], multiply(a[row * depth + k], b[k * columns + column]));

@@ -1,6 +1,7 @@
 // Non-maximum suppression.
 #include <algorithm>
 
+#include "base/supervisor.h"
 #include "eval/kernels.h"
 
 namespace treadle::eval {
@@ -38,6 +39,7 @@ void suppress(const float* boxes, std::span<const float> scores, float most_over
   std::vector<Box> kept_boxes;
   for (const int64_t candidate : candidates) {
     if (kept_boxes.size() == kept.size()) break;
+    check_interrupt();
     const Box box(boxes + 4 * candidate);
     const auto hides = [&](const Box& other) {
       return box.intersection_over_union(other) > most_overlap;

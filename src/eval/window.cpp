@@ -1,5 +1,6 @@
 // Conv and Pool: the primitives that slide a window.
 #include "base/strided_loop.h"
+#include "base/supervisor.h"
 #include "eval/factors.h"
 #include "eval/kernels.h"
 #include "eval/scalar_functions.h"
@@ -13,6 +14,8 @@ namespace {
 template <typename Visit>
 void for_each_tap(const ir::Window& window, const Sizes& input, const Sizes& output,
                   const Visit& visit) {
+  constexpr int64_t kTapsBetweenChecks = 1024;
+  int64_t taps_seen = 0;
   int64_t output_pixel = 0;
   for_each_index(IntegerSpan(output).first(output.size() - 1), [&](IntegerSpan position) {
     int64_t tap = 0;
@@ -27,6 +30,7 @@ void for_each_tap(const ir::Window& window, const Sizes& input, const Sizes& out
       }
       if (inside) visit(output_pixel, tap, input_pixel);
       ++tap;
+      if (++taps_seen % kTapsBetweenChecks == 0) check_interrupt();
     });
     ++output_pixel;
   });

@@ -1,6 +1,7 @@
 #include "ir/graph.h"
 
 #include "base/error.h"
+#include "base/printable.h"
 
 namespace treadle::ir {
 namespace {
@@ -25,7 +26,7 @@ std::vector<bool> needed_nodes(const Graph& graph, const ValueIds& inputs, Value
 }  // namespace
 
 Error Origin::blame(const Error& error) const {
-  return {error.code(), fmt::format("node '{}' ({}): {}", name, op, error.what())};
+  return {error.code(), printable(fmt::format("node '{}' ({}): {}", name, op, error.what()))};
 }
 
 std::vector<int> count_uses(const Graph& graph) {

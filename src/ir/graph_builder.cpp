@@ -1,6 +1,7 @@
 #include "ir/graph_builder.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/numbers.h"
 #include "ir/shape_inference.h"
 
@@ -13,9 +14,15 @@ GraphBuilder& Value::builder() const {
 
 const ValueInfo& Value::info() const { return builder().graph().values[id_]; }
 
-Integers Value::integers() const { return numbers_of<int64_t>(builder().contents(*this)); }
+Integers Value::integers() const {
+  kListLimit.check(size());
+  return numbers_of<int64_t>(builder().contents(*this));
+}
 
-std::vector<double> Value::reals() const { return numbers_of<double>(builder().contents(*this)); }
+std::vector<double> Value::reals() const {
+  kListLimit.check(size());
+  return numbers_of<double>(builder().contents(*this));
+}
 
 int64_t Value::integer() const {
   require(size() == 1, "it needs one number, not {}", size());
@@ -28,11 +35,13 @@ double Value::real() const {
 }
 
 Value GraphBuilder::input(const TensorType& type) {
+  verify(type);
   graph_.inputs.push_back(graph_.add_value({type}));
   return {*this, graph_.inputs.back()};
 }
 
 Value GraphBuilder::constant(ConstantPointer constant) {
+  kValueLimit.check(std::ssize(graph_.values));
   TensorType type = constant->type;
   return {*this, graph_.add_value({std::move(type), std::move(constant)})};
 }
@@ -68,6 +77,7 @@ std::vector<TensorType> GraphBuilder::infer(const Primitive& primitive, const Va
 
 Values GraphBuilder::append(Primitive primitive, const Values& inputs,
                             std::vector<TensorType> output_types) {
+  kValueLimit.check(std::ssize(graph_.values));
   const size_t index = graph_.nodes.size();
   Node& node = graph_.nodes.emplace_back();
   node.op = std::move(primitive);

@@ -4,14 +4,12 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/supervisor.h"
 
 namespace treadle::ir {
 namespace {
 
 using Inputs = std::span<const TensorType>;
-
-/// Small enough that a window's size times its dilation stays within kLargestSize.
-constexpr int64_t kLargestWindow = int64_t{1} << 24;
 
 void require_count(Inputs inputs, size_t count) {
   require(inputs.size() == count, "it needs {} inputs, not {}", count, inputs.size());
@@ -59,6 +57,14 @@ void require_list(const Integers& list, int64_t count, int64_t least, int64_t mo
 TensorType with_size(TensorType type, int64_t axis, int64_t size) {
   type.shape[axis] = size;
   return type;
+}
+
+/// Backends count a node's steps, and index its taps, in 64 bits.
+TensorType with_steps(TensorType result, int64_t steps_for_each) {
+  int64_t steps = 0;
+  require(!__builtin_mul_overflow(result.size(), steps_for_each, &steps) && steps <= kLargestSize,
+          "it is past the limit of {} steps in one node", kLargestSize);
+  return result;
 }
 
 TensorType slide(const Window& window, const TensorType& x) {
@@ -230,7 +236,7 @@ TensorType infer(const Conv& op, Inputs inputs) {
   require(channels > 0 && channels % op.groups == 0 && channels / op.groups == weights.shape.back(),
           "the input has {} channels, but the weights are for {} groups of {}", channels, op.groups,
           weights.shape.back());
-  return with_size(result, x.rank() - 1, filters);
+  return with_steps(with_size(result, x.rank() - 1, filters), split_at(weights.shape, 0).inner);
 }
 
 TensorType infer(const MatMul& /*op*/, Inputs inputs) {
@@ -245,10 +251,13 @@ TensorType infer(const MatMul& /*op*/, Inputs inputs) {
   Sizes shape = broadcast_shapes(IntegerSpan(a.shape).first(batch_rank),
                                  IntegerSpan(b.shape).first(batch_rank));
   shape.insert(shape.end(), {a.shape[batch_rank], b.shape.back()});
-  return {dtype, shape};
+  return with_steps({dtype, std::move(shape)}, a.shape.back());
 }
 
-TensorType infer(const Pool& op, Inputs inputs) { return slide(op.window, only(inputs)); }
+TensorType infer(const Pool& op, Inputs inputs) {
+  TensorType result = slide(op.window, only(inputs));
+  return with_steps(std::move(result), element_count(op.window.size));
+}
 
 TensorType infer(const Reduce& op, Inputs inputs) {
   TensorType result = only(inputs);
@@ -304,6 +313,11 @@ std::vector<TensorType> as_list(std::vector<TensorType> types) { return types; }
 
 }  // namespace
 
+void verify(const TensorType& type) {
+  kRankLimit.check(type.rank());
+  if (type.byte_size() > memory_limit()) check_memory(type.byte_size(), describe(type));
+}
+
 void verify(const Window& window, int64_t rank) {
   require_list(window.size, rank, 1, kLargestWindow, "window's sizes");
   require_list(window.strides, rank, 1, kLargestWindow, "strides");
@@ -314,7 +328,7 @@ void verify(const Window& window, int64_t rank) {
 
 std::vector<TensorType> infer_types(const Primitive& primitive, Inputs inputs) {
   auto types = std::visit([&](const auto& op) { return as_list(infer(op, inputs)); }, primitive);
-  for (const TensorType& type : types) element_count(type.shape);  // Throws if it is too large.
+  for (const TensorType& type : types) verify(type);
   return types;
 }
 

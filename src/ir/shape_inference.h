@@ -16,4 +16,7 @@ std::vector<TensorType> infer_types(const Primitive& primitive, std::span<const 
 /// Throws unless the window's lists have `rank` entries, each in range.
 void verify(const Window& window, int64_t rank);
 
+/// Throws if a tensor of this type is past a limit.
+void verify(const TensorType& type);
+
 }  // namespace treadle::ir

@@ -1,6 +1,7 @@
 #include "ir/source_graph.h"
 
 #include "base/error.h"
+#include "base/supervisor.h"
 
 namespace treadle::ir {
 
@@ -13,10 +14,11 @@ Value Expansion::get(ValueId id) {
 }
 
 void Expansion::expand(const SourceNode& node) {
-  Values inputs;
-  for (const ValueId input : node.inputs) inputs.push_back(get(input));
+  check_interrupt();
   builder_.set_origin(node.origin);
   try {
+    Values inputs;
+    for (const ValueId input : node.inputs) inputs.push_back(get(input));
     const Values outputs = node.op(Arguments(builder_, std::move(inputs))).values;
     for (size_t index = 0; index < node.outputs.size(); ++index) {
       if (node.outputs[index] == kNone) continue;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
+#include "base/supervisor.h"
 #include "eval/evaluate.h"
 #include "ir/keys.h"
 #include "passes/peephole.h"
@@ -58,14 +60,19 @@ ir::Values FoldingBuilder::fold(const ir::Primitive& primitive, const ir::Values
   std::vector<ConstantPointer> constants;
   constants.reserve(inputs.size());
   int64_t recipe_length = 1;
+  int64_t largest_input = 0;
   for (const ir::Value& input : inputs) {
     constants.push_back(input.constant() ? input.constant()
                                          : ir::make_constant(Tensor(input.dtype(), input.shape())));
     recipe_length += constants.back()->recipe_length;
+    largest_input = std::max(largest_input, input.size());
   }
+  if (types[0].size() > largest_input) kFoldLimit.check(types[0].size());
 
   ir::Values outputs;
   if (types.size() > 1 || is_eager(types[0]) || recipe_length > kLongestRecipe) {
+    for (const ir::TensorType& type : types) computed_bytes_ += type.byte_size();
+    check_memory(computed_bytes_, "the folded constants");
     for (const Tensor& result : evaluate(primitive, constants)) outputs.push_back(constant(result));
     return outputs;
   }

@@ -34,8 +34,8 @@ std::string Plan::to_json() const {
   for (const Step& step : steps) all_steps.push_back(json_of(step));
   const Json plan = {
       {"steps", all_steps}, {"estimated_ms", estimated_ms}, {"scratch_bytes", scratch_bytes}};
-  // Names come from a file, and need not be UTF-8.
-  return plan.dump(2, ' ', false, Json::error_handler_t::replace);
+  // Names come from a file, and need not be UTF-8, or fit for a terminal.
+  return plan.dump(2, ' ', true, Json::error_handler_t::replace);
 }
 
 }  // namespace treadle

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "base/guard.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "treadle/treadle.h"
 
@@ -151,8 +152,8 @@ const backend::Speeds& Fleet::speeds(size_t index) {
 }
 
 void Fleet::warn(const std::string& message) const {
-  if (options_.on_warning) return options_.on_warning(message);
-  std::fprintf(stderr, "treadle: warning: %s\n", message.c_str());
+  if (options_.on_warning) return options_.on_warning(printable(message));
+  std::fprintf(stderr, "treadle: warning: %s\n", printable(message).c_str());
 }
 
 std::string failure_text(const Error& error) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/describe.h"
+#include "runtime/memory_need.h"
 #include "runtime/planner.h"
 
 namespace treadle::runtime {
@@ -11,6 +12,7 @@ RoutePointer Router::route(const Stage& stage, const Call& call, plan::Place ent
   if (RoutePointer route = stage.route()) return route;
   const std::scoped_lock lock(mutex_);
   if (RoutePointer route = stage.route()) return route;
+  check_constants_fit(stage.graph);
   Programs programs;
   if (fleet_.places_by_cost()) {
     calibration_.calibrate(stage.graph, [&](Layout layout) {
@@ -55,6 +57,7 @@ RoutePointer Router::compile(const ir::Graph& graph, Layout layout, Programs& pr
         auto& program = programs[{step.backend, step.nodes}];
         on_behalf_of(step, [&] {
           if (!program) program = fleet_.backend(step.backend).compile(step.graph);
+          check_run_fits(step.graph, *program);
         });
         step.program = program;
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/printable.h"
 #include "base/text.h"
 #include "runtime/signature.h"
 
@@ -46,7 +47,7 @@ Error LoadedModel::with_input_shapes(const Error& error, const Types& types) con
         fmt::format("'{}' of shape {}", model_->inputs[index].name, to_string(types[index].shape)));
   }
   return {ErrorCode::invalid_argument,
-          fmt::format("the model cannot run on {}: {}", join(inputs), error.what())};
+          fmt::format("the model cannot run on {}: {}", printable(join(inputs)), error.what())};
 }
 
 Visits LoadedModel::last_visits() {

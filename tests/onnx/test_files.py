@@ -1,5 +1,7 @@
 """How ONNX files are read: the ways to store weights, functions, and files that are wrong."""
 
+import os
+
 import numpy as np
 import onnx
 import pytest
@@ -75,15 +77,28 @@ def test_external_data_that_is_missing_or_short(external):
         treadle.Session(external.read_bytes())
 
 
-@pytest.mark.parametrize("how", ["relative", "absolute", "link"])
+@pytest.mark.parametrize("how", ["relative", "absolute", "link", "detour"])
 def test_external_data_stays_in_the_models_folder(how, external, tmp_path):
     outside = external.with_name("weights.bin").rename(tmp_path / "outside.bin")
     external.with_name("link.bin").symlink_to(outside)
     model = onnx.load(external, load_external_data=False)
     [entry] = [e for e in model.graph.initializer[0].external_data if e.key == "location"]
-    entry.value = {"relative": "../outside.bin", "absolute": str(outside), "link": "link.bin"}[how]
+    entry.value = {
+        "relative": "../outside.bin",
+        "absolute": str(outside),
+        "link": "link.bin",
+        "detour": "missing/../link.bin",
+    }[how]
     external.write_bytes(model.SerializeToString())
-    with pytest.raises(treadle.Error, match="outside the model's folder"):
+    message = "No such file" if how == "detour" else "outside the model's folder"
+    with pytest.raises(treadle.Error, match=message):
+        treadle.Session(external)
+
+
+def test_external_data_in_a_pipe_is_not_waited_for(external):
+    external.with_name("weights.bin").unlink()
+    os.mkfifo(external.with_name("weights.bin"))
+    with pytest.raises(treadle.Error, match="no regular file"):
         treadle.Session(external)
 
 
@@ -113,7 +128,7 @@ def test_functions_take_attributes_and_defaults():
 
 
 def test_a_function_that_calls_itself_is_refused():
-    with pytest.raises(treadle.Error, match="nested more than"):
+    with pytest.raises(treadle.Error, match=r"'o' \(own.Leak\): its function calls itself"):
         load(parser.parse_model(FUNCTIONS.replace("BODY", "o = own.Leak(i)")))
 
 
@@ -132,7 +147,7 @@ def test_a_function_that_calls_itself_is_refused():
         ("y = Add(x)", "an input that it needs is missing"),
         ("y = Add(x, z)", "nothing is named 'z'"),
         ("y = Neg(x)  y = Relu(x)", "two values are named 'y'"),
-        ("a = Neg(y)  y = Relu(a)", "cycle"),
+        ("a = Neg(y)  y = Relu(a)", r"'a' \(Neg\): it depends on a cycle"),
         ("y = MaxPool <kernel_shape = [2, 2], strides = [0, 1]> (x)", r"strides \[0, 1\]"),
         ("y = MaxPool <kernel_shape = [9, 9]> (x)", "does not fit"),
         ("y = Conv <group = 0> (x, x)", "0 groups"),
@@ -142,6 +157,14 @@ def test_a_function_that_calls_itself_is_refused():
 def test_a_wrong_graph_is_refused_at_load(body, message, write_model):
     with pytest.raises(treadle.Error, match=message):
         treadle.Session(write_model(f"(float[1, 2, 4, 4] x) => (float[?] y) {{{body}}}"))
+
+
+@pytest.mark.parametrize("scale", [0, np.inf, np.nan])
+def test_a_bad_scale_is_refused_at_load(scale):
+    graph = Graph()
+    model = graph.model(graph.QuantizeLinear(graph.input(2, 3), np.float32([1, scale, 1])))
+    with pytest.raises(treadle.Error, match=f"'QuantizeLinear0'.*scale of {scale}"):
+        load(model)
 
 
 def test_weights_shorter_than_their_shape():

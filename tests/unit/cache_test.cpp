@@ -3,7 +3,11 @@
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 #include <functional>
 #include <thread>
@@ -74,6 +78,60 @@ TEST_P(Caches, ForgetWhatIsCutOrChangedAnywhereAndAreRebuilt) {
   }
   store(1, "contents");
   EXPECT_EQ(find(1), "contents");
+}
+
+pid_t start_child(const std::function<void()>& work) {
+  const pid_t child = fork();
+  if (child != 0) return child;
+  work();
+  _exit(0);
+}
+
+int status_of(pid_t child) {
+  int status = 0;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+// Past the limit on a file's size, a write kills the process, or fails as on a full disk.
+TEST_P(Caches, KeepWhatTheyHadIfAWriterIsKilledOrTheDiskIsFull) {
+  const std::string old(1000, 'a');
+  store(1, old);
+  for (const bool is_killed : {true, false}) {
+    for (const rlim_t size : {0, 20, 500, 1060, 3000}) {
+      const int status = status_of(start_child([&] {
+        const rlimit no_core{0, 0};
+        const rlimit limit{size, size};
+        std::ignore = std::signal(SIGXFSZ, is_killed ? SIG_DFL : SIG_IGN);
+        setrlimit(RLIMIT_CORE, &no_core);
+        setrlimit(RLIMIT_FSIZE, &limit);
+        store(1, std::string(5000, 'b'));
+      }));
+      EXPECT_EQ(WIFSIGNALED(status), is_killed);
+      EXPECT_EQ(find(1), old) << size;
+    }
+  }
+  store(1, "new");
+  EXPECT_EQ(find(1), "new");
+}
+
+TEST_P(Caches, LoseNothingToEightProcesses) {
+  constexpr int kEntries = 80;
+  const auto contents_of = [](int key) { return std::string(2000 + key, static_cast<char>(key)); };
+  store(kEntries, contents_of(kEntries));
+  std::vector<pid_t> children(8);
+  for (int first = 0; pid_t & child : children) {
+    child = start_child([&] {
+      for (int key = first; key < kEntries; key += 8) {
+        store(key, contents_of(key));
+        store(kEntries, contents_of(kEntries));
+        if (find(kEntries) != contents_of(kEntries)) _exit(1);
+      }
+    });
+    ++first;
+  }
+  for (const pid_t child : children) EXPECT_EQ(status_of(child), 0);
+  for (int key = 0; key < kEntries; ++key) EXPECT_EQ(find(key), contents_of(key));
 }
 
 TEST_P(Caches, LoseNothingToManyWriters) {

@@ -1,6 +1,7 @@
 #include "backend/cpu/pass.h"
 
 #include "backend/cpu/denormals.h"
+#include "base/supervisor.h"
 
 namespace treadle::cpu {
 namespace {
@@ -11,17 +12,32 @@ constexpr int64_t kLeastTaskCycles = 6000;
 /// A few, so that a thread that falls behind can be relieved.
 constexpr int64_t kTasksPerThread = 8;
 
+/// A pass that takes each thread longer, about a tenth of a second, is run in rounds.
+constexpr int64_t kCyclesBetweenChecks = int64_t{1} << 28;
+
+void share_out(const Pass& pass, Range items, std::span<std::byte* const> buffers,
+               ThreadPool& pool) {
+  const int64_t threads = pool.threads();
+  const int64_t most_tasks = threads == 1 ? 1 : std::min(items.size(), threads * kTasksPerThread);
+  int64_t tasks = std::clamp<int64_t>(pass.cycles / kLeastTaskCycles, 1, most_tasks);
+  if (tasks > threads && tasks < items.size()) tasks -= tasks % threads;
+  pool.run(tasks, [&](int64_t task, int thread) {
+    const DenormalMode flushed(true);
+    pass.compute(Frame(buffers, thread), items.part(task, tasks));
+  });
+}
+
 }  // namespace
 
 void run_pass(const Pass& pass, std::span<std::byte* const> buffers, ThreadPool& pool) {
   const int64_t threads = pool.threads();
-  const int64_t most_tasks = threads == 1 ? 1 : std::min(pass.items, threads * kTasksPerThread);
-  int64_t tasks = std::clamp<int64_t>(pass.cycles / kLeastTaskCycles, 1, most_tasks);
-  if (tasks > threads && tasks < pass.items) tasks -= tasks % threads;
-  pool.run(tasks, [&](int64_t task, int thread) {
-    const DenormalMode flushed(true);
-    pass.compute(Frame(buffers, thread), Range{0, pass.items}.part(task, tasks));
-  });
+  const int64_t rounds = quotient(pass.cycles, kCyclesBetweenChecks * threads);
+  if (rounds < 2) return share_out(pass, {0, pass.items}, buffers, pool);
+  const int64_t length = round_up(ceil_divide(pass.items, rounds), threads);
+  for (int64_t first = 0; first < pass.items; first += length) {
+    check_interrupt();
+    share_out(pass, {first, std::min(first + length, pass.items)}, buffers, pool);
+  }
 }
 
 }  // namespace treadle::cpu

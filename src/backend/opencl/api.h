@@ -8,6 +8,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "backend/opencl/fork_guard.h"
+
 namespace treadle::opencl {
 
 #define TREADLE_OPENCL_FUNCTIONS(X) \
@@ -49,14 +51,29 @@ struct Api {
 /// Throws an Error that names the call and the status, unless that is CL_SUCCESS.
 void check(cl_int status, std::string_view call, std::string_view details = {});
 
+template <typename Object>
+class Releaser {
+ public:
+  Releaser() = default;
+  Releaser(cl_int (*release)(Object)) : release_(release) {}  // NOLINT(google-explicit-constructor)
+
+  void operator()(Object object) const {
+    if (!is_forked()) release_(object);
+  }
+
+ private:
+  cl_int (*release_)(Object) = nullptr;
+};
+
 /// Owns one reference to an OpenCL object.
 template <typename Object>
-using Handle = std::unique_ptr<std::remove_pointer_t<Object>, cl_int (*)(Object)>;
+using Handle = std::unique_ptr<std::remove_pointer_t<Object>, Releaser<Object>>;
 
 /// Calls one of the clCreate functions, which report their status through a last argument.
 template <typename Object, typename Create, typename... Arguments>
 Handle<Object> create(std::string_view call, Create function, cl_int (*release)(Object),
                       Arguments... arguments) {
+  require_not_forked();
   cl_int status = CL_SUCCESS;
   Handle<Object> handle(function(arguments..., &status), release);
   check(status, call);

@@ -23,7 +23,9 @@ struct Grid {
 /// They may use the caller's memory, so even after a failure it waits for them.
 class Commands {
  public:
-  Commands(const Api& api, cl_command_queue queue) : api_(api), queue_(queue) {}
+  Commands(const Api& api, cl_command_queue queue) : api_(api), queue_(queue) {
+    require_not_forked();
+  }
   Commands(const Commands&) = delete;
   Commands& operator=(const Commands&) = delete;
   ~Commands();

@@ -4,6 +4,8 @@
 #include <map>
 #include <mutex>
 
+#include "base/supervisor.h"
+
 namespace treadle::opencl {
 namespace {
 
@@ -38,6 +40,7 @@ Queue Context::make_queue(cl_command_queue_properties properties) const {
 }
 
 Buffer Context::allocate(size_t bytes, cl_mem_flags flags) const {
+  check_memory(bytes, "one buffer");
   return create("clCreateBuffer", api_.clCreateBuffer, api_.clReleaseMemObject, context_.get(),
                 flags, bytes, nullptr);
 }
@@ -88,6 +91,7 @@ void Context::unpin(cl_mem buffer, std::byte* data) const {
     const std::scoped_lock lock(mutex_);
     pinned_.erase(pinned_.upper_bound(data));
   }
+  if (is_forked()) return;
   api_.clEnqueueUnmapMemObject(queue_.get(), buffer, data, 0, nullptr, nullptr);
   api_.clFinish(queue_.get());
 }

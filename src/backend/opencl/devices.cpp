@@ -84,9 +84,12 @@ std::vector<cl_device_id> list_devices(const Platform& platform) {
   return ids;
 }
 
-std::vector<DeviceInfo> find_devices() {
+}  // namespace
+
+std::vector<DeviceInfo> find_devices(std::span<const Platform> platforms) {
   std::vector<DeviceInfo> devices;
-  for (const Platform& platform : find_platforms()) {
+  for (const Platform& platform : platforms) {
+    watch_for_forks();
     for (cl_device_id id : list_devices(platform)) {
       const Properties device(platform.api, id);
       if (device.get<cl_bool>(CL_DEVICE_AVAILABLE) == CL_FALSE ||
@@ -105,8 +108,6 @@ std::vector<DeviceInfo> find_devices() {
   return devices;
 }
 
-}  // namespace
-
 bool matches(const Device& device, std::string_view choice) {
   if (choice.empty()) return true;
   if (choice.find_first_not_of("0123456789") == std::string_view::npos) {
@@ -117,7 +118,7 @@ bool matches(const Device& device, std::string_view choice) {
 }
 
 const std::vector<DeviceInfo>& all_devices() {
-  static const std::vector<DeviceInfo> devices = find_devices();
+  static const std::vector<DeviceInfo> devices = find_devices(find_platforms());
   return devices;
 }
 

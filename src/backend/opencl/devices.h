@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -26,7 +27,10 @@ struct DeviceInfo {
   Hash identity() const { return hash_of(description.name + "\n" + description.details); }
 };
 
-/// The GPUs, then the accelerators, then the rest. Drivers are asked once in a process.
+/// The GPUs, then the accelerators, then the rest.
+std::vector<DeviceInfo> find_devices(std::span<const Platform> platforms);
+
+/// Those of all drivers, which are asked once in a process.
 const std::vector<DeviceInfo>& all_devices();
 
 /// `choice` is a position in that list, a part of a device's or vendor's name, or empty for the

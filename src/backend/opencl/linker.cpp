@@ -6,6 +6,7 @@
 
 #include "backend/arena.h"
 #include "backend/opencl/memory.h"
+#include "base/supervisor.h"
 
 namespace treadle::opencl {
 namespace {
@@ -200,8 +201,9 @@ void Linker::rehearse(const Executable& executable) const {
     const Handle<cl_kernel> kernel = context_.make_kernel(launch.program->get(), launch.name);
     set_arguments(context_.api(), kernel.get(), launch, arena.get());
     commands.launch(kernel.get(), launch.grid);
+    commands.wait();
+    check_interrupt();
   }
-  commands.wait();
 }
 
 }  // namespace treadle::opencl

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/memory.h"
+#include "base/supervisor.h"
 #include "ir/numbers.h"
 
 namespace treadle::opencl {
@@ -121,6 +122,7 @@ Trial::Outcome Trial::run(const Listing& listing, Executable executable, int rep
   const Program program(*context_, std::move(executable));
   Outcome outcome{INFINITY, {}};
   for (int repeat = 0; repeat < repeats; ++repeat) {
+    check_interrupt();
     program.run(workspace_, inputs, outputs, times);
     double total = 0;
     for (const auto& [start, end] : times) total += end - start + kLaunchMilliseconds;

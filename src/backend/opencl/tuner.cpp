@@ -7,6 +7,7 @@
 #include "base/cores.h"
 #include "base/progress.h"
 #include "base/stopwatch.h"
+#include "base/supervisor.h"
 
 namespace treadle::opencl {
 namespace {
@@ -115,6 +116,7 @@ void Tuner::hold_all(std::vector<Open> open) {
   // Several at a time keep all cores building, but some drivers build only one thing at a time.
   size_t count = 1;
   for (size_t first = 0; first < open.size() && milliseconds_left_ > 0;) {
+    check_interrupt();
     progress.show(first);
     const Stopwatch stopwatch;
     count = std::min(count, open.size() - first);

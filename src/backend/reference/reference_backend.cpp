@@ -45,8 +45,21 @@ class ReferenceProgram final : public backend::Program {
 
   const std::vector<backend::KernelInfo>& kernels() const override { return kernels_; }
 
-  /// It plans no memory: each value is allocated when it is computed.
-  size_t scratch_bytes() const override { return 0; }
+  /// It plans no memory: each value is allocated when it is computed, and freed once it is read.
+  size_t scratch_bytes() const override {
+    std::vector<int> uses_left = uses_;
+    size_t live = 0;
+    size_t most = 0;
+    for (const ir::Node& node : graph_.nodes) {
+      for (const ir::ValueId output : node.outputs) live += graph_.type(output).byte_size();
+      most = std::max(most, live);
+      for (const ir::ValueId input : node.inputs) {
+        const bool is_computed = graph_.values[input].producer != ir::kNone;
+        if (--uses_left[input] == 0 && is_computed) live -= graph_.type(input).byte_size();
+      }
+    }
+    return most;
+  }
 
  private:
   void run_node(const ir::Node& node, std::vector<Tensor>& values,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/limits.h"
 #include "import/armnn/layers.h"
 #include "import/armnn/schema.h"
 #include "import/names.h"
@@ -117,6 +118,7 @@ class Importer {
     std::map<std::string, size_t> counts;
     Unsupported unsupported;
     for (const FlatTable& table : root_.tables(schema::Graph::layers)) {
+      kNodeLimit.check(std::ssize(nodes_) + 1);
       const Node node = read_node(table);
       require(nodes_.emplace(node.index, node).second, "two layers have index {}", node.index);
       const std::string& kind = node.origin->op;

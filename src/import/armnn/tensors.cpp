@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "import/armnn/schema.h"
 #include "import/option_table.h"
 
@@ -15,6 +16,7 @@ std::optional<Shape> read_shape(const FlatTable& info) {
   const auto dimensionality = info.scalar<std::uint32_t>(Field::dimensionality, kSpecified);
   if (dimensionality == kScalar) return Shape();
   Shape shape = info.list<std::uint32_t, int64_t>(Field::dimensions);
+  kRankLimit.check(std::ssize(shape));
   if (dimensionality == kNotSpecified || shape.empty()) return std::nullopt;
   const std::string_view is_specified = info.bytes(Field::specificity);
   for (size_t axis = 0; axis < std::min(shape.size(), is_specified.size()); ++axis) {

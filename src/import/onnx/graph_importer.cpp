@@ -5,35 +5,20 @@
 #include <unordered_set>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "import/onnx/node_order.h"
+#include "import/onnx/node_origin.h"
 #include "import/onnx/operators.h"
 #include "ir/ops/arithmetic.h"
 
 namespace treadle::onnx {
 namespace {
 
-/// These end functions that call themselves, or that multiply into more nodes than any real model.
-constexpr int kDeepestNesting = 64;
-constexpr size_t kMostNodes = 4'000'000;
-
 using Attributes = std::vector<AttributeProto>;
 
 const AttributeProto* find_attribute(const Attributes& attributes, std::string_view name) {
   const auto found = std::ranges::find(attributes, name, &AttributeProto::name);
   return found == attributes.end() ? nullptr : &*found;
-}
-
-std::string qualified_name(const NodeProto& node) {
-  return node.domain.empty() ? std::string(node.op_type)
-                             : fmt::format("{}.{}", node.domain, node.op_type);
-}
-
-/// Many exporters name no nodes; the first output's name then serves.
-ir::OriginPointer origin_of(const NodeProto& node) {
-  const std::string_view name =
-      node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
-  return std::make_shared<ir::Origin>(ir::Origin{
-      std::string(name), qualified_name(node), {node.outputs.begin(), node.outputs.end()}});
 }
 
 class GraphImporter {
@@ -47,8 +32,7 @@ class GraphImporter {
   };
 
   GraphImporter(ImportContext& context, const Scope& scope) : context_(context), scope_(scope) {
-    require(scope.depth <= kDeepestNesting, "functions or graphs are nested more than {} deep",
-            kDeepestNesting);
+    kNestingLimit.check(scope.depth);
   }
 
   ir::SourceGraph import(const GraphProto& proto) {
@@ -81,7 +65,7 @@ class GraphImporter {
   }
 
   void add_node(const NodeProto& proto) {
-    require(++context_.node_count <= kMostNodes, "it has more than {} nodes", kMostNodes);
+    kNodeLimit.check(++context_.node_count);  // A graph that is passed to a function multiplies.
     ir::SourceNode node{.origin = origin_of(proto)};
     ++context_.operator_counts[node.origin->op];
     try {
@@ -115,7 +99,9 @@ class GraphImporter {
     const std::string& name = node.origin->op;
     const auto entry = operator_table().find(name);
     if (entry == operator_table().end()) {
-      if (const FunctionProto* function = find_function(proto)) return call(*function, proto);
+      if (const FunctionProto* function = context_.functions.find(proto)) {
+        return call(*function, proto);
+      }
       context_.unsupported.add(*node.origin);
       return {};
     }
@@ -163,14 +149,6 @@ class GraphImporter {
                             std::make_shared<ir::Origin>(ir::Origin{"the count of runs", "Add"})});
   }
 
-  const FunctionProto* find_function(const NodeProto& node) const {
-    const auto found = std::ranges::find_if(context_.functions, [&](const FunctionProto& function) {
-      return function.name == node.op_type && function.domain == node.domain &&
-             function.overload == node.overload;
-    });
-    return found == context_.functions.end() ? nullptr : &*found;
-  }
-
   Composite call(const FunctionProto& function, const NodeProto& node) {
     for (const AttributeProto& attribute : node.attributes) {
       require(std::ranges::count(function.parameters, attribute.name) > 0 ||
@@ -203,6 +181,7 @@ class GraphImporter {
 
 ir::SourceGraph import_graph(const GraphProto& graph, const Opsets& opsets,
                              ImportContext& context) {
+  context.functions.check_calls(graph);
   const Attributes none;
   return GraphImporter(context, {opsets, none}).import(graph);
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "import/onnx/functions.h"
 #include "import/onnx/tensors.h"
 #include "import/unsupported.h"
 #include "ir/source_graph.h"
@@ -12,11 +13,11 @@ namespace treadle::onnx {
 
 /// What all graphs of one model share.
 struct ImportContext {
-  const std::vector<FunctionProto>& functions;
+  Functions functions;
   TensorReader tensors;
   std::map<std::string, size_t> operator_counts = {};
   std::vector<Tensor> initial_state = {};
-  size_t node_count = 0;
+  int64_t node_count = 0;
   Unsupported unsupported = {};
 };
 

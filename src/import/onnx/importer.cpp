@@ -42,7 +42,8 @@ ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& pa
   const ModelProto proto = parse_model(bytes.view());
   check_is_whole(proto, bytes.view());
 
-  ImportContext context{.functions = proto.functions, .tensors = TensorReader(bytes, path)};
+  ImportContext context{.functions = Functions(proto.functions),
+                        .tensors = TensorReader(bytes, path)};
   ir::SourceModel model{.graph = import_graph(*proto.graph, proto.opsets, context)};
   context.unsupported.report();
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "base/error.h"
+#include "import/onnx/node_origin.h"
 
 namespace treadle::onnx {
 namespace {
@@ -69,8 +69,8 @@ std::vector<const NodeProto*> execution_order(const GraphProto& graph) {
     }
   }
   for (size_t index = 0; index < count; ++index) {
-    require(waiting_for[index] == 0, "node '{}' ({}) depends on a cycle", graph.nodes[index].name,
-            graph.nodes[index].op_type);
+    if (waiting_for[index] == 0) continue;
+    throw origin_of(graph.nodes[index])->blame({ErrorCode::invalid_model, "it depends on a cycle"});
   }
   return order;
 }

@@ -6,14 +6,15 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
+#include "base/limits.h"
 
 namespace treadle::onnx {
 namespace {
 
 using protozero::pbf_wire_type;
 
-/// Far above the nesting of real control flow, and far below what would overflow the stack.
-constexpr int kDeepestMessage = 200;
+/// Each subgraph is a message within an attribute within a node, and holds types five deep.
+constexpr int64_t kDeepestMessage = 3 * kNestingLimit.most + 6;
 
 /// One field of a message. protozero only asserts a field's wire type, so that is checked here.
 class Field {
@@ -59,7 +60,7 @@ class Field {
 
   /// The first field, before `next`, of the message that this field holds.
   Field open() {
-    if (depth_ == kDeepestMessage) fail(ErrorCode::unsupported, "its graphs are nested too deeply");
+    if (depth_ == kDeepestMessage) kNestingLimit.refuse();
     return {text(), depth_ + 1};
   }
 
@@ -185,6 +186,7 @@ void read_field(Field& field, Dimension& dimension) {
 
 void read_field(Field& field, ShapeProto& shape) {
   if (field.number() != 1) return field.skip();
+  kRankLimit.check(std::ssize(shape) + 1);
   shape.push_back(nested<Dimension>(field));
 }
 
@@ -250,9 +252,19 @@ void read_field(Field& field, ModelProto& model) {
   }
 }
 
+/// A node takes far more room here than in the file, so they are counted before they are read.
+void reserve_nodes(Field field, std::uint32_t number, GraphProto& graph) {
+  int64_t count = 0;
+  for (; field.next(); field.skip()) count += field.number() == number ? 1 : 0;
+  kNodeLimit.check(count);
+  graph.nodes.reserve(count);
+}
+
 template <typename Message>
 Message read(Field field) {
   Message message;
+  if constexpr (std::is_same_v<Message, GraphProto>) reserve_nodes(field, 1, message);
+  if constexpr (std::is_same_v<Message, FunctionProto>) reserve_nodes(field, 7, message.body);
   while (field.next()) read_field(field, message);
   return message;
 }

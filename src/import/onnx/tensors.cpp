@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/numbers.h"
 
 namespace treadle::onnx {
@@ -22,7 +23,7 @@ std::optional<size_t> external_number(const TensorProto& tensor, std::string_vie
 }
 
 bool is_inside(const fs::path& file, const fs::path& folder) {
-  return std::ranges::mismatch(folder, file).in1 == folder.end();
+  return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
 std::string_view unsupported_type_name(int64_t code) {
@@ -60,6 +61,7 @@ DataType data_type_of(int64_t code) {
 
 ir::ConstantPointer TensorReader::read(const TensorProto& tensor) {
   try {
+    kRankLimit.check(std::ssize(tensor.dims));
     const ir::TensorType type{data_type_of(tensor.data_type), tensor.dims};
     total_bytes_ += type.byte_size();
     return read_elements(tensor, type);
@@ -108,11 +110,16 @@ fs::path TensorReader::resolve(std::string_view location) const {
   if (path_.empty()) {
     fail(ErrorCode::file, "its data is in the file '{}', so load the model by its path", location);
   }
-  std::error_code ignored;  // What cannot be resolved is reported when it is opened.
-  const fs::path folder = fs::weakly_canonical(fs::absolute(path_).parent_path(), ignored);
-  fs::path file = fs::weakly_canonical(folder / location, ignored);
-  require(is_inside(file, folder) || is_inside(file, fs::canonical(path_).parent_path()),
+  std::error_code error;
+  const fs::path folder = fs::canonical(fs::absolute(path_, error).parent_path(), error);
+  const fs::path real_folder = fs::canonical(path_, error).parent_path();
+  // Not weakly_canonical, which leaves the link in "missing/../link" unresolved.
+  fs::path file = fs::canonical(folder / location, error);
+  if (error) fail(ErrorCode::file, "cannot read its data file '{}': {}", location, error.message());
+  require(is_inside(file, folder) || is_inside(file, real_folder),
           "its data file '{}' lies outside the model's folder", location);
+  // Opening a pipe would wait for a writer.
+  require(fs::is_regular_file(file, error), "its data file '{}' is no regular file", location);
   return file;
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "import/tflite/schema.h"
 
 namespace treadle::tflite {
@@ -38,6 +39,7 @@ std::vector<Level> read_levels(const Sizes& shape, const FlatTable& sparsity) {
   const auto order = sparsity.list<std::int32_t, int64_t>(schema::Sparsity::traversal_order);
   const auto blocked_axes = sparsity.list<std::int32_t, int64_t>(schema::Sparsity::block_map);
   const std::vector<FlatTable> dimensions = sparsity.tables(schema::Sparsity::dim_metadata);
+  kRankLimit.check(std::ssize(blocked_axes));
   const Integers all = integer_range(0, std::ssize(shape) + std::ssize(blocked_axes));
   check(dimensions.size() == all.size() && std::ranges::is_permutation(order, all));
 
@@ -69,7 +71,10 @@ std::vector<Level> read_levels(const Sizes& shape, const FlatTable& sparsity) {
 }
 
 /// The place in the dense tensor of each element that is stored.
-Integers places_of(const std::vector<Level>& levels) {
+Integers places_of(const std::vector<Level>& levels, int64_t stored_bytes) {
+  // Each node of the tree needs an entry in the file: an element, or a segment further down.
+  int64_t most_nodes = stored_bytes;
+  for (const Level& level : levels) most_nodes += std::ssize(level.segments);
   Integers places = {0};
   for (const auto& [size, stride, segments, indices] : levels) {
     const bool is_dense = segments.empty();
@@ -78,6 +83,7 @@ Integers places_of(const std::vector<Level>& levels) {
     for (size_t node = 0; node < places.size(); ++node) {
       const int64_t end = is_dense ? size : segments[node + 1];
       for (int64_t child = is_dense ? 0 : segments[node]; child < end; ++child) {
+        check(std::ssize(children) < most_nodes);
         children.push_back(places[node] + (is_dense ? child : indices[child]) * stride);
       }
     }
@@ -90,9 +96,10 @@ Integers places_of(const std::vector<Level>& levels) {
 
 ir::ConstantPointer sparse_constant(const ir::TensorType& type, const Bytes& stored,
                                     const FlatTable& sparsity) {
+  kFoldLimit.check(type.size());
   const auto load = [type, stored, levels = read_levels(type.shape, sparsity)] {
     Tensor dense(type.dtype, type.shape);
-    const Integers places = places_of(levels);
+    const Integers places = places_of(levels, std::ssize(stored.view()));
     const size_t size = size_of(type.dtype);
     check(places.size() * size == stored.view().size());
     for (size_t index = 0; index < places.size(); ++index) {

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
+#include "eval/evaluate.h"
 #include "import/tflite/operators.h"
 #include "import/tflite/schema.h"
 #include "ir/numbers.h"
 
 namespace treadle::tflite {
 namespace {
-
-constexpr int kDeepestNesting = 64;
 
 Integers indices_in(const FlatTable& table, int field) {
   return table.list<std::int32_t, int64_t>(field);
@@ -23,9 +23,11 @@ const auto& element(const List& list, int64_t index, std::string_view what) {
 
 Tensor zero_state(const TensorDescription& tensor) {
   const std::vector<double>& zero_points = tensor.encoding.zero_points;
-  const std::vector<double> zeros(element_count(tensor.shape),
-                                  zero_points.empty() ? 0 : zero_points[0]);
-  return ir::tensor_of(zeros, tensor.encoding.dtype, tensor.shape);
+  const ir::TensorType type{tensor.encoding.dtype, tensor.shape};
+  kFoldLimit.check(type.size());
+  const Tensor zero = ir::tensor_of<double>({zero_points.empty() ? 0 : zero_points[0]}, type.dtype,
+                                            Shape(type.rank(), 1));
+  return eval::evaluate(ir::Broadcast{type.shape}, {&zero, 1})[0];
 }
 
 /// The graph, with `variables` in place of its own as its last inputs and outputs.
@@ -54,7 +56,7 @@ class SubgraphImporter {
         tensor_tables_(table_.tables(schema::SubGraph::tensors)),
         index_(index),
         depth_(depth) {
-    require(depth <= kDeepestNesting, "subgraphs are nested more than {} deep", kDeepestNesting);
+    kNestingLimit.check(depth);
   }
 
   /// `handles` names the variables whose handles the first inputs are, and is empty for others.
@@ -71,7 +73,8 @@ class SubgraphImporter {
       output_handles.push_back(handles_[output]);
     }
     for (const Variable& used : variables_) graph_.outputs.push_back(present_values_[used.name]);
-    return {std::move(graph_), std::move(variables_), std::move(output_handles)};
+    return {std::move(graph_), std::move(variables_), std::move(output_handles), node_count_,
+            nesting_};
   }
 
   std::vector<TensorInfo> describe_all(int field) {
@@ -133,6 +136,8 @@ class SubgraphImporter {
     for (const int64_t output : outputs) origin->output_names.emplace_back(tensor_name(output));
     ++context_.model.operator_counts[origin->op];
     try {
+      kNodeLimit.check(++node_count_);
+      kNodeLimit.check(++context_.imported_nodes);
       if (operator_table().contains(origin->op)) return add_composite(table, origin);
       if (apply_to_variables(table)) return;
       context_.unsupported.add(*origin);
@@ -213,7 +218,10 @@ class SubgraphImporter {
       handles.push_back(handles_[inputs[position]]);
     }
     for (const int64_t index : subgraphs) {
-      for (const Variable& used : subgraph(index, handles).variables) {
+      const ImportedGraph& callee = subgraph(index, handles);
+      kNodeLimit.check(node_count_ += callee.node_count);
+      kNestingLimit.check(nesting_ = std::max(nesting_, callee.nesting + 1));
+      for (const Variable& used : callee.variables) {
         if (std::ranges::count(shared, used.name, &Variable::name) == 0) shared.push_back(used);
       }
     }
@@ -294,6 +302,8 @@ class SubgraphImporter {
   int64_t index_;
   int depth_;
   ir::SourceGraph graph_;
+  int64_t node_count_ = 0;
+  int nesting_ = 0;
 
   // By the tensor's index.
   std::map<int64_t, TensorDescription> tensors_;

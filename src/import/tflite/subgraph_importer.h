@@ -25,6 +25,10 @@ struct ImportedGraph {
 
   /// For each declared output, the name of the variable whose handle it is, or nothing.
   std::vector<std::string> output_handles;
+
+  // With all that it calls. It is imported once, but written out at each call.
+  int64_t node_count = 0;
+  int nesting = 0;
 };
 
 /// What all subgraphs of one model share.
@@ -35,6 +39,7 @@ struct ImportContext {
   ir::SourceModel& model;
   std::vector<std::string> operator_names = {};
   Unsupported unsupported = {};
+  int64_t imported_nodes = 0;
 
   /// By index, and the handles among its inputs. One that is still being imported is null.
   std::map<std::pair<int64_t, std::vector<std::string>>, std::unique_ptr<ImportedGraph>> imported =

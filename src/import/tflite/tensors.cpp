@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "import/tflite/packed_weights.h"
 #include "import/tflite/schema.h"
 
@@ -95,6 +96,7 @@ TensorDescription describe_tensor(const FlatTable& tensor, const std::vector<Fla
       .shape = tensor.list<std::int32_t, int64_t>(schema::Tensor::shape),
       .is_variable = tensor.scalar<std::uint8_t>(schema::Tensor::is_variable) != 0};
   if (result.encoding.is_complex) result.shape.push_back(2);
+  kRankLimit.check(std::ssize(result.shape));
   result.info = read_info(tensor, result.encoding, result.shape);
 
   const auto index = tensor.scalar<std::uint32_t>(schema::Tensor::buffer);

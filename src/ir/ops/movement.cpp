@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/keys.h"
 #include "ir/numbers.h"
 
@@ -126,6 +127,7 @@ Values split(const Value& x, int64_t axis, const Integers& sizes) {
 Values split_evenly(const Value& x, int64_t axis, int64_t count) {
   require(count > 0 && x.size(axis) % count == 0, "an axis of size {} has no {} equal parts",
           x.size(axis), count);
+  kListLimit.check(count);
   return split(x, axis, Integers(count, x.size(axis) / count));
 }
 
@@ -163,7 +165,7 @@ Value full(GraphBuilder& builder, const TensorType& type, double number) {
 
 Value iota(GraphBuilder& builder, int64_t count) {
   const TensorType type{DataType::int64, {count}};
-  element_count(type.shape);  // Throws if it is negative or too large.
+  kFoldLimit.check(type.size());
   const auto load = [type] {
     Tensor tensor = uninitialized_tensor(type.dtype, type.shape);
     int64_t next = 0;

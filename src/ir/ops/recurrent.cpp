@@ -1,6 +1,7 @@
 #include "ir/ops/recurrent.h"
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/product.h"
@@ -24,6 +25,7 @@ Recurrence recur(const Cell& cell, const Value& inputs, Values state, bool backw
   require(inputs.rank() == 3, "a sequence must have rank 3, not {}", inputs.rank());
   const int64_t steps = inputs.size(0);
   if (steps == 0) return {slice(unsqueeze(state[0], {0}), 0, 0, 0), state};
+  kValueLimit.check(steps);
   Values outputs(steps);
   for (int64_t count = 0; count < steps; ++count) {
     const int64_t step = backwards ? steps - 1 - count : count;

@@ -4,15 +4,13 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "ir/numbers.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
 
 namespace treadle::ir {
 namespace {
-
-/// Positions and indices are tabulated as int32.
-constexpr int64_t kLargestAxis = int64_t{1} << 26;
 
 /// The resizing of one axis, in real numbers.
 struct Mapping {
@@ -81,7 +79,11 @@ Value interpolate(const Value& x, int64_t axis, const std::vector<double>& posit
   const auto last = static_cast<double>(x.size(axis) - 1);
   const double narrowing = method.antialias ? std::min(scale, 1.0) : 1.0;
   const double support = method.interpolation == Interpolation::linear ? 1 : 2;
-  const auto radius = static_cast<int64_t>(std::ceil(support / narrowing));
+  const double reach = std::ceil(support / narrowing);
+  const double taps = 2 * reach * static_cast<double>(positions.size());
+  require(taps > 0, "it cannot resize by a scale of {}", scale);
+  if (taps > static_cast<double>(kTapLimit.most)) kTapLimit.refuse();
+  const auto radius = static_cast<int64_t>(reach);
   std::vector<double> indices;
   std::vector<double> weights;
   for (const double position : positions) {
@@ -113,9 +115,9 @@ Value extrapolate(const Value& result, int64_t axis, std::vector<double> positio
 Value resize(const Value& x, const ResizeAxis& axis, const ResizeMethod& method) {
   const int64_t along = normalize_axis(axis.axis, x.rank());
   if (axis.size == 0) return slice(x, along, 0, 0);
-  require(axis.size > 0 && axis.size <= kLargestAxis && x.size(along) > 0 &&
-              x.size(along) <= kLargestAxis,
-          "cannot resize an axis from {} to {}", x.size(along), axis.size);
+  require(axis.size > 0 && x.size(along) > 0, "cannot resize an axis from {} to {}", x.size(along),
+          axis.size);
+  kTapLimit.check(std::max(axis.size, x.size(along)));
   const auto input_size = static_cast<double>(x.size(along));
   const auto output_size = static_cast<double>(axis.size);
   const Mapping mapping{input_size, output_size, axis.scale.value_or(output_size / input_size),

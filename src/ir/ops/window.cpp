@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/strided_loop.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
@@ -199,6 +200,7 @@ Value average_pool(const Value& x, const Window& window, bool ceil_mode, bool co
 Value label_of_first_match(const Value& x, const Value& labels, const Value& pooled,
                            const Window& window) {
   const Sizes outputs = spatial_shape(pooled);
+  kValueLimit.check(element_count(window.size));
   Value found = scalar_like(labels, -1);
   for_each_index(window.size, [&](IntegerSpan tap) {
     const Value matches = equal(at_tap(x, window, tap, outputs, 0), pooled);

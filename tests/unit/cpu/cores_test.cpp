@@ -8,6 +8,8 @@
 #include <fstream>
 #include <thread>
 
+#include "base/machine_memory.h"
+
 namespace treadle {
 namespace {
 
@@ -20,6 +22,7 @@ class Cgroups : public testing::Test {
     std::ofstream(root_ / name) << text;
   }
   std::optional<int> limit() const { return cgroup_core_limit(root_); }
+  size_t memory() const { return usable_memory(root_); }
 
  private:
   std::filesystem::path root_ = testing::TempDir() + "treadle_cgroups_" + std::to_string(getpid());
@@ -34,6 +37,16 @@ TEST_F(Cgroups, OfVersion2LimitByTheTightestAncestor) {
   write("sys/fs/cgroup/cpu.max", "800000 100000\n");
   write("sys/fs/cgroup/outer/cpu.max", "250000 100000\n");
   EXPECT_EQ(limit(), 3);
+}
+
+TEST_F(Cgroups, OfEitherVersionLimitTheMemory) {
+  write("proc/self/cgroup", "4:memory:/job\n0::/outer/inner\n");
+  write("sys/fs/cgroup/outer/inner/memory.max", "max\n");
+  EXPECT_GT(memory(), 5000U);
+  write("sys/fs/cgroup/outer/memory.max", "5000\n");
+  EXPECT_EQ(memory(), 5000U);
+  write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "3000\n");
+  EXPECT_EQ(memory(), 3000U);
 }
 
 TEST_F(Cgroups, OfVersion1LimitByTheCpuController) {

@@ -5,6 +5,7 @@
 #include "backend/cpu/steps/rescaling.h"
 #include "backend/cpu/steps/steps.h"
 #include "base/strided_loop.h"
+#include "base/supervisor.h"
 
 namespace treadle::cpu {
 namespace {
@@ -16,6 +17,19 @@ SquareWindow as_square(const ir::Window& window) {
                          window.dilations == Integers{1, 1} && window.pads_before[0] < size &&
                          window.pads_after[0] < size;
   return is_square ? SquareWindow{size, window.strides[1]} : SquareWindow{};
+}
+
+/// Each line of the output whose window crosses the input's border has runs of its own.
+void check_table_size(const Sizes& input, IntegerSpan line_shape, const ir::Window& window,
+                      int64_t run_length) {
+  int64_t inner_lines = 1;
+  for (size_t axis = 0; axis < line_shape.size(); ++axis) {
+    inner_lines *=
+        std::max<int64_t>(input[axis + 1] - window.extent(axis), 0) / window.strides[axis];
+  }
+  const int64_t tables = std::max<int64_t>(element_count(line_shape) - inner_lines, 0) + 1;
+  check_memory(tables * (element_count(window.size) / run_length) * sizeof(TapRun),
+               "the table of a window's taps");
 }
 
 /// For each line of the output, the runs of taps that lie inside the input on all spatial axes but
@@ -30,9 +44,11 @@ class OutputLines {
     const size_t last = window.size.size() - 1;
     std::optional<Range> all_runs;
     const IntegerSpan line_shape = IntegerSpan(output).subspan(1, last);
+    check_table_size(input, line_shape, window, run_length);
     lines_.reserve(element_count(line_shape));
     Integers corner(last);
     for_each_index(line_shape, [&](IntegerSpan position) {
+      check_interrupt();
       bool is_inside = true;
       for (size_t axis = 0; axis < last; ++axis) {
         corner[axis] = position[axis] * window.strides[axis] - window.pads_before[axis];

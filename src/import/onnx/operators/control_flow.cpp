@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "import/onnx/operators.h"
 #include "ir/loop.h"
 #include "ir/ops/arithmetic.h"
@@ -88,6 +89,7 @@ struct Sequences {
 Values scan(const Arguments& in, const Subgraph& body, size_t state_count, const Sequences& inputs,
             const Sequences& outputs) {
   const int64_t steps = in[state_count].size(inputs.axes[0]);
+  kValueLimit.check(element_count(Sizes{steps, std::ssize(outputs.axes) + 1}));
   Values state = part_of(in.all(), 0, state_count);
   std::vector<Values> collected(outputs.axes.size(), Values(std::max<int64_t>(steps, 1)));
   // Without any step, one is still expanded on zeros, for the types of what it would collect.

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "import/onnx/operators.h"
 #include "import/onnx/window_attributes.h"
+#include "ir/numbers.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
@@ -15,6 +16,18 @@ namespace treadle::onnx {
 namespace {
 
 using namespace ir;  // NOLINT(google-build-using-namespace)
+
+/// Refuses constant scales that would make every result NaN or infinite. Real files have weights
+/// with negative scales, and filters of zeros with none. Scales by block are as many as weights,
+/// and like those are not looked at.
+Value checked_scale(const Value& scale, bool divides) {
+  if (!scale.constant() || scale.rank() > 1) return scale;
+  for (const double number : numbers_of<double>(scale.constant()->load())) {
+    require(std::isfinite(number) && (number != 0 || !divides), "it has a quantisation scale of {}",
+            number);
+  }
+  return scale;
+}
 
 /// Which elements share a scale or zero point: all, those along all but one axis, or blocks.
 struct Granularity {
@@ -37,7 +50,7 @@ struct Granularity {
   /// The inputs from `first` on are the integers, their scale and their zero point.
   Value real(const Arguments& in, size_t first) const {
     const Value x = in[first];
-    return dequantize(x, cast(spread(in[first + 1], x), DataType::float32),
+    return dequantize(x, cast(spread(checked_scale(in[first + 1], false), x), DataType::float32),
                       spread(in[first + 2], x));
   }
 };
@@ -51,8 +64,8 @@ Composite import_quantize(NodeReader& node) {
   const auto granularity = Granularity::read(node);
   const DataType dtype = node.optional_type("output_dtype").value_or(DataType::uint8);
   return [=](const Arguments& in) {
-    return quantize(in[0], granularity.spread(in[1], in[0]), granularity.spread(in[2], in[0]),
-                    in[2] ? in[2].dtype() : dtype);
+    return quantize(in[0], granularity.spread(checked_scale(in[1], true), in[0]),
+                    granularity.spread(in[2], in[0]), in[2] ? in[2].dtype() : dtype);
   };
 }
 
@@ -66,7 +79,8 @@ Composite import_dequantize(NodeReader& node) {
 
 /// Quantises by the scale and zero point that are the inputs from `first` on.
 Value requantized(const Value& x, const Arguments& in, size_t first) {
-  return quantize(x, reshape(in[first], {}), reshape(in[first + 1], {}), in[first + 1].dtype());
+  return quantize(x, reshape(checked_scale(in[first], true), {}), reshape(in[first + 1], {}),
+                  in[first + 1].dtype());
 }
 
 Value matmul_integer(const Arguments& in) {
@@ -104,7 +118,7 @@ Value on_quantized(const Composite& standard, const Arguments& in, size_t first,
     reals.push_back(kByColumn.real(in, first + 3 * index));
   const Value result = standard(Arguments(in.builder(), reals)).values[0];
   const Value zero_point = in[output + 1];
-  return quantize(result, in[output], zero_point,
+  return quantize(result, checked_scale(in[output], true), zero_point,
                   zero_point ? zero_point.dtype() : in[first].dtype());
 }
 

@@ -1,0 +1,22 @@
+# The libFuzzer targets. Other builds only compile them, so that they keep up with the code.
+set(tool ${PROJECT_SOURCE_DIR}/cli)
+foreach(name IN ITEMS array cache model text)
+  add_library(${name}_harness OBJECT ${name}_fuzzer.cpp)
+  target_include_directories(${name}_harness PRIVATE ${tool})
+  target_link_libraries(${name}_harness PUBLIC treadle treadle_private)
+  if(TREADLE_BUILD_FUZZERS)
+    add_executable(${name}_fuzzer)
+    target_link_libraries(${name}_fuzzer PRIVATE ${name}_harness tool_parsers)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
+
+if(TREADLE_BUILD_FUZZERS)
+  find_package(ZLIB REQUIRED)
+  set(parsers formats/encoding.cpp formats/npy.cpp formats/npz.cpp formats/text_tensor.cpp
+    formats/zip.cpp support/text.cpp tensors/describe.cpp tensors/elements.cpp)
+  list(TRANSFORM parsers PREPEND ${tool}/)
+  add_library(tool_parsers STATIC ${parsers})
+  target_include_directories(tool_parsers PRIVATE ${tool})
+  target_link_libraries(tool_parsers PRIVATE treadle treadle_private ZLIB::ZLIB)
+endif()
