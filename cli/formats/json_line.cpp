@@ -12,7 +12,7 @@ namespace treadle::cli {
 namespace {
 
 std::string quote(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return Json(text).dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 /// The fewest digits that read back as the same value. JSON has no NaN and no infinity.

@@ -41,6 +41,7 @@ def write(tmp_path):
         "plan m.onnx --json",
         "run m.onnx",
         "run m.onnx --input x.npy",
+        "run m.onnx --input x.npy --json",
         "bench m.onnx --runs 1 --profile --shape 1,4",
         "verify m.onnx --tolerance 0.1 --input x.npy",
         "execute-network -m m.onnx -c CpuAcc -d x.npy",

@@ -207,7 +207,9 @@ void expect_flat(const FaultyDriver& driver, int turns, const std::function<void
   EXPECT_LT(after.heap_bytes - before.heap_bytes, turns * kSmallestBlock / 2);
 }
 
-TEST_F(DriverFaults, NoneAndAHundredThousandRunsLeaveAllFlat) {
+using LongUse = DriverFaults;
+
+TEST_F(LongUse, AHundredThousandRunsLeaveAllFlat) {
   const Rigging rigging = warm(discrete_gpu());
   const FaultyDriver driver;
   Loaded loaded(rigging);
@@ -217,7 +219,7 @@ TEST_F(DriverFaults, NoneAndAHundredThousandRunsLeaveAllFlat) {
   EXPECT_EQ(loaded.warnings(), 0);
 }
 
-TEST_F(DriverFaults, NoneAndAThousandLoadsLeaveAllFlat) {
+TEST_F(LongUse, AThousandLoadsLeaveAllFlat) {
   Rigging rigging = warm(discrete_gpu());
   rigging.has_cpu = false;
   const FaultyDriver driver;
