@@ -74,8 +74,8 @@ def endless_loop(write_model):
 def one_long_kernel(write_model):
     """A single convolution of 10^13 steps."""
     return write_model("""(float[1] x) => (float[?] y) {
-        large = Constant <value_ints = [1, 1, 4000, 4000]> ()
-        small = Constant <value_ints = [1, 1, 1000, 1000]> ()
+        large = Constant <value_ints = [1, 1, 2000, 2000]> ()
+        small = Constant <value_ints = [64, 1, 400, 400]> ()
         picture = Expand(x, large)
         weights = ConstantOfShape(small)
         y = Conv(picture, weights)}""")

@@ -67,6 +67,18 @@ double filter_weight(double distance, const ResizeMethod& method) {
   return distance < 2 ? (((distance - 5) * distance + 8) * distance - 4) * a : 0;
 }
 
+/// Against aliasing, a filter is widened by the inverse of this.
+double narrowing_of(const ResizeMethod& method, double scale) {
+  return method.antialias ? std::min(scale, 1.0) : 1.0;
+}
+
+/// Half the taps of each result.
+double radius_of(const ResizeMethod& method, double scale) {
+  if (method.interpolation == Interpolation::nearest) return 0.5;
+  const double support = method.interpolation == Interpolation::linear ? 1 : 2;
+  return std::ceil(support / narrowing_of(method, scale));
+}
+
 Value take_nearest(const Value& x, int64_t axis, std::vector<double> positions, Rounding rounding) {
   const auto last = static_cast<double>(x.size(axis) - 1);
   for (double& position : positions) position = std::clamp(nearest(position, rounding), 0.0, last);
@@ -77,13 +89,8 @@ Value take_nearest(const Value& x, int64_t axis, std::vector<double> positions, 
 Value interpolate(const Value& x, int64_t axis, const std::vector<double>& positions, double scale,
                   const ResizeMethod& method) {
   const auto last = static_cast<double>(x.size(axis) - 1);
-  const double narrowing = method.antialias ? std::min(scale, 1.0) : 1.0;
-  const double support = method.interpolation == Interpolation::linear ? 1 : 2;
-  const double reach = std::ceil(support / narrowing);
-  const double taps = 2 * reach * static_cast<double>(positions.size());
-  require(taps > 0, "it cannot resize by a scale of {}", scale);
-  if (taps > static_cast<double>(kTapLimit.most)) kTapLimit.refuse();
-  const auto radius = static_cast<int64_t>(reach);
+  const double narrowing = narrowing_of(method, scale);
+  const auto radius = static_cast<int64_t>(radius_of(method, scale));
   std::vector<double> indices;
   std::vector<double> weights;
   for (const double position : positions) {
@@ -117,7 +124,7 @@ Value resize(const Value& x, const ResizeAxis& axis, const ResizeMethod& method)
   if (axis.size == 0) return slice(x, along, 0, 0);
   require(axis.size > 0 && x.size(along) > 0, "cannot resize an axis from {} to {}", x.size(along),
           axis.size);
-  kTapLimit.check(std::max(axis.size, x.size(along)));
+  kTapLimit.check(x.size(along));
   const auto input_size = static_cast<double>(x.size(along));
   const auto output_size = static_cast<double>(axis.size);
   const Mapping mapping{input_size, output_size, axis.scale.value_or(output_size / input_size),
@@ -125,6 +132,9 @@ Value resize(const Value& x, const ResizeAxis& axis, const ResizeMethod& method)
   const bool crops = method.coordinates == Coordinates::crop;
   if (mapping.scale == 1 && !crops) return x;
 
+  const double taps = 2 * radius_of(method, mapping.scale) * static_cast<double>(axis.size);
+  require(taps > 0, "it cannot resize by a scale of {}", mapping.scale);
+  if (taps > static_cast<double>(kTapLimit.most)) kTapLimit.refuse();
   std::vector<double> positions;
   for (int64_t index = 0; index < axis.size; ++index) {
     positions.push_back(
