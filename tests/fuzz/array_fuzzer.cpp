@@ -21,7 +21,6 @@ std::vector<treadle::Tensor> arrays_in(std::string_view bytes) try {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   for (const treadle::Tensor& tensor : arrays_in({reinterpret_cast<const char*>(data), size})) {
     const treadle::Tensor copy = treadle::cli::parse_npy(treadle::cli::serialize_npy(tensor));

@@ -9,7 +9,6 @@
 #include "base/cache_record.h"
 #include "base/file.h"
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace treadle;  // NOLINT(google-build-using-namespace)
   const std::string bytes(reinterpret_cast<const char*>(data), size);

@@ -33,7 +33,6 @@ NamedTensors inputs_for(const Session& session, int fill) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const auto end = std::chrono::steady_clock::now() + kTimeLimit;
   const Options options = {.backends = {"cpu"},

@@ -5,7 +5,6 @@
 #include "formats/text_tensor.h"
 #include "tensors/elements.h"
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   constexpr std::size_t kTypeCount = static_cast<std::size_t>(treadle::DataType::boolean) + 1;
   try {

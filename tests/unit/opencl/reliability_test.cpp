@@ -50,7 +50,7 @@ class Loaded {
     const auto numbered_rows = [&](float step) {
       Tensor tensor;
       opencl::allocate_importable(rows * kColumns * sizeof(float))
-          .lend(tensor, DataType::float32, {rows, kColumns});
+          .lend(tensor, DataType::float32, Sizes{rows, kColumns});
       for (size_t at = 0; float& element : tensor.values<float>()) {
         const size_t row = at++ / kColumns;
         element = step * static_cast<float>(row);
