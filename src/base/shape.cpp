@@ -78,6 +78,8 @@ Integers inverse_permutation(IntegerSpan permutation) {
 }
 
 AxisSplit split_at(IntegerSpan shape, int64_t axis, int64_t axis_count) {
+  require(axis >= 0 && axis_count >= 0 && axis + axis_count <= std::ssize(shape),
+          "a tensor of rank {} has too few axes", shape.size());
   return {.outer = element_count(shape.first(axis)),
           .size = element_count(shape.subspan(axis, axis_count)),
           .inner = element_count(shape.subspan(axis + axis_count))};

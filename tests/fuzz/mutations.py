@@ -209,7 +209,9 @@ def _change_input(graph: onnx.GraphProto, chance: random.Random) -> None:
     if not graph.input:
         return
     declared = chance.choice(graph.input).type.tensor_type
-    if declared.shape.dim and chance.random() < 0.8:
+    if chance.random() < 0.3:
+        del declared.shape.dim[: chance.randint(1, 4)]
+    elif declared.shape.dim and chance.random() < 0.8:
         axis = chance.choice(declared.shape.dim)
         axis.dim_value = _other_integer(axis.dim_value, chance, WIDE_EDGES)
     else:

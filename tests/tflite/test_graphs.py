@@ -224,6 +224,15 @@ def test_an_edge_tpu_model_is_recognised():
         treadle.Session(model.content())
 
 
+def test_a_scalar_has_no_channels_to_normalise():
+    model = Model()
+    ends = [model.main.input("float32", [])], [model.main.tensor("float32")]
+    name = "LOCAL_RESPONSE_NORMALIZATION"
+    model.main.table.outputs = model.main.add(name, *ends, "LocalResponseNormalization", radius=1)
+    with pytest.raises(treadle.Error, match=f"{name}.*rank 0"):
+        treadle.Session(model.content())
+
+
 def test_a_subgraph_that_calls_itself_is_refused():
     model = doubling_loop()
     model.main.table.operators[0].builtinOptions.bodySubgraphIndex = 0
