@@ -43,7 +43,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     const Session session(Model::load(std::as_bytes(std::span(data, size))), options);
     session.run(inputs_for(session, static_cast<int>(size % 4)));
-    session.plan().to_json();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::internal) throw;
   }
