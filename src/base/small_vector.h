@@ -28,17 +28,17 @@ class SmallVector {
   using const_iterator = const T*;
 
   SmallVector() = default;
-  explicit SmallVector(std::size_t count) { resize(count); }
-  SmallVector(std::size_t count, T value) { resize(count, value); }
-  SmallVector(std::initializer_list<T> list) { insert(end(), list); }
+  explicit SmallVector(std::size_t count) { extend(count); }
+  SmallVector(std::size_t count, T value) { std::fill_n(extend(count), count, value); }
+  SmallVector(std::initializer_list<T> list) : SmallVector(list.begin(), list.end()) {}
 
   template <std::forward_iterator Iterator>
   SmallVector(Iterator first, Iterator last) {
-    insert(end(), first, last);
+    std::copy(first, last, extend(std::distance(first, last)));
   }
 
   // NOLINTBEGIN(google-explicit-constructor): the public interface has std::vectors.
-  SmallVector(const std::vector<T>& list) { insert(end(), list.begin(), list.end()); }
+  SmallVector(const std::vector<T>& list) : SmallVector(list.begin(), list.end()) {}
   operator std::vector<T>() const { return {begin(), end()}; }
   // NOLINTEND(google-explicit-constructor)
 
@@ -90,7 +90,7 @@ class SmallVector {
 
   void clear() { size_ = 0; }
   void pop_back() { --size_; }
-  void push_back(T value) { *make_gap(size_, 1) = value; }
+  void push_back(T value) { *extend(1) = value; }
 
   template <typename... Arguments>
   T& emplace_back(Arguments&&... arguments) {
@@ -161,6 +161,12 @@ class SmallVector {
     if (index >= size_) __builtin_trap();
 #endif
     return index;
+  }
+
+  /// Gives the first of `count` more elements.
+  T* extend(std::size_t count) {
+    if (heap_ || count > kRoom || size_ > kRoom - count) return make_gap(size_, count);
+    return room_.data() + std::exchange(size_, size_ + count);
   }
 
   /// Not inlined, since it would be in thousands of places.

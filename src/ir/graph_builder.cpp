@@ -7,12 +7,9 @@
 
 namespace treadle::ir {
 
-GraphBuilder& Value::builder() const {
-  if (builder_ == nullptr) fail(ErrorCode::invalid_model, "an input that it needs is missing");
-  return *builder_;
+void Value::fail_as_omitted() {
+  fail(ErrorCode::invalid_model, "an input that it needs is missing");
 }
-
-const ValueInfo& Value::info() const { return builder().graph().values[id_]; }
 
 Integers Value::integers() const {
   kListLimit.check(size());
@@ -32,6 +29,11 @@ int64_t Value::integer() const {
 double Value::real() const {
   require(size() == 1, "it needs one number, not {}", size());
   return reals()[0];
+}
+
+void GraphBuilder::reserve(size_t nodes) {
+  graph_.nodes.reserve(nodes);
+  graph_.values.reserve(2 * nodes);  // Most nodes have a result and a constant.
 }
 
 Value GraphBuilder::input(const TensorType& type) {
@@ -69,10 +71,10 @@ Graph GraphBuilder::finish(const Values& outputs) const {
 }
 
 std::vector<TensorType> GraphBuilder::infer(const Primitive& primitive, const Values& inputs) {
-  std::vector<TensorType> types;
-  types.reserve(inputs.size());
-  for (const Value& input : inputs) types.push_back(input.builder().graph().type(input.id()));
-  return infer_types(primitive, types);
+  input_types_.clear();
+  for (const Value& input : inputs)
+    input_types_.push_back(input.builder().graph().type(input.id()));
+  return infer_types(primitive, input_types_);
 }
 
 Values GraphBuilder::append(Primitive primitive, const Values& inputs,

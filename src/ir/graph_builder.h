@@ -20,7 +20,10 @@ class Value {
   explicit operator bool() const { return builder_ != nullptr; }
 
   /// Throws if the value was omitted, and so do all that follow.
-  GraphBuilder& builder() const;
+  GraphBuilder& builder() const {
+    if (builder_ == nullptr) fail_as_omitted();
+    return *builder_;
+  }
   ValueId id() const { return id_; }
 
   // These return copies, because the graph's storage moves as it grows.
@@ -35,6 +38,7 @@ class Value {
 
   /// Null unless the value is constant.
   ConstantPointer constant() const { return info().constant; }
+  bool is_constant() const { return info().constant != nullptr; }
 
   /// The elements, for operators whose result's shape depends on them. See GraphBuilder::contents.
   Integers integers() const;
@@ -46,6 +50,7 @@ class Value {
 
  private:
   const ValueInfo& info() const;
+  [[noreturn]] static void fail_as_omitted();
 
   GraphBuilder* builder_ = nullptr;
   ValueId id_ = kNone;
@@ -60,6 +65,9 @@ class GraphBuilder {
   GraphBuilder(const GraphBuilder&) = delete;
   GraphBuilder& operator=(const GraphBuilder&) = delete;
   virtual ~GraphBuilder() = default;
+
+  /// Makes room for about so many nodes.
+  void reserve(size_t nodes);
 
   Value input(const TensorType& type);
   Value constant(ConstantPointer constant);
@@ -89,13 +97,16 @@ class GraphBuilder {
   Graph finish(const Values& outputs) const;
 
  protected:
-  static std::vector<TensorType> infer(const Primitive& primitive, const Values& inputs);
+  std::vector<TensorType> infer(const Primitive& primitive, const Values& inputs);
   Values append(Primitive primitive, const Values& inputs, std::vector<TensorType> output_types);
 
  private:
   Graph graph_;
+  std::vector<TensorType> input_types_;  ///< Only so that `infer` need not allocate it each time.
   OriginPointer origin_ = std::make_shared<Origin>();
 };
+
+inline const ValueInfo& Value::info() const { return builder().graph().values[id_]; }
 
 /// Adds a primitive that has one output to the graph of its inputs.
 Value emit(Primitive primitive, const Values& inputs);

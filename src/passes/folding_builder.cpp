@@ -36,7 +36,7 @@ bool is_eager(const ir::TensorType& type) {
   return type.size() <= (is_float(type.dtype) ? 1 : kLongestShape);
 }
 
-bool is_empty(const ir::TensorType& type) { return type.size() == 0; }
+bool is_empty(const ir::TensorType& type) { return std::ranges::count(type.shape, 0) > 0; }
 
 }  // namespace
 
@@ -44,7 +44,9 @@ Tensor Recipe::operator()() const { return evaluate(primitive, inputs)[0]; }
 
 ir::Values FoldingBuilder::add(ir::Primitive primitive, const ir::Values& inputs) {
   std::vector<ir::TensorType> types = infer(primitive, inputs);
-  const auto is_known = [](const ir::Value& x) { return x.constant() || x.size() == 0; };
+  const auto is_known = [&](const ir::Value& x) {
+    return x.is_constant() || is_empty(graph().type(x.id()));
+  };
   if (std::ranges::all_of(types, is_empty)) {
     ir::Values empties;
     for (const auto& [dtype, shape] : types) empties.push_back(constant(Tensor(dtype, shape)));
@@ -62,8 +64,9 @@ ir::Values FoldingBuilder::fold(const ir::Primitive& primitive, const ir::Values
   int64_t recipe_length = 1;
   int64_t largest_input = 0;
   for (const ir::Value& input : inputs) {
-    constants.push_back(input.constant() ? input.constant()
-                                         : ir::make_constant(Tensor(input.dtype(), input.shape())));
+    constants.push_back(input.is_constant()
+                            ? input.constant()
+                            : ir::make_constant(Tensor(input.dtype(), input.shape())));
     recipe_length += constants.back()->recipe_length;
     largest_input = std::max(largest_input, input.size());
   }

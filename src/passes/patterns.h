@@ -29,8 +29,8 @@ std::optional<Producer<Op>> produced_by(const ir::Value& value) {
 
 /// Nothing unless the value is a constant with one element.
 inline std::optional<double> as_number(const ir::Value& value) {
-  return value && value.size() == 1 && value.constant() ? std::optional(value.real())
-                                                        : std::nullopt;
+  return value && value.is_constant() && value.size() == 1 ? std::optional(value.real())
+                                                           : std::nullopt;
 }
 
 /// Whether both are certain to hold the same single number.

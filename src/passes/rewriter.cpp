@@ -3,6 +3,7 @@
 namespace treadle::passes {
 
 Rewriter::Rewriter(const ir::Graph& old) : old_(old), values_(old.values.size()) {
+  builder_.reserve(old.nodes.size());
   for (const ir::ValueId input : old.inputs) set(input, builder_.input(old.type(input)));
 }
 

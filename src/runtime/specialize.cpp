@@ -24,6 +24,8 @@ class Specializer final : public passes::FoldingBuilder {
         node_(start.next_node),
         watch_(start.watch),
         answers_(start.answers) {
+    constexpr size_t kUsualPrimitivesPerNode = 3;
+    reserve(kUsualPrimitivesPerNode * (source.nodes.size() - node_));
     for (const auto& [id, folded] : start.folded) expansion_.set(id, constant(folded));
     for (const auto& [id, type] : start.carried) expansion_.set(id, add_input(type));
   }

@@ -27,8 +27,8 @@ Value cast(const Value& x, DataType dtype) {
   return x.dtype() == dtype ? x : emit(Elementwise{ScalarOp::cast, dtype}, {x});
 }
 
-Value scalar_like(const Value& like, double number) {
-  return like.builder().constant(tensor_of<double>({number}, like.dtype(), {}));
+Value scalar_like(const Value& like, double number, int64_t rank) {
+  return like.builder().constant(tensor_of<double>({number}, like.dtype(), Shape(rank, 1)));
 }
 
 Value integer_list(GraphBuilder& builder, const Integers& numbers) {

@@ -12,8 +12,8 @@ Value elementwise(ScalarOp op, Values operands);
 
 Value cast(const Value& x, DataType dtype);
 
-/// A constant of rank 0 with the element type of `like`.
-Value scalar_like(const Value& like, double number);
+/// A constant of one element, with the element type of `like`.
+Value scalar_like(const Value& like, double number, int64_t rank = 0);
 
 /// A constant list of int64.
 Value integer_list(GraphBuilder& builder, const Integers& numbers);
@@ -29,7 +29,7 @@ class Operand {
       : number_(static_cast<double>(number)), is_number_(true) {}
 
   Value beside(const Operand& other) const {
-    return is_number_ ? scalar_like(other.value_, number_) : value_;
+    return is_number_ ? scalar_like(other.value_, number_, other.value_.rank()) : value_;
   }
 
  private:

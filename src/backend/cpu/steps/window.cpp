@@ -48,7 +48,6 @@ class OutputLines {
     lines_.reserve(element_count(line_shape));
     Integers corner(last);
     for_each_index(line_shape, [&](IntegerSpan position) {
-      check_interrupt();
       bool is_inside = true;
       for (size_t axis = 0; axis < last; ++axis) {
         corner[axis] = position[axis] * window.strides[axis] - window.pads_before[axis];
@@ -86,6 +85,7 @@ class OutputLines {
 
   Range add_runs(const Sizes& input, const ir::Window& window, int64_t run_length,
                  IntegerSpan corner) {
+    check_interrupt();
     const Integers strides = dense_strides(input);
     const size_t last = corner.size();
     Sizes run_shape = window.size;
