@@ -75,8 +75,8 @@ double factor_for(const plan::CostModel& model, const plan::Assignment& assignme
 void Calibration::calibrate(const ir::Graph& graph, const Compile& compile) {
   if (fleet_.options().tuning == Tuning::none || graph.nodes.empty()) return;
   Findings& findings = findings_[structure_of(graph, false)];
-  if (findings.factors.empty()) {
-    findings.factors = find_factors({graph, times(graph), on_host(graph)}, compile);
+  if (findings.factors.size() < fleet_.size()) {
+    find_factors({graph, times(graph), on_host(graph)}, compile, findings.factors);
   }
   if (!findings.splitting_pays && fleet_.options().preference == Preference::latency) {
     findings.splitting_pays = try_splitting({graph, times(graph), on_host(graph)}, compile);
@@ -87,9 +87,8 @@ std::vector<plan::Prices> Calibration::times(const ir::Graph& graph) const {
   std::vector<plan::Prices> prices = fleet_.times(graph);
   const auto findings = findings_.find(structure_of(graph, false));
   if (findings == findings_.end()) return prices;
-  const std::vector<double>& factors = findings->second.factors;
-  for (size_t backend = 0; backend < factors.size(); ++backend) {
-    for (double& price : prices[backend].nodes) price *= factors[backend];
+  for (const auto& [backend, factor] : findings->second.factors) {
+    for (double& price : prices[backend].nodes) price *= factor;
   }
   return prices;
 }
@@ -99,25 +98,30 @@ bool Calibration::may_split(const ir::Graph& graph) const {
   return findings == findings_.end() || findings->second.splitting_pays.value_or(true);
 }
 
-std::vector<double> Calibration::find_factors(const plan::CostModel& model,
-                                              const Compile& compile) {
-  std::vector<double> estimates;
+void Calibration::find_factors(const plan::CostModel& model, const Compile& compile,
+                               Factors& factors) {
+  std::vector<std::pair<double, size_t>> ranking;
   for (size_t backend = 0; backend < fleet_.size(); ++backend) {
-    estimates.push_back(model.cost(plan::place_in_order(model.prices(), backend)));
+    ranking.emplace_back(model.cost(plan::place_in_order(model.prices(), backend)), backend);
   }
-  const double limit =
-      std::min(std::ranges::min(estimates) * kCloseRatio, kLongestTrialMilliseconds);
-  if (std::ranges::count_if(estimates, [&](double time) { return time < limit; }) < 2) return {};
+  std::ranges::sort(ranking);
+  if (ranking.size() < 2 ||
+      ranking[1].first >= std::min(ranking[0].first * kLargestFactor, kLongestTrialMilliseconds)) {
+    return;
+  }
 
-  std::vector<double> factors(fleet_.size(), 1);
-  for (size_t backend = 0; backend < fleet_.size(); ++backend) {
-    if (estimates[backend] >= limit) continue;
-    const plan::Assignment assignment = plan::place_in_order(model.prices(), backend);
-    if (const auto measured = time(model.graph(), assignment, compile)) {
-      factors[backend] = factor_for(model, assignment, backend, *measured);
+  double limit = kLongestTrialMilliseconds;
+  for (auto [milliseconds, backend] : ranking) {
+    if (milliseconds >= limit) break;
+    if (factors.try_emplace(backend, 1).second) {
+      const plan::Assignment assignment = plan::place_in_order(model.prices(), backend);
+      if (const auto measured = time(model.graph(), assignment, compile)) {
+        factors[backend] = factor_for(model, assignment, backend, *measured);
+        milliseconds = *measured;
+      }
     }
+    limit = std::min(limit, milliseconds * kCloseRatio);
   }
-  return factors;
 }
 
 std::optional<bool> Calibration::try_splitting(const plan::CostModel& model,

@@ -1,8 +1,9 @@
 // Checking the estimates by trial, where they are too close to call.
 //
-// An estimate can be off by a factor of two or three. So where two devices come that close, the
-// stage is timed on each, and the ratio of time to estimate then serves for all its shapes. And a
-// plan that shares the work between devices has to show that it beats the best one alone.
+// An estimate can be several times too low, above all for small nodes on many threads. So unless
+// one device is far ahead, the stage is timed on it, and on each that comes close to that time. The
+// ratio of time to estimate then serves for all its shapes. And a plan that shares the work between
+// devices has to show that it beats the best one alone.
 #pragma once
 
 #include <functional>
@@ -31,12 +32,14 @@ class Calibration {
   bool may_split(const ir::Graph& graph) const;
 
  private:
+  using Factors = std::map<size_t, double>;  ///< For each backend that has been tried.
+
   struct Findings {
-    std::vector<double> factors;  ///< For each backend; empty until there has been a close call.
+    Factors factors;
     std::optional<bool> splitting_pays;
   };
 
-  std::vector<double> find_factors(const plan::CostModel& model, const Compile& compile);
+  void find_factors(const plan::CostModel& model, const Compile& compile, Factors& factors);
   std::optional<bool> try_splitting(const plan::CostModel& model, const Compile& compile);
 
   /// Nothing if it fails.

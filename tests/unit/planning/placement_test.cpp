@@ -146,6 +146,22 @@ TEST_F(Placing, ACloseCallIsSettledByTrialOnceForAllShapes) {
   EXPECT_EQ(gpu.runs, 0);
 }
 
+TEST_F(Placing, AFavouriteThatIsFarSlowerThanItsEstimateLosesItsPlace) {
+  options.tuning = Tuning::quick;
+  gpu.node_ms = 8;
+  cpu.on_run = [] { std::this_thread::sleep_for(std::chrono::milliseconds(15)); };
+  add_chain({"a"});
+  EXPECT_EQ(steps(1), "gpu: a");
+}
+
+TEST_F(Placing, ADeviceThatIsFarAheadNeedsNoTrial) {
+  options.tuning = Tuning::quick;
+  gpu.node_ms = 20;
+  add_chain({"a"});
+  EXPECT_EQ(steps(1), "cpu: a");
+  EXPECT_EQ(gpu.runs + cpu.runs, 0);
+}
+
 TEST_F(Placing, ASplitMustProveItself) {
   options.tuning = Tuning::quick;
   gpu.special_ms = {{"a", 0}, {"b", 10}};
