@@ -14,6 +14,19 @@ INLINE void OWN(multiply)(const Value4 left[ITEM_ROWS], Value4 right[4][ITEM_VEC
 
 #if STAGED_DEPTH == 0
 
+INLINE void OWN(take_turn)(PARAMETERS, const Share share, const Corner corners[ITEM_ROWS],
+                           const int turn, Value4 sums[ITEM_ROWS][ITEM_VECTORS]) {
+  const int k = share.first_k + 4 * (turn * SLICES + share.slice);
+  Value4 left[ITEM_ROWS];
+  Value4 right[4][ITEM_VECTORS];
+  FOR(i, ITEM_ROWS) left[i] = OWN(left)(ARGUMENTS, corners[i], k);
+  FOR(d, 4) FOR(j, ITEM_VECTORS) {
+    const int column = share.first_column + 4 * (j * ITEMS_ACROSS + share.across);
+    right[d][j] = OWN(right)(ARGUMENTS, share.batch, k + d, column);
+  }
+  OWN(multiply)(left, right, sums);
+}
+
 // Each work-item reads its own operands, and the caches do the sharing.
 INLINE void OWN(accumulate)(PARAMETERS, const Share share, __local Value4* memory,
                             Value4 sums[ITEM_ROWS][ITEM_VECTORS]) {
@@ -22,18 +35,13 @@ INLINE void OWN(accumulate)(PARAMETERS, const Share share, __local Value4* memor
     const int row = share.first_row + i * ITEMS_DOWN + share.down;
     corners[i] = OWN(row_corner)(ARGUMENTS, share.batch, row);
   }
-#pragma unroll 2
-  for (int step = 0; step < SPLIT_DEPTH; step += 4 * SLICES) {
-    const int k = share.first_k + step + 4 * share.slice;
-    Value4 left[ITEM_ROWS];
-    Value4 right[4][ITEM_VECTORS];
-    FOR(i, ITEM_ROWS) left[i] = OWN(left)(ARGUMENTS, corners[i], k);
-    FOR(d, 4) FOR(j, ITEM_VECTORS) {
-      const int column = share.first_column + 4 * (j * ITEMS_ACROSS + share.across);
-      right[d][j] = OWN(right)(ARGUMENTS, share.batch, k + d, column);
-    }
-    OWN(multiply)(left, right, sums);
+  // Two turns at a time, by hand. Asked to do that with an odd count, PoCL compiles for minutes.
+  const int turns = (SPLIT_DEPTH + 4 * SLICES - 1) / (4 * SLICES);
+#pragma unroll 1
+  for (int pair = 0; pair < turns / 2; ++pair) {
+    FOR(member, 2) OWN(take_turn)(ARGUMENTS, share, corners, 2 * pair + member, sums);
   }
+  if (turns % 2 == 1) OWN(take_turn)(ARGUMENTS, share, corners, turns - 1, sums);
 }
 
 #else

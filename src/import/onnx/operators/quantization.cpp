@@ -2,6 +2,8 @@
 // passes::use_integers finds the 8-bit products in them.
 #include "ir/ops/quantization.h"
 
+#include <cmath>
+
 #include "base/error.h"
 #include "import/onnx/operators.h"
 #include "import/onnx/window_attributes.h"
