@@ -23,7 +23,7 @@ void change(List& list, int kind, int at, int value) {
     case 4: list.resize(value % 6, value); break;
     case 5: list = List(list); break;
     case 6: {
-      const List copy(others);
+      const List copy(others.begin(), others.end());
       list = copy;
       break;
     }

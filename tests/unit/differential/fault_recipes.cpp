@@ -84,12 +84,19 @@ void tiny_constant_vanishes(Scenario& scenario) {
   scenario.check(normalize(zeros, 1, 1e-12) + 1);
 }
 
+/// A depth that is no multiple of four, in an odd number of turns: a compiler may never finish.
+void long_odd_depth(Scenario& scenario) {
+  const Value x = scenario.input({64, 163});
+  scenario.check(relu(ir::emit(ir::MatMul{}, {x, scenario.constant({163, 164}) / 13})));
+}
+
 }  // namespace
 
 std::vector<Recipe> fault_recipes() {
   return {{"first_operand_broadcasts", 1, first_operand_broadcasts},
           {"ranks_differ", 1, ranks_differ},
           {"padding_lanes_leak", 1, padding_lanes_leak},
+          {"long_odd_depth", 1, long_odd_depth},
           {"channel_tails", 1, channel_tails},
           {"output_is_fused_away", 1, output_is_fused_away},
           {"rank_3_and_5", 1, rank_3_and_5},
