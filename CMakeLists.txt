@@ -4,7 +4,7 @@ project(treadle VERSION 0.1.0 LANGUAGES CXX)
 option(TREADLE_BUILD_TOOL "Build the command-line tool" ON)
 option(TREADLE_BUILD_PYTHON "Build the Python extension" OFF)
 option(TREADLE_BUILD_TESTS "Build the C++ tests" OFF)
-option(TREADLE_BUILD_FUZZERS "Build the fuzzers; see the fuzz preset" OFF)
+option(TREADLE_BUILD_FUZZERS "Build the fuzzers; see the sanitize and fuzz presets" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release)
@@ -24,6 +24,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 include(GNUInstallDirs)
+include(cmake/units.cmake)
 
 add_subdirectory(src)
 include(cmake/shared_library.cmake)

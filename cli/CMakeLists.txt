@@ -5,6 +5,7 @@ find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(treadle_tool ${sources})
+compile_by_folder(treadle_tool)
 set_target_properties(treadle_tool PROPERTIES
   OUTPUT_NAME treadle RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -2,6 +2,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(treadle STATIC ${sources})
 add_library(treadle::treadle ALIAS treadle)
+compile_by_folder(treadle)
 
 # What it takes to include the private headers. fmt's larger functions are compiled once, in
 # base/format.cpp, so that no libfmt is needed at run time and no other file pays for them.
@@ -14,14 +15,17 @@ target_include_directories(treadle PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(treadle PUBLIC cxx_std_20)
 target_link_libraries(treadle PRIVATE
   treadle_private Threads::Threads nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS TREADLE_VERSION="${PROJECT_VERSION}")
 
 # Highway's intrinsics need their immediate operands folded, so its kernels are optimised even in a
-# debug build.
+# debug build. They are unrolled so far that the sanitize preset has to give them lighter checks.
+set(TREADLE_KERNEL_FLAGS "" CACHE STRING "More compiler flags for the CPU's vector kernels")
+mark_as_advanced(TREADLE_KERNEL_FLAGS)
 file(GLOB cpu_targets CONFIGURE_DEPENDS backend/cpu/targets/*.cpp)
-set_source_files_properties(${cpu_targets} PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1> SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${cpu_targets} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>
+  COMPILE_FLAGS "${TREADLE_KERNEL_FLAGS}" SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The OpenCL templates become string literals.
 set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/backend/opencl/kernels)

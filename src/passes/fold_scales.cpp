@@ -14,7 +14,7 @@ using ir::ScalarOp;
 using ir::Value;
 
 /// An Elementwise node that applies one constant per channel to the value before it.
-struct Link {
+struct ScaleLink {
   size_t node;
   ScalarOp op;
   ir::ValueId constant;
@@ -42,8 +42,8 @@ class ScaleFolder {
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
       if (folded[index]) continue;
       const ir::Node& node = graph_.nodes[index];
-      const std::vector<Link> chain = chain_after(node);
-      for (const Link& link : chain) folded[link.node] = true;
+      const std::vector<ScaleLink> chain = chain_after(node);
+      for (const ScaleLink& link : chain) folded[link.node] = true;
       if (chain.empty()) {
         rewriter_.copy(node);
       } else {
@@ -56,7 +56,7 @@ class ScaleFolder {
  private:
   bool is_constant(ir::ValueId value) const { return graph_.values[value].constant != nullptr; }
 
-  std::optional<Link> link_after(ir::ValueId value) const {
+  std::optional<ScaleLink> link_after(ir::ValueId value) const {
     if (uses_[value] != 1 || reader_[value] == ir::kNone) return std::nullopt;
     const ir::Node& node = graph_.nodes[reader_[value]];
     const auto* op = ir::as<ir::Elementwise>(node);
@@ -70,18 +70,18 @@ class ScaleFolder {
     const bool per_channel = graph_.type(other).size() == graph_.shape(other).back() &&
                              graph_.shape(node.outputs[0]) == graph_.shape(value);
     if (!is_constant(other) || !per_channel) return std::nullopt;
-    return Link{reader_[value], op->op, other};
+    return ScaleLink{reader_[value], op->op, other};
   }
 
   /// Empty unless there is something to gain: a lone bias is as simple as it gets.
-  std::vector<Link> chain_after(const ir::Node& node) const {
+  std::vector<ScaleLink> chain_after(const ir::Node& node) const {
     const bool is_product =
         ir::as<ir::Conv>(node) != nullptr || ir::as<ir::MatMul>(node) != nullptr;
     ir::ValueId value = node.outputs[0];
     if (!is_product || !is_constant(node.inputs[1]) || !is_float(graph_.type(value).dtype))
       return {};
-    std::vector<Link> chain;
-    while (const std::optional<Link> link = link_after(value)) {
+    std::vector<ScaleLink> chain;
+    while (const std::optional<ScaleLink> link = link_after(value)) {
       chain.push_back(*link);
       value = graph_.nodes[link->node].outputs[0];
     }
@@ -89,12 +89,12 @@ class ScaleFolder {
     return chain;
   }
 
-  void fold(const ir::Node& node, const std::vector<Link>& chain) {
+  void fold(const ir::Node& node, const std::vector<ScaleLink>& chain) {
     rewriter_.begin(node);
     Value weights = rewriter_.get(node.inputs[1]);
     Value scale = scalar_like(weights, 1);
     Value bias;
-    for (const Link& link : chain) {
+    for (const ScaleLink& link : chain) {
       const Value constant = rewriter_.get(link.constant);
       if (link.op == ScalarOp::multiply || link.op == ScalarOp::divide) {
         scale = binary(link.op, scale, constant);

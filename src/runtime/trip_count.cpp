@@ -45,7 +45,7 @@ std::optional<Counter> find_counter(const ir::Graph& body, size_t state_count) {
   return counter;
 }
 
-bool is_true(const Tensor& condition) {
+bool is_one_true_value(const Tensor& condition) {
   return condition.size() == 1 && ir::numbers_of<double>(condition)[0] != 0;
 }
 
@@ -67,7 +67,7 @@ std::optional<int64_t> count(const ir::Graph& graph, std::vector<Tensor> state) 
     for (const ir::Node& node : graph.nodes) {
       assign(node.outputs, eval::evaluate(node.op, values_of(node.inputs)));
     }
-    if (!is_true(values[graph.outputs[0]])) return turns;
+    if (!is_one_true_value(values[graph.outputs[0]])) return turns;
     state = values_of(std::span(graph.outputs).subspan(1));
   }
   return std::nullopt;

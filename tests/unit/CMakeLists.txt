@@ -3,6 +3,7 @@ find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit_tests ${sources})
+compile_by_folder(unit_tests)
 target_link_libraries(unit_tests PRIVATE treadle treadle_private GTest::gmock GTest::gtest_main)
 target_include_directories(unit_tests PRIVATE .)
 set_source_files_properties(operator_list_test.cpp PROPERTIES

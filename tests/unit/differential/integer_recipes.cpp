@@ -90,8 +90,8 @@ void check_product(Scenario& scenario, const ir::Primitive& op, const Value& x, 
                      : result);
 }
 
-void check_convolution(Scenario& scenario, const Geometry& geometry, int64_t groups,
-                       int64_t group_channels, int64_t group_filters) {
+void check_integer_convolution(Scenario& scenario, const Geometry& geometry, int64_t groups,
+                               int64_t group_channels, int64_t group_filters) {
   const int64_t filters = groups * group_filters;
   const Value x = byte_input(scenario, geometry.input_shape(groups * group_channels));
   const Shape shape = geometry.weights_shape(filters, group_channels);
@@ -103,19 +103,20 @@ void convolution(Scenario& scenario) {
   if (scenario.flag()) {
     const Geometry geometry = usual_geometry(scenario, scenario.pick<int64_t>({1, 1, 3}));
     const auto channels = scenario.pick<int64_t>({3, 16, 24, 136});
-    return check_convolution(scenario, geometry, 1, channels, 8 * scenario.integer(1, 20));
+    return check_integer_convolution(scenario, geometry, 1, channels, 8 * scenario.integer(1, 20));
   }
   const Geometry geometry = random_geometry(scenario);
   const auto groups = scenario.pick<int64_t>({1, 1, 2, 3});
   const int64_t channels = scenario.integer(1, 20);
-  check_convolution(scenario, geometry, groups, channels, scenario.integer(1, 70));
+  check_integer_convolution(scenario, geometry, groups, channels, scenario.integer(1, 70));
 }
 
-void depthwise_convolution(Scenario& scenario) {
+void integer_depthwise(Scenario& scenario) {
   const Geometry geometry = scenario.integer(0, 2) == 0
                                 ? random_geometry(scenario)
                                 : usual_geometry(scenario, scenario.pick<int64_t>({3, 3, 5}));
-  check_convolution(scenario, geometry, scenario.pick<int64_t>({2, 5, 16, 24, 58, 144}), 1, 1);
+  check_integer_convolution(scenario, geometry, scenario.pick<int64_t>({2, 5, 16, 24, 58, 144}), 1,
+                            1);
 }
 
 /// Expand, slide a window and project, with values between that are too large for a cache.
@@ -187,7 +188,7 @@ void quantized_arithmetic(Scenario& scenario) {
 
 std::vector<Recipe> integer_recipes() {
   return {
-      {"integer_convolution", 16, convolution}, {"integer_depthwise", 12, depthwise_convolution},
+      {"integer_convolution", 16, convolution}, {"integer_depthwise", 12, integer_depthwise},
       {"integer_product", 16, product},         {"integer_bottleneck", 2, bottleneck},
       {"largest_sums", 4, largest_sums},        {"quantized_arithmetic", 10, quantized_arithmetic}};
 }

@@ -8,7 +8,7 @@
 namespace treadle::test {
 namespace {
 
-FaultyDriver* driver = nullptr;
+FaultyDriver* installed_driver = nullptr;
 
 }  // namespace
 
@@ -21,21 +21,21 @@ struct Wrapper<kFunction, Result (*)(Arguments...)> {
 
   static Result call(Arguments... arguments) {
     const auto real = opencl::all_devices()[0].platform.api.*kFunction;
-    const cl_int status = driver->next_status(name);
+    const cl_int status = installed_driver->next_status(name);
     const auto last = std::get<sizeof...(Arguments) - 1>(std::tuple(arguments...));
     if constexpr (std::is_pointer_v<Result>) {
       *last = status;
       const Result object = status == CL_SUCCESS ? real(arguments...) : nullptr;
-      if (object != nullptr) ++driver->live_objects_;
+      if (object != nullptr) ++installed_driver->live_objects_;
       return object;
     } else {
       // A driver that fails to wait, or to let go, does not go on using the caller's memory.
       const std::string_view call = name;
       const bool lets_go = call.starts_with("clRelease") || call == "clEnqueueUnmapMemObject";
       if (status != CL_SUCCESS && !lets_go && call != "clFinish") return status;
-      if (lets_go) --driver->live_objects_;
+      if (lets_go) --installed_driver->live_objects_;
       if constexpr (std::is_same_v<decltype(last), cl_event* const>) {
-        if (last != nullptr) ++driver->live_objects_;
+        if (last != nullptr) ++installed_driver->live_objects_;
       }
       const cl_int outcome = real(arguments...);
       return status == CL_SUCCESS ? outcome : status;
@@ -45,10 +45,10 @@ struct Wrapper<kFunction, Result (*)(Arguments...)> {
 
 FaultyDriver::FaultyDriver(std::int64_t first_failure, std::int64_t last_failure, cl_int status)
     : first_failure_(first_failure), last_failure_(last_failure), status_(status) {
-  driver = this;
+  installed_driver = this;
 }
 
-FaultyDriver::~FaultyDriver() { driver = nullptr; }
+FaultyDriver::~FaultyDriver() { installed_driver = nullptr; }
 
 opencl::Api FaultyDriver::api() {
   opencl::Api api;

@@ -6,7 +6,7 @@ namespace treadle::cpu {
 namespace {
 
 /// The elements in one item of the Pass. Source and target fit the first-level cache together.
-constexpr int64_t kItemSize = 4096;
+constexpr int64_t kCopyItemSize = 4096;
 
 /// Takes one loop out of a nest, and gives its size and its strides in the source and the target.
 std::tuple<int64_t, int64_t, int64_t> take_loop(StridedLoop& loop, size_t axis) {
@@ -41,8 +41,8 @@ Pass copy_pass(const Kernels& kernels, DataType dtype, const Sizes& shape, const
   // A transposition needs several rows at a time to use whole cache lines of the source.
   const int64_t least_rows = whole.source_strides.column > 1 ? 4 * kMostLanes : 1;
   const int64_t item_columns =
-      std::min(whole.columns, kItemSize / std::min(least_rows, whole.rows));
-  const int64_t item_rows = round_up(kItemSize / item_columns, least_rows);
+      std::min(whole.columns, kCopyItemSize / std::min(least_rows, whole.rows));
+  const int64_t item_rows = round_up(kCopyItemSize / item_columns, least_rows);
   const int64_t across = ceil_divide(whole.columns, item_columns);
   const int64_t per_matrix = across * ceil_divide(whole.rows, item_rows);
 

@@ -13,7 +13,7 @@ constexpr int64_t kMostSliceDepth = 384;
 /// If the right factor stays in that cache, low blocks cost nothing, and their results are still in
 /// the first-level cache for the epilogue.
 constexpr int64_t kLowBlockResults = 4096;
-constexpr int64_t kLeastBlockRows = 48;
+constexpr int64_t kLeastFloatBlockRows = 48;
 
 /// Some of the depth. The slices' products are summed in the output.
 struct Slice {
@@ -79,7 +79,7 @@ class FloatProduct {
   bool is_resident() const { return panels_.size() <= kResidentSize; }
 
   int64_t block_rows() const {
-    return is_resident() ? std::max(kLowBlockResults / panels_.columns(), kLeastBlockRows)
+    return is_resident() ? std::max(kLowBlockResults / panels_.columns(), kLeastFloatBlockRows)
                          : kMostBlockRows;
   }
 

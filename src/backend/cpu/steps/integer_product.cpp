@@ -13,11 +13,11 @@ namespace {
 // the second, and else in the second, so that the right factor is read from memory less often.
 constexpr int64_t kLowBlockWords = 4096;
 constexpr int64_t kHighBlockWords = int64_t{96} * 1024;
-constexpr int64_t kLeastBlockRows = 24;
+constexpr int64_t kLeastIntegerBlockRows = 24;
 
 int64_t block_rows(const IntegerPanels& panels) {
   const bool is_resident = panels.layout().size() <= kResidentSize;
-  return is_resident ? std::max(kLowBlockWords / panels.row_words(), kLeastBlockRows)
+  return is_resident ? std::max(kLowBlockWords / panels.row_words(), kLeastIntegerBlockRows)
                      : kHighBlockWords / panels.row_words();
 }
 

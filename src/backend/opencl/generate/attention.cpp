@@ -7,7 +7,7 @@
 namespace treadle::opencl {
 namespace {
 
-constexpr int64_t kWorkItems = 128;
+constexpr int64_t kAttentionWorkItems = 128;
 /// The lanes of a vector in attention.cl.
 constexpr int64_t kQueriesInGroup = 4;
 
@@ -55,7 +55,7 @@ bool is_attention(const Task& scores, const Task& softmax, const Task& sum) {
   const AxisSplit line = op->axes.split(softmax.input_shape(0));
   const int64_t head = scores.input_shape(0).back();
   const int64_t value_size = sum.output().shape.back();
-  return traits.has_fast_local_memory && traits.most_work_items >= kWorkItems &&
+  return traits.has_fast_local_memory && traits.most_work_items >= kAttentionWorkItems &&
          traits.local_memory_bytes >= kLocalBytes && line.inner == 1 &&
          line.size == weights.back() && line.size <= kMostKeys &&
          std::equal(weights.end() - 2, weights.end(), scores.output().shape.end() - 2) &&
@@ -88,7 +88,8 @@ Kernels generate_attention(const Task& scores, const Task& softmax, const Task& 
   kernel.expression("AFTER_SCORE", scores.group, 1);
   kernel.expression("AFTER_SOFTMAX", softmax.group, 1);
   kernel.store_through_expression();
-  return {kernel.finish({"attention.cl"}, "attention", kWorkItems, {count_groups(shape), 1, 1})};
+  return {kernel.finish({"attention.cl"}, "attention", kAttentionWorkItems,
+                        {count_groups(shape), 1, 1})};
 }
 
 }  // namespace treadle::opencl

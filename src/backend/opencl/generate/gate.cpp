@@ -8,7 +8,7 @@
 namespace treadle::opencl {
 namespace {
 
-constexpr int64_t kWorkItems = 512;
+constexpr int64_t kGateWorkItems = 512;
 constexpr int64_t kGroupChannels = 32;
 
 /// Each work-group computes the whole first layer again, so that must be small, and so the batch.
@@ -47,7 +47,7 @@ bool is_gate(const Task& first, const Task& second, const Task& map) {
     return false;
   const ProductSize size = product_of(first).size;
   const ProductSize next = product_of(second).size;
-  return traits.has_fast_local_memory && traits.most_work_items >= kWorkItems &&
+  return traits.has_fast_local_memory && traits.most_work_items >= kGateWorkItems &&
          size.rows <= kMostImages && next.rows == size.rows && size.columns <= kMostHidden &&
          size.depth * size.columns <= kMostWeights && next.columns % 4 == 0 &&
          find_gate(second, map) != ir::kNone;
@@ -59,7 +59,7 @@ bool is_small_mean(const Task& mean, const Task& first) {
     return false;
   const AxisSplit split = op->axes.split(mean.input_shape(0));
   return split.inner == product_of(first).size.depth && split.inner % 4 == 0 &&
-         split.inner / 4 <= kWorkItems &&
+         split.inner / 4 <= kGateWorkItems &&
          split.size * split.inner * size_of(mean.locate(mean.input(0)).dtype) <= kMostPictureBytes;
 }
 
@@ -70,7 +70,7 @@ Kernels generate_gate(const Task* mean, const Task& first, const Task& second, c
   const int64_t channels = excite.size.columns;
   const int64_t pixels = map.output().size() / (images * channels);
   const int64_t blocks = ceil_divide(channels, kGroupChannels);
-  const int64_t most_bands = ceil_divide(pixels, kWorkItems / (kGroupChannels / 4));
+  const int64_t most_bands = ceil_divide(pixels, kGateWorkItems / (kGroupChannels / 4));
   const int64_t bands =
       std::clamp<int64_t>(map.traits.compute_units / (images * blocks), 1, most_bands);
 
@@ -94,7 +94,8 @@ Kernels generate_gate(const Task* mean, const Task& first, const Task& second, c
   kernel.expression("AFTER_FIRST", first.group, 1);
   kernel.expression("AFTER_SECOND", second.group, 4);
   kernel.store_through_expression(find_gate(second, map));
-  return {kernel.finish({"gate.cl"}, "squeeze-excite", kWorkItems, {images * blocks, bands, 1})};
+  return {
+      kernel.finish({"gate.cl"}, "squeeze-excite", kGateWorkItems, {images * blocks, bands, 1})};
 }
 
 }  // namespace treadle::opencl

@@ -9,7 +9,7 @@
 namespace treadle::opencl {
 namespace {
 
-constexpr int64_t kWorkItems = 256;
+constexpr int64_t kLineWorkItems = 256;
 
 /// Neighbouring work-items should read at least this many neighbouring elements.
 constexpr int64_t kNeighbours = 16;
@@ -29,7 +29,7 @@ struct Teams {
 };
 
 Teams form_teams(const AxisSplit& split, const Traits& traits) {
-  const int64_t work_items = power_of_two_below(std::min(kWorkItems, traits.most_work_items));
+  const int64_t work_items = power_of_two_below(std::min(kLineWorkItems, traits.most_work_items));
   const int64_t side_by_side = std::min(power_of_two_below(split.inner), kNeighbours);
   int64_t team_size = std::min(power_of_two_below(split.size / 2), work_items / side_by_side);
   // Without fast local memory, teams pay only where there are too few lines to go round.
@@ -66,7 +66,7 @@ void define_norm(KernelBuilder& kernel, const ir::Norm& op, const Task& task) {
 Kernel finish_row_norm(KernelBuilder& kernel, const Task& task) {
   const auto& op = std::get<ir::Norm>(task.group.anchor->op);
   const AxisSplit split = op.axes.split(task.input_shape(0));
-  const int64_t work_items = std::min(power_of_two_below(2 * (split.size / 4) - 1), kWorkItems);
+  const int64_t work_items = std::min(power_of_two_below(2 * (split.size / 4) - 1), kLineWorkItems);
   kernel.define("TURNS", ceil_divide(split.size / 4, work_items));
   kernel.define("TEAM_SIZE", work_items);
   kernel.define("LINES_ARE_ROWS", 1);
@@ -83,7 +83,7 @@ bool is_row_norm(const Task& task) {
   const auto* op = task.group.anchor != nullptr ? ir::as<ir::Norm>(*task.group.anchor) : nullptr;
   if (op == nullptr || task.dtype() != DataType::float32) return false;
   const AxisSplit split = op->axes.split(task.input_shape(0));
-  return task.traits.has_fast_local_memory && task.traits.most_work_items >= kWorkItems &&
+  return task.traits.has_fast_local_memory && task.traits.most_work_items >= kLineWorkItems &&
          split.inner == 1 && split.size % 4 == 0 && split.size >= kShortestRow &&
          split.size <= kLongestRow;
 }

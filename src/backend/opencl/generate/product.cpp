@@ -12,7 +12,6 @@ using Method = Variant::Method;
 
 /// Tensor cores' operands are copied in chunks of this many bytes.
 constexpr int64_t kChunkBytes = 16;
-constexpr int64_t kWarp = 32;
 constexpr int64_t kMostFusedTaps = 25;
 
 /// An image is taken only if the tuner finds it faster.

@@ -65,7 +65,6 @@ constexpr double kTensorStart = 500;
 /// A compute unit's registers, and those that a work-item needs besides its sums.
 constexpr int kRegisters = 65536;
 constexpr int kOtherRegisters = 96;
-constexpr int kWarp = 32;
 constexpr int kMostStages = 6;
 
 /// The work-groups that the busiest compute unit gets, and in how many batches it runs them.

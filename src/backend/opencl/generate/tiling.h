@@ -25,6 +25,9 @@ struct ProductCost {
   bool may_split = true;
 };
 
+/// The work-items that share a tile on tensor cores.
+inline constexpr int64_t kWarp = 32;
+
 /// What one more kernel costs.
 inline constexpr double kLaunchNanoseconds = 7000;
 

@@ -23,7 +23,7 @@ using namespace ir;  // NOLINT(google-build-using-namespace)
 enum : int64_t { kRegions, kBinRows, kGridRows, kBinColumns, kGridColumns, kChannels, kRank };
 
 /// The height or the width.
-struct Direction {
+struct ImageAxis {
   int64_t bin_axis;
   int64_t corner_column;  ///< In a region's row, which is left, top, right, bottom.
   int64_t bins;
@@ -46,7 +46,7 @@ struct Direction {
   }
 };
 
-std::array<Direction, 2> directions(const Value& x, const Sizes& bins) {
+std::array<ImageAxis, 2> image_axes(const Value& x, const Sizes& bins) {
   require(x.rank() == 4 && bins.size() == 2, "it needs pictures, and a height and a width");
   return {{{kBinRows, 1, bins[0], x.size(2)}, {kBinColumns, 0, bins[1], x.size(3)}}};
 }
@@ -78,7 +78,7 @@ Value widened(const Value& x) {
 struct RoiAlign {
   Sizes bins;
   double scale;
-  int64_t samples_per_bin;  ///< Along each direction, or 0 for one to a pixel.
+  int64_t samples_per_bin;  ///< Along each axis, or 0 for one to a pixel.
   bool half_pixel;
   bool takes_largest;
 
@@ -89,19 +89,18 @@ struct RoiAlign {
     Value count;
   };
 
-  Samples samples_along(const Direction& direction, const Value& regions) const {
-    const Value start = direction.corner(regions, 0) * scale - (half_pixel ? 0.5 : 0);
-    const Value size = (direction.corner(regions, 1) - direction.corner(regions, 0)) * scale;
-    const Value bin = (half_pixel ? size : maximum(size, 1)) / direction.bins;
+  Samples samples_along(const ImageAxis& axis, const Value& regions) const {
+    const Value start = axis.corner(regions, 0) * scale - (half_pixel ? 0.5 : 0);
+    const Value size = (axis.corner(regions, 1) - axis.corner(regions, 0)) * scale;
+    const Value bin = (half_pixel ? size : maximum(size, 1)) / axis.bins;
     const Value count = samples_per_bin > 0 ? scalar_like(bin, static_cast<double>(samples_per_bin))
                                             : elementwise(ScalarOp::ceil, {bin});
-    const Value grid = direction.grid_numbers(count);
+    const Value grid = axis.grid_numbers(count);
     const Value position =
-        start + direction.bin_numbers(bin) * bin + (grid + 0.5) * bin / maximum(count, 1);
+        start + axis.bin_numbers(bin) * bin + (grid + 0.5) * bin / maximum(count, 1);
     const Value is_used = less(grid, count);
-    const Value counts =
-        is_used & greater_equal(position, -1) & less_equal(position, direction.pixels);
-    const Value inside = clamp(position, 0, direction.pixels - 1);
+    const Value counts = is_used & greater_equal(position, -1) & less_equal(position, axis.pixels);
+    const Value inside = clamp(position, 0, axis.pixels - 1);
     const Value below = floor(inside);
     return {{below, below + 1},
             {select(counts, 1 - (inside - below), 0), select(counts, inside - below, 0)},
@@ -111,7 +110,7 @@ struct RoiAlign {
 
   Value operator()(const Arguments& in) const {
     const Value x = widened(in[0]);
-    const auto [height, width] = directions(x, bins);
+    const auto [height, width] = image_axes(x, bins);
     const Samples rows = samples_along(height, widened(in[1]));
     const Samples columns = samples_along(width, widened(in[1]));
     Value combined;
@@ -143,14 +142,14 @@ Composite import_roi_align(NodeReader& node) {
 }
 
 /// The pixels of each bin, with the last repeated to fill the grid, and whether there are any.
-std::pair<Value, Value> pixels_along(const Direction& direction, const Value& corners) {
-  const Value start = direction.corner(corners, 0);
-  const Value bin = maximum(direction.corner(corners, 1) - start + 1, 1) / direction.bins;
-  const Value numbers = direction.bin_numbers(bin);
-  const Value first = clamp(floor(numbers * bin) + start, 0, direction.pixels);
+std::pair<Value, Value> pixels_along(const ImageAxis& axis, const Value& corners) {
+  const Value start = axis.corner(corners, 0);
+  const Value bin = maximum(axis.corner(corners, 1) - start + 1, 1) / axis.bins;
+  const Value numbers = axis.bin_numbers(bin);
+  const Value first = clamp(floor(numbers * bin) + start, 0, axis.pixels);
   const Value end =
-      clamp(elementwise(ScalarOp::ceil, {(numbers + 1) * bin}) + start, 0, direction.pixels);
-  return {minimum(first + direction.grid_numbers(end - first), end - 1), less(first, end)};
+      clamp(elementwise(ScalarOp::ceil, {(numbers + 1) * bin}) + start, 0, axis.pixels);
+  return {minimum(first + axis.grid_numbers(end - first), end - 1), less(first, end)};
 }
 
 Composite import_max_roi_pool(NodeReader& node) {
@@ -159,7 +158,7 @@ Composite import_max_roi_pool(NodeReader& node) {
   return [=](const Arguments& in) {
     const Value scaled = slice(widened(in[1]), 1, 1, 5) * scale;
     const Value corners = sign(scaled) * floor(abs(scaled) + 0.5);
-    const auto [height, width] = directions(in[0], bins);
+    const auto [height, width] = image_axes(in[0], bins);
     const auto [rows, has_rows] = pixels_along(height, corners);
     const auto [columns, has_columns] = pixels_along(width, corners);
     const Value pixels = read_pixels(in[0], entry(in[1], 1, 0), rows, columns);
