@@ -10,6 +10,7 @@
 #include <functional>
 #include <vector>
 
+#include "backend/nodes.h"
 #include "ir/graph.h"
 #include "ir/view.h"
 
@@ -20,6 +21,12 @@ struct Access {
   ir::ValueId value;
   ir::View view;
 };
+
+/// Whether it reads all of its value, in the order in which that is stored.
+inline bool is_whole(const ir::Graph& graph, const Access& access) {
+  return access.view.is_dense() &&
+         element_count(access.view.shape) == graph.type(access.value).size();
+}
 
 /// One step of an expression over single elements.
 struct Term {
@@ -57,6 +64,15 @@ struct Group {
 
   /// The indices of its nodes, the main one first.
   std::vector<size_t> nodes;
+
+  /// The anchor's operator if there is an anchor and it is an `Op`, else null.
+  template <typename Op>
+  const Op* anchor_as() const {
+    return anchor != nullptr ? ir::as<Op>(*anchor) : nullptr;
+  }
+
+  /// That of an anchor that is a Conv or a Pool, else null.
+  const ir::Window* window() const { return anchor != nullptr ? window_of(*anchor) : nullptr; }
 };
 
 struct Schedule {
@@ -65,11 +81,6 @@ struct Schedule {
   /// Where each output of the graph is once all have run. These are dense.
   std::vector<Access> outputs;
 };
-
-template <typename... Ops>
-bool is_one_of(const ir::Node& node) {
-  return (std::holds_alternative<Ops>(node.op) || ...);
-}
 
 struct FusionRules {
   /// Whether an Elementwise node can be part of an expression. One that cannot is an anchor.

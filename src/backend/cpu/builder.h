@@ -16,6 +16,7 @@ namespace treadle::cpu {
 
 using backend::Access;
 using backend::Group;
+using backend::is_integer_product;
 
 /// What all the Programs of one Backend share.
 struct Resources {

@@ -36,13 +36,6 @@ int64_t bytes_of(const ir::Graph& graph, ir::ValueId value) {
   return static_cast<int64_t>(graph.type(value).byte_size());
 }
 
-const ir::Window* window_of(const Group& group) {
-  if (group.anchor == nullptr) return nullptr;
-  if (const auto* conv = ir::as<ir::Conv>(*group.anchor)) return &conv->window;
-  const auto* pool = ir::as<ir::Pool>(*group.anchor);
-  return pool != nullptr ? &pool->window : nullptr;
-}
-
 /// Whether the group's last Pass can compute any pixels of an image on their own.
 bool can_lead(const ir::Graph& graph, const Group& group) {
   const ir::TensorType& type = graph.type(group.outputs[0]);
@@ -52,7 +45,7 @@ bool can_lead(const ir::Graph& graph, const Group& group) {
            type.shape[3] >= kMostLanes;
   }
   const ir::Node& node = *group.anchor;
-  if (window_of(group) == nullptr || !is_tuned(graph, node) || !stores_result(graph, group))
+  if (group.window() == nullptr || !is_tuned(graph, node) || !stores_result(graph, group))
     return false;
   return ir::as<ir::Conv>(node) == nullptr || (winograd_tile_size(graph, node) == 0 &&
                                                bytes_of(graph, node.inputs[1]) <= kCachedBytes / 4);
@@ -60,18 +53,18 @@ bool can_lead(const ir::Graph& graph, const Group& group) {
 
 /// Whether, besides, that Pass is the only one to read `value`, and does so line by line.
 bool can_follow(const ir::Graph& graph, const Group& group, ir::ValueId value) {
-  const ir::Window* window = window_of(group);
+  const ir::Window* window = group.window();
   if (window == nullptr || !can_lead(graph, group) || group.anchor->inputs[0] != value)
     return false;
   const Integers none = {0, 0};
-  return ir::as<ir::Conv>(*group.anchor) == nullptr || is_depthwise(graph, *group.anchor) ||
+  return group.anchor_as<ir::Conv>() == nullptr || is_depthwise(graph, *group.anchor) ||
          (window->pads_before == none && window->pads_after == none);
 }
 
 /// The result as [images, lines, pixels, channels]. Each row of attention is a line of one pixel.
 Sizes image_shape(const ir::Graph& graph, const Group& group) {
   const ir::TensorType& type = graph.type(group.outputs[0]);
-  const bool is_image = group.anchor == nullptr || window_of(group) != nullptr;
+  const bool is_image = group.anchor == nullptr || group.window() != nullptr;
   return is_image ? type.shape : Sizes{1, type.size() / type.shape.back(), 1, type.shape.back()};
 }
 
@@ -83,7 +76,7 @@ class Chain {
       const Sizes shape = image_shape(builder.graph(), groups[index]);
       Link link{std::move(passes[index].compute_rows), output, shape[1], shape[2],
                 bytes_of(builder.graph(), output) / (shape[0] * shape[1])};
-      if (const ir::Window* window = window_of(groups[index])) {
+      if (const ir::Window* window = groups[index].window()) {
         link.reach = {window->extent(0), window->strides[0], window->pads_before[0]};
       }
       links_.push_back(std::move(link));
@@ -190,13 +183,12 @@ class Chain {
 
 bool is_attention(const ir::Graph& graph, std::span<const Group> groups) {
   const auto is_product = [&](const Group& group) {
-    return group.anchor != nullptr && ir::as<ir::MatMul>(*group.anchor) != nullptr &&
+    return group.anchor_as<ir::MatMul>() != nullptr &&
            graph.type(group.anchor->inputs[0]).dtype == DataType::float32 &&
            graph.type(group.outputs[0]).dtype == DataType::float32;
   };
   if (groups.size() < 3 || !is_product(groups[0]) || !is_product(groups[2])) return false;
-  const auto* softmax =
-      groups[1].anchor == nullptr ? nullptr : ir::as<ir::Softmax>(*groups[1].anchor);
+  const auto* softmax = groups[1].anchor_as<ir::Softmax>();
   const ir::TensorType& scores = graph.type(groups[0].outputs[0]);
   const ir::TensorType& result = graph.type(groups[2].outputs[0]);
   const auto takes_scores = [&](size_t index) {

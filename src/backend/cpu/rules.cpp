@@ -13,10 +13,6 @@ bool gives_floats(const ir::Graph& graph, const ir::Node& node) {
   return graph.type(node.outputs[0]).dtype == DataType::float32;
 }
 
-bool is_integer_product(const ir::Node& node) {
-  return is_one_of<ir::Conv, ir::MatMul>(node) && has_zero_points(node);
-}
-
 /// An integer is stored, since the floats of an expression could not stand for it.
 bool ends_expression(const ir::Graph& graph, const ir::Node& node) {
   const auto* function = ir::as<ir::Elementwise>(node);

@@ -66,7 +66,7 @@ class JobPlanner {
 
   /// If the group only moves what others have computed for it, makes those write it in place.
   bool redirect_sources(const Group& group) {
-    const auto* concat = group.anchor != nullptr ? ir::as<ir::Concat>(*group.anchor) : nullptr;
+    const auto* concat = group.anchor_as<ir::Concat>();
     if (group.expression.size() > 1 || (group.anchor != nullptr && concat == nullptr)) return false;
     const ir::ValueId output = group.outputs[0];
     ir::View place = ir::View::dense(graph_.shape(output));
@@ -89,11 +89,9 @@ class JobPlanner {
       return std::find_if(groups_.rbegin(), groups_.rend(),
                           [&](const Group* other) { return feeds_only(*other, group); });
     };
-    if (reader.anchor == nullptr || !is_one_of<ir::MatMul>(*reader.anchor)) return;
+    if (reader.anchor_as<ir::MatMul>() == nullptr) return;
     const auto softmax = feeder_of(reader);
-    if (softmax == groups_.rend() || (*softmax)->anchor == nullptr ||
-        !is_one_of<ir::Softmax>(*(*softmax)->anchor))
-      return;
+    if (softmax == groups_.rend() || (*softmax)->anchor_as<ir::Softmax>() == nullptr) return;
     const auto scores = feeder_of(**softmax);
     if (scores == groups_.rend()) return;
     std::rotate(groups_.rbegin(), softmax, softmax + 1);
@@ -106,8 +104,7 @@ class JobPlanner {
   bool feeds_only(const Group& writer, const Group& reader) const {
     const ir::ValueId value = writer.outputs[0];
     return readers_[value] == 1 && reader.anchor != nullptr && reader.inputs[0].value == value &&
-           reader.inputs[0].view.is_dense() &&
-           element_count(reader.inputs[0].view.shape) == graph_.type(value).size();
+           is_whole(graph_, reader.inputs[0]);
   }
 
   /// It reads what the first reads, and nothing that any of the others gives.
@@ -130,8 +127,7 @@ class JobPlanner {
     const ir::ValueId value = product.outputs[0];
     return is_row_norm(task_for(norm)) && is_product(task_for(product)) &&
            task_for(product).dtype() == DataType::float32 && norm.inputs[0].value == value &&
-           norm.inputs[0].view.is_dense() &&
-           element_count(norm.inputs[0].view.shape) == graph_.type(value).size() &&
+           is_whole(graph_, norm.inputs[0]) &&
            std::ranges::count(norm.operands, value, &Access::value) == 0;
   }
 

@@ -28,7 +28,7 @@ Strided bordered_image(Builder& builder, const Group& group, const ir::Window& w
 
   const DataType dtype = builder.dtype(input);
   const Address zero =
-      has_zero_points(*group.anchor) ? builder.address(group.inputs[2]) : builder.zero();
+      is_integer_product(*group.anchor) ? builder.address(group.inputs[2]) : builder.zero();
   const Address copy = builder.temporary(element_count(shape), size_of(dtype));
   builder.add(pad_passes(builder.kernels(), dtype, view.shape, image, border, zero, copy));
   return {copy, dense_strides(shape)};

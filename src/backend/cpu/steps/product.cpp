@@ -24,7 +24,7 @@ int64_t product_cycles(const Product& product, int64_t row_cycles) {
 std::string add_product(Builder& builder, const Group& group, Product product,
                         const Formula& formula, const std::string& method) {
   product.left.rows = simplified(product.left.rows);
-  if (has_zero_points(*group.anchor)) {
+  if (is_integer_product(*group.anchor)) {
     builder.add(integer_product_pass(builder, group, std::move(product), formula));
     return "integer " + method;
   }

@@ -10,9 +10,6 @@
 
 namespace treadle::cpu {
 
-/// Whether a Conv or MatMul is one of 8-bit integers.
-inline bool has_zero_points(const ir::Node& node) { return node.inputs.size() == 4; }
-
 // For float32, and the first three for 8-bit integers too. The result goes to the Formula's output,
 // where the Formula is then applied to it.
 std::string add_arithmetic(Builder&, const Group&, const ir::Conv&, const Formula&);

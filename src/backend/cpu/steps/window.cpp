@@ -206,7 +206,7 @@ std::string add_depthwise(Builder& builder, const Group& group, const ir::Conv& 
   const Kernels& kernels = builder.kernels();
   const int64_t taps = element_count(op.window.size);
   const SquareWindow square = as_square(op.window);
-  if (has_zero_points(*group.anchor)) {
+  if (is_integer_product(*group.anchor)) {
     add_integer_window(builder, group, integer_taps(builder, group, taps, op.groups), op.window,
                        kernels.integers->depthwise(builder.dtype(group.inputs[0]), square),
                        formula);

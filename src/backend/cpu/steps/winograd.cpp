@@ -251,7 +251,8 @@ int64_t winograd_tile_size(const ir::Graph& graph, const ir::Node& node) {
   const auto& [window, groups] = std::get<ir::Conv>(node.op);
   const Integers ones = {1, 1};
   if (groups != 1 || window.size != Integers{3, 3} || window.strides != ones ||
-      window.dilations != ones || !graph.values[node.inputs[1]].constant || has_zero_points(node)) {
+      window.dilations != ones || !graph.values[node.inputs[1]].constant ||
+      is_integer_product(node)) {
     return 0;
   }
   const int64_t filters = graph.shape(node.inputs[1]).front();

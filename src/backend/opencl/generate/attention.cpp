@@ -1,6 +1,5 @@
 // Scores, their softmax and the weighted sum of values, without the scores leaving local memory.
 #include <algorithm>
-#include <bit>
 
 #include "backend/opencl/generate/kernel_builder.h"
 
@@ -35,7 +34,7 @@ void define_matrices(KernelBuilder& kernel, const std::string& name, const Task&
 }
 
 bool is_float_matmul(const Task& task) {
-  return ir::as<ir::MatMul>(*task.group.anchor) != nullptr && task.dtype() == DataType::float32 &&
+  return task.group.anchor_as<ir::MatMul>() != nullptr && task.dtype() == DataType::float32 &&
          task.output().dtype == DataType::float32;
 }
 
@@ -47,7 +46,7 @@ int64_t count_groups(const Sizes& scores) {
 }  // namespace
 
 bool is_attention(const Task& scores, const Task& softmax, const Task& sum) {
-  const auto* op = ir::as<ir::Softmax>(*softmax.group.anchor);
+  const auto* op = softmax.group.anchor_as<ir::Softmax>();
   if (op == nullptr || op->logarithm || !is_float_matmul(scores) || !is_float_matmul(sum))
     return false;
   const Traits& traits = scores.traits;

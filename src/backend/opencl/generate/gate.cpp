@@ -54,7 +54,7 @@ bool is_gate(const Task& first, const Task& second, const Task& map) {
 }
 
 bool is_small_mean(const Task& mean, const Task& first) {
-  const auto* op = ir::as<ir::Reduce>(*mean.group.anchor);
+  const auto* op = mean.group.anchor_as<ir::Reduce>();
   if (op == nullptr || op->reduction != ir::Reduction::sum || mean.dtype() != DataType::float32)
     return false;
   const AxisSplit split = op->axes.split(mean.input_shape(0));

@@ -83,14 +83,9 @@ Candidates candidates_for(const Job& job, const Task& task) {
   if (job.kind == Job::Kind::normalized) return normalized_candidates(task);
   if (job.kind == Job::Kind::separable)
     return separable_candidates(task, task.with(*job.groups[1]));
-  if (job.kind == Job::Kind::attention || job.kind == Job::Kind::gate ||
-      task.group.anchor == nullptr)
-    return {{}};
+  if (job.kind == Job::Kind::attention || job.kind == Job::Kind::gate) return {{}};
   if (is_product(task)) return product_candidates(task, std::ssize(job.groups));
-  if (const auto* op = ir::as<ir::Conv>(*task.group.anchor))
-    return channelwise_candidates(task, op->window);
-  if (const auto* op = ir::as<ir::Pool>(*task.group.anchor))
-    return channelwise_candidates(task, op->window);
+  if (const ir::Window* window = task.group.window()) return channelwise_candidates(task, *window);
   return {{}};
 }
 

@@ -80,7 +80,7 @@ Kernel finish_row_norm(KernelBuilder& kernel, const Task& task) {
 }  // namespace
 
 bool is_row_norm(const Task& task) {
-  const auto* op = task.group.anchor != nullptr ? ir::as<ir::Norm>(*task.group.anchor) : nullptr;
+  const auto* op = task.group.anchor_as<ir::Norm>();
   if (op == nullptr || task.dtype() != DataType::float32) return false;
   const AxisSplit split = op->axes.split(task.input_shape(0));
   return task.traits.has_fast_local_memory && task.traits.most_work_items >= kLineWorkItems &&

@@ -27,9 +27,7 @@ std::optional<ir::View> as_matrix(const ir::View& view) {
 ir::ConstantPointer constant_weights(const Task& task, int64_t rows) {
   const backend::Access& access = task.input(1);
   const ir::ConstantPointer& constant = task.graph.values[access.value].constant;
-  if (!constant || !access.view.is_dense() ||
-      element_count(access.view.shape) != constant->type.size())
-    return nullptr;
+  if (!constant || !is_whole(task.graph, access)) return nullptr;
   const bool gains = task.locate(task.input(0)).dtype == DataType::float16 || rows <= kFewRows;
   return gains && task.storage.half_products.contains(task.group.anchor)
              ? task.storage.to_half(constant)
@@ -137,7 +135,7 @@ bool Product::is_dense_layer() const {
 }
 
 Product product_of(const Task& task) {
-  const auto* op = ir::as<ir::Conv>(*task.group.anchor);
+  const auto* op = task.group.anchor_as<ir::Conv>();
   return op != nullptr ? convolution_of(*op, task) : matmul_of(task);
 }
 

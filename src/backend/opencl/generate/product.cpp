@@ -27,7 +27,7 @@ bool is_whole_vectors(ir::View view, const StridedLoop& batch, size_t array, int
 bool suits_tensor_cores(const Product& product, const Task& task) {
   if (!task.traits.has_tensor_cores || !product.constant_weights) return false;
   const DataType input = product.input_location.dtype;
-  if (task.group.inputs.size() == 4) return true;
+  if (backend::is_integer_product(*task.group.anchor)) return true;
   return input == product.constant_weights->constant->type.dtype &&
          (input == DataType::float16 || (input == DataType::float32 && task.storage.fast_math));
 }
@@ -102,8 +102,8 @@ class ProductWriter {
 
   void compute_left(const Task& depthwise) {
     kernel_.buffer("input", depthwise.locate(depthwise.input(0)));
-    define_window(kernel_, std::get<ir::Conv>(depthwise.group.anchor->op).window,
-                  depthwise.input(0).view, depthwise.output().shape);
+    define_window(kernel_, *depthwise.group.window(), depthwise.input(0).view,
+                  depthwise.output().shape);
     kernel_.buffer("filters", depthwise_filters(depthwise));
     kernel_.expression("AFTER_DEPTHWISE", depthwise.group, 4);
     left_file_ = "separable_left.cl";
@@ -239,9 +239,8 @@ bool is_separable(const Task& depthwise, const Task& pointwise) {
   return is_depthwise(depthwise) && depthwise.dtype() == DataType::float32 &&
          depthwise.output().dtype == DataType::float32 &&
          is_vectorizable(depthwise.input(0).view) &&
-         element_count(std::get<ir::Conv>(depthwise.group.anchor->op).window.size) <=
-             kMostFusedTaps &&
-         is_product(pointwise) && product_of(pointwise).is_dense_layer() &&
+         element_count(depthwise.group.window()->size) <= kMostFusedTaps && is_product(pointwise) &&
+         product_of(pointwise).is_dense_layer() &&
          pointwise.input_shape(0).back() == depthwise.output().shape.back();
 }
 
@@ -257,7 +256,7 @@ Candidates separable_candidates(const Task& depthwise, const Task& pointwise) {
   Candidates list = tilings_for(product, pointwise, 1, 1);
   for (Candidate& apart : list) apart.nanoseconds += kLaunchNanoseconds;
   // Without local memory, each work-item would compute all of its rows' depthwise results itself.
-  const int64_t taps = element_count(std::get<ir::Conv>(depthwise.group.anchor->op).window.size);
+  const int64_t taps = element_count(depthwise.group.window()->size);
   for (Candidate fused : tilings_for(product, pointwise, 1, taps)) {
     fused.variant.is_fused = 1;
     if (fused.variant.tiling.staged_depth > 0) list.push_back(fused);

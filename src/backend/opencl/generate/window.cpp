@@ -57,7 +57,7 @@ void define_window(KernelBuilder& kernel, const ir::Window& window, const ir::Vi
 }
 
 std::string define_zero_points(KernelBuilder& kernel, const Task& task, const std::string& method) {
-  const bool has_zero_points = task.group.inputs.size() == 4;
+  const bool has_zero_points = backend::is_integer_product(*task.group.anchor);
   kernel.define("IS_INTEGER", has_zero_points ? 1 : 0);
   if (!has_zero_points) return method;
   kernel.buffer("input_zero", task.locate(task.input(2)));
@@ -66,7 +66,7 @@ std::string define_zero_points(KernelBuilder& kernel, const Task& task, const st
 }
 
 bool is_depthwise(const Task& task) {
-  const auto* op = task.group.anchor != nullptr ? ir::as<ir::Conv>(*task.group.anchor) : nullptr;
+  const auto* op = task.group.anchor_as<ir::Conv>();
   return op != nullptr && task.graph.values[task.input(1).value].constant &&
          op->groups == task.input_shape(0).back() && op->groups == task.output().shape.back();
 }
