@@ -96,7 +96,6 @@ Result as_rounded_sum(const Formula& formula) {
 std::optional<FixedPointSum> in_fixed_point(const Formula& formula, WeightedSum sum) {
   constexpr int kLeastShift = 16;
   constexpr int kMostShift = 28;
-  constexpr double kFarthestZeroPoint = 1024;
   FixedPointSum fixed{};
   for (size_t index = 0; index < 2; ++index) {  // The kernel takes every byte as unsigned.
     fixed.flips.at(index) = flip_between(formula.operands[index].dtype, DataType::uint8);
@@ -112,14 +111,14 @@ std::optional<FixedPointSum> in_fixed_point(const Formula& formula, WeightedSum 
   const auto scaled = [&](double x) {
     return static_cast<Word>(std::lround(std::ldexp(x, fixed.shift)));
   };
+  fixed.zero_point = static_cast<Word>(zero_point);
   // Rounding keeps the order, so the bounds can be rounded too, and applied after it.
-  const double least = formula.dtype == DataType::int8 ? -128 : 0;
   const auto stored = [&](double x) {
-    return static_cast<Word>(std::clamp(std::nearbyint(x) + zero_point, least, least + 255));
+    return static_cast<Word>(saturated(std::nearbyint(x), formula.dtype, fixed.zero_point) +
+                             zero_point);
   };
   fixed.weights = {scaled(sum.weights[0]), scaled(sum.weights[1])};
   fixed.offset = scaled(sum.offset);
-  fixed.zero_point = static_cast<Word>(zero_point);
   fixed.low = stored(sum.low);
   fixed.high = stored(sum.high);
   return fixed;
@@ -132,18 +131,13 @@ bool try_byte_sum(Builder& builder, const Formula& formula) {
   const std::optional<FixedPointSum> fixed = sum ? in_fixed_point(formula, *sum) : std::nullopt;
   if (!fixed) return false;
 
-  constexpr int64_t kItemSize = 1024;
-  const int64_t size = element_count(formula.shape);
-  const auto compute = [size, numbers = *fixed, a = formula.operands[0].address,
+  const auto compute = [numbers = *fixed, a = formula.operands[0].address,
                         b = formula.operands[1].address, output = formula.output,
-                        add = builder.kernels().integers->add](const Frame& frame, Range items) {
-    const int64_t first = items.first * kItemSize;
-    add({{frame.at<std::uint8_t>(a, first), frame.at<std::uint8_t>(b, first)},
-         frame.at<std::uint8_t>(output, first),
-         std::min(items.end * kItemSize, size) - first,
-         numbers});
+                        add = builder.kernels().integers->add](const Frame& frame, Range bytes) {
+    const auto at = [&](Address address) { return frame.at<std::uint8_t>(address, bytes.first); };
+    add({{at(a), at(b)}, at(output), bytes.size(), numbers});
   };
-  builder.add({ceil_divide(size, kItemSize), size / 2, compute});
+  builder.add(byte_pass(element_count(formula.shape), compute));
   return true;
 }
 

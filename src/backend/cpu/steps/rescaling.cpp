@@ -33,8 +33,7 @@ Rescaling::Rescaling(const Kernels& kernels, Formula formula) : Rescaling(formul
 void Rescaling::take_quantization(Formula& formula) {
   bounds_ = Bounds::take_from(formula);
   const auto take_zero_point = [&](const Term& x) {
-    constexpr float kLargest = 1024;
-    const bool suits = x.kind == Term::Kind::number && std::abs(x.number) <= kLargest &&
+    const bool suits = x.kind == Term::Kind::number && std::abs(x.number) <= kFarthestZeroPoint &&
                        x.number == std::round(x.number);
     if (suits) zero_point_ = static_cast<std::int32_t>(x.number);
     return suits;
@@ -43,10 +42,8 @@ void Rescaling::take_quantization(Formula& formula) {
     formula.take_first(ScalarOp::add, take_zero_point);
     formula.take_first(ScalarOp::cast);
   }
-  // Rounding keeps the order, so the cast's saturation can come before it.
-  const auto least = static_cast<float>((dtype_ == DataType::int8 ? -128 : 0) - zero_point_);
-  bounds_ = {std::clamp(bounds_.low, least, least + 255),
-             std::clamp(bounds_.high, least, least + 255)};
+  bounds_ = {saturated(bounds_.low, dtype_, zero_point_),
+             saturated(bounds_.high, dtype_, zero_point_)};
 }
 
 Rescale Rescaling::at(const Frame& frame, int64_t row, int64_t column) const {

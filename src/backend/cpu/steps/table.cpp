@@ -40,17 +40,14 @@ bool suits_table(const Builder& builder, const Group& group) {
 }
 
 std::string add_table(Builder& builder, const Formula& formula) {
-  constexpr int64_t kItemSize = 1024;
-  const int64_t size = element_count(formula.shape);
-  const auto compute = [size, table = tabulate(builder.kernels(), formula),
+  const auto compute = [table = tabulate(builder.kernels(), formula),
                         input = formula.operands[0].address, output = formula.output,
                         look_up = builder.kernels().integers->look_up](const Frame& frame,
-                                                                       Range items) {
-    const int64_t first = items.first * kItemSize;
-    look_up({table.data(), frame.at<std::uint8_t>(input, first),
-             frame.at<std::uint8_t>(output, first), std::min(items.end * kItemSize, size) - first});
+                                                                       Range bytes) {
+    look_up({table.data(), frame.at<std::uint8_t>(input, bytes.first),
+             frame.at<std::uint8_t>(output, bytes.first), bytes.size()});
   };
-  builder.add({ceil_divide(size, kItemSize), size / 2, compute});
+  builder.add(byte_pass(element_count(formula.shape), compute));
   return "table";
 }
 
