@@ -68,10 +68,6 @@ std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settin
   return create_backend(settings, instruction_sets().front());
 }
 
-std::unique_ptr<backend::Backend> create_backend(int threads) {
-  return create_backend(backend::Settings{.threads = threads});
-}
-
 std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settings,
                                                  const InstructionSet& set) {
   return std::make_unique<CpuBackend>(settings, set);

@@ -12,9 +12,6 @@ Device describe_device();
 /// With the best instruction set.
 std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settings);
 
-/// The same with the usual settings. Zero threads means one for each usable core.
-std::unique_ptr<backend::Backend> create_backend(int threads);
-
 /// With one of instruction_sets().
 std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settings,
                                                  const InstructionSet& set);

@@ -45,7 +45,7 @@ std::vector<Tensor> run_on(backend::Backend& backend, const Scenario& scenario) 
 }
 
 std::vector<std::string> methods_of(const Scenario& scenario) {
-  const auto backend = cpu::create_backend(1);
+  const auto backend = cpu::create_backend({.threads = 1});
   const auto program = backend->compile(scenario.graph());
   std::vector<std::string> methods;
   for (const backend::KernelInfo& kernel : program->kernels()) methods.push_back(kernel.method);
@@ -59,7 +59,7 @@ std::vector<std::string> methods_for(int64_t size) {
 }
 
 size_t scratch_bytes_of(const Scenario& scenario) {
-  const auto backend = cpu::create_backend(1);
+  const auto backend = cpu::create_backend({.threads = 1});
   return backend->compile(scenario.graph())->scratch_bytes();
 }
 
@@ -119,7 +119,8 @@ TEST(CpuBackend, AddsQuantisedValuesInIntegersToWithinOneStep) {
     scenario.check(quantize(sum, scale(), scenario.constant({}, dtype, 0, 127), dtype));
     ASSERT_THAT(methods_of(scenario), testing::ElementsAre("integer sum"));
 
-    const auto actual = ir::numbers_of<double>(run_on(*cpu::create_backend(1), scenario)[0]);
+    const auto actual =
+        ir::numbers_of<double>(run_on(*cpu::create_backend({.threads = 1}), scenario)[0]);
     const auto expected =
         ir::numbers_of<double>(run_reference(scenario.graph(), scenario.inputs())[0]);
     ASSERT_THAT(actual, testing::Pointwise(testing::DoubleNear(1), expected));
@@ -136,7 +137,7 @@ TEST(CpuBackend, FindsTheFirstExtremeWithNaNAsTheLargest) {
     const Value x = scenario.input(ir::tensor_of(lines, DataType::float32, {3, 4}));
     scenario.check(top_k(x, 1, 1, largest)[1]);
     EXPECT_THAT(methods_of(scenario), testing::ElementsAre("extreme"));
-    EXPECT_EQ(ir::numbers_of<int64_t>(run_on(*cpu::create_backend(1), scenario)[0]),
+    EXPECT_EQ(ir::numbers_of<int64_t>(run_on(*cpu::create_backend({.threads = 1}), scenario)[0]),
               (largest ? std::vector<int64_t>{1, 0, 1} : std::vector<int64_t>{0, 3, 2}));
   }
 }
@@ -158,7 +159,7 @@ TEST(CpuBackend, TakesLargerWinogradTilesUnderFastMath) {
 }
 
 TEST(CpuBackend, LoadsEachWeightOnceForAllShapes) {
-  const auto backend = cpu::create_backend(2);
+  const auto backend = cpu::create_backend({.threads = 2});
   std::vector<std::unique_ptr<backend::Program>> programs;
   int loads = 0;
   for (const int64_t size : {1, 9, 80}) {
@@ -179,10 +180,10 @@ TEST(CpuBackend, LoadsEachWeightOnceForAllShapes) {
 TEST(CpuBackend, GivesTheSameBitsWithAnyThreadsAndCallers) {
   Scenario scenario(0);
   build_network(scenario, 64);
-  const Tensor alone = run_on(*cpu::create_backend(1), scenario)[0];
+  const Tensor alone = run_on(*cpu::create_backend({.threads = 1}), scenario)[0];
 
   const ir::Graph graph = scenario.graph();
-  const auto backend = cpu::create_backend(3);
+  const auto backend = cpu::create_backend({.threads = 3});
   const auto program = backend->compile(graph);
   std::vector<std::jthread> callers;
   for (int caller = 0; caller < 3; ++caller) {
@@ -202,7 +203,7 @@ TEST(CpuBackend, NamesTheNodeThatFails) {
   scenario.check(ir::emit(ir::Gather{0}, {scenario.input({4, 2}), indices}));
   ir::Graph graph = scenario.graph();
   graph.nodes[0].origin = std::make_shared<const ir::Origin>(ir::Origin{"lookup", "Gather"});
-  const auto backend = cpu::create_backend(2);
+  const auto backend = cpu::create_backend({.threads = 2});
   EXPECT_THAT(
       [&] { run(*backend->compile(graph), *backend->make_workspace(), graph, scenario.inputs()); },
       testing::ThrowsMessage<Error>(testing::ContainsRegex("lookup.*index 7 is out of range")));
@@ -212,7 +213,7 @@ TEST(CpuBackend, FlushesDenormalsOnlyWhileItComputes) {
   constexpr float kDenormal = 1e-40F;
   Scenario scenario(0);
   scenario.check(scenario.input({5}, DataType::float32, kDenormal, kDenormal) * 2);
-  const Tensor result = run_on(*cpu::create_backend(1), scenario)[0];
+  const Tensor result = run_on(*cpu::create_backend({.threads = 1}), scenario)[0];
   EXPECT_THAT(ir::numbers_of<double>(result), testing::Each(0));
   const volatile float afterwards = kDenormal;
   EXPECT_GT(afterwards * 2, kDenormal);

@@ -75,7 +75,7 @@ class Loaded {
     rigging.device.platform.api = FaultyDriver::api();
     backend::Members members;
     members.push_back({opencl::create_backend(rigging.device, rigging.settings), rigging.settings});
-    if (rigging.has_cpu) members.push_back({cpu::create_backend(1)});
+    if (rigging.has_cpu) members.push_back({cpu::create_backend({.threads = 1})});
     const Options options = {.placement = Placement::order,
                              .on_warning = [this](const std::string&) { ++warnings_; },
                              .should_stop = rigging.should_stop};
