@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/opencl/generate/job.h"
+#include "backend/opencl/rules.h"
 #include "backend/out_of_date.h"
 #include "backend/work.h"
 

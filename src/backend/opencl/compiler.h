@@ -3,7 +3,6 @@
 
 #include <map>
 
-#include "backend/opencl/generate/generate.h"
 #include "backend/opencl/half_precision.h"
 #include "backend/opencl/history.h"
 #include "backend/opencl/tuner.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/opencl/rules.h"
 #include "base/memory.h"
 
 namespace treadle::opencl {
@@ -89,8 +90,7 @@ void HalfPrecision::narrow(const ir::Graph& graph, Storage& storage) {
     const ir::ConstantPointer weights =
         is_product(node) ? graph.values[node.inputs[1]].constant : nullptr;
     if (weights && !unfit_weights_.contains(weights->key)) storage.half_products.insert(&node);
-    if (!is_large_float(result) || is_exported[result] || is_one_of<ir::Scatter, ir::TopK>(node))
-      continue;
+    if (!is_large_float(result) || is_exported[result] || !uses_store(node)) continue;
     if (overflows[result]) {
       storage.widened.insert(result);
     } else {

@@ -1,17 +1,17 @@
 #include "backend/opencl/jobs.h"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
 #include <optional>
 
 #include "backend/opencl/generate/generate.h"
+#include "backend/opencl/rules.h"
 
 namespace treadle::opencl {
 namespace {
 
 using backend::Access;
 using backend::Group;
-using backend::is_one_of;
 using Groups = std::span<const Group* const>;
 
 /// Writes that are not vectors waste bandwidth. Up to this size, a launch costs more.
@@ -31,8 +31,7 @@ class JobPlanner {
       if (redirect_sources(group)) continue;
       gather_attention(group);
       groups_.push_back(&group);
-      can_be_redirected_[group.outputs[0]] =
-          group.anchor == nullptr || !is_one_of<ir::Scatter, ir::TopK>(*group.anchor);
+      can_be_redirected_[group.outputs[0]] = group.anchor == nullptr || uses_store(*group.anchor);
     }
   }
 

@@ -1,7 +1,6 @@
 // Joining neighbouring groups that one kernel can compute, and dropping those that only copy.
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "backend/fusion.h"

@@ -11,6 +11,9 @@
 
 namespace treadle::opencl {
 
+/// In any buffer. Kernels index with `int`, and round their counts up to whole work-groups.
+inline constexpr int64_t kMostElements = (int64_t{1} << 31) - (int64_t{1} << 20);
+
 /// Memory that a kernel reads or writes.
 struct Location {
   enum class Kind : std::uint8_t {

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "backend/opencl/compiler.h"
-#include "backend/opencl/generate/generate.h"
 #include "backend/opencl/program.h"
+#include "backend/opencl/rules.h"
 #include "backend/opencl/workspace.h"
 
 namespace treadle::opencl {

@@ -1,9 +1,6 @@
 // The kernels for one group of nodes.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "backend/fusion.h"
 #include "backend/opencl/kernel.h"
 #include "backend/opencl/storage.h"
@@ -49,12 +46,6 @@ struct Task {
 };
 
 Kernels generate(const Task& task);
-
-/// Why no kernel can be generated for the node, or nothing if one can.
-std::optional<std::string> refusal(const ir::Graph& graph, const ir::Node& node,
-                                   const Traits& traits);
-
-backend::FusionRules fusion_rules();
 
 // The generator of each anchor, by the file that holds it.
 
