@@ -34,23 +34,23 @@ void Commands::publish(cl_mem buffer, size_t bytes) {
          "clEnqueueUnmapMemObject");
 }
 
-void Commands::launch(cl_kernel kernel, const Grid& grid) {
-  submit(api_.clEnqueueNDRangeKernel(queue_, kernel, 3, nullptr, grid.global.data(),
-                                     grid.local.data(), 0, nullptr, nullptr),
-         "clEnqueueNDRangeKernel");
-}
+void Commands::launch(cl_kernel kernel, const Grid& grid) { enqueue(kernel, grid, nullptr); }
 
 Event Commands::launch_timed(cl_kernel kernel, const Grid& grid) {
   cl_event event = nullptr;
-  submit(api_.clEnqueueNDRangeKernel(queue_, kernel, 3, nullptr, grid.global.data(),
-                                     grid.local.data(), 0, nullptr, &event),
-         "clEnqueueNDRangeKernel");
+  enqueue(kernel, grid, &event);
   return {event, api_.clReleaseEvent};
 }
 
 void Commands::wait() {
   check(api_.clFinish(queue_), "clFinish");
   is_pending_ = false;
+}
+
+void Commands::enqueue(cl_kernel kernel, const Grid& grid, cl_event* event) {
+  submit(api_.clEnqueueNDRangeKernel(queue_, kernel, 3, nullptr, grid.global.data(),
+                                     grid.local.data(), 0, nullptr, event),
+         "clEnqueueNDRangeKernel");
 }
 
 void Commands::submit(cl_int status, std::string_view call) {

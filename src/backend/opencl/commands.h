@@ -43,6 +43,7 @@ class Commands {
   void wait();
 
  private:
+  void enqueue(cl_kernel kernel, const Grid& grid, cl_event* event);
   void submit(cl_int status, std::string_view call);
 
   const Api& api_;

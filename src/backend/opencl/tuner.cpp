@@ -28,6 +28,11 @@ constexpr double kHopelessRatio = 4;
 /// What a variant's first kernel is, whatever its tiling.
 auto kind_of(const Variant& variant) { return std::pair(variant.method, variant.is_fused); }
 
+/// Where the cache keeps what that effort has found for a contest.
+Hash winner_key(Hash contest, Tuning effort) {
+  return hash_of(Hash{static_cast<size_t>(effort)}, contest);
+}
+
 }  // namespace
 
 // Kernels for the CPU take long to build, and `cpu` is the faster there in any case.
@@ -100,8 +105,7 @@ std::vector<Variant> Tuner::entrants_of(const Contest& contest) const {
 std::optional<Variant> Tuner::known_winner(Hash key, const Contest& contest) {
   for (const Tuning effort : {Tuning::full, Tuning::quick}) {
     if (effort < effort_) break;
-    const auto winner =
-        cache_->find_value<Variant>(hash_of(Hash{static_cast<size_t>(effort)}, key));
+    const auto winner = cache_->find_value<Variant>(winner_key(key, effort));
     if (winner && (*winner == contest.plain ||
                    std::ranges::count(contest.candidates, *winner, &Candidate::variant) > 0)) {
       return winner;
@@ -128,8 +132,7 @@ void Tuner::hold_all(std::vector<Open> open) {
     count = static_cast<size_t>(std::clamp<double>(affordable, 1, usable_cores()));
   }
   for (const Open& each : open) {
-    cache_->store_value(hash_of(Hash{static_cast<size_t>(effort_)}, each.key),
-                        winners_.at(each.key));
+    cache_->store_value(winner_key(each.key, effort_), winners_.at(each.key));
   }
   cache_->flush();
 }
@@ -155,12 +158,14 @@ void Tuner::hold(std::span<const Open> round) {
     winners_[key] = contest->plain;
     for (size_t index = 0; index < entrants.size(); ++index) {
       std::optional<Executable>& executable = executables[plain + 1 + index];
-      const bool is_exact = entrants[index].method < Variant::Method::tensor_cores;
+      const bool is_exact = entrants[index].is_exact();
       const double time = executable ? trial.milliseconds(listings[plain + 1 + index],
                                                           std::move(*executable), is_exact)
                                      : INFINITY;
-      if (time * kLeastGain < least)
-        std::tie(least, winners_[key]) = std::pair(time, entrants[index]);
+      if (time * kLeastGain < least) {
+        least = time;
+        winners_[key] = entrants[index];
+      }
     }
   }
 }

@@ -44,6 +44,9 @@ struct Variant {
   /// still spreads over many compute units.
   std::int32_t work_items = 128;
 
+  /// Whether it rounds as the plain variant does, but for the order of its sums.
+  bool is_exact() const { return method == Method::buffers || method == Method::images; }
+
   friend bool operator==(const Variant&, const Variant&) = default;
 };
 

@@ -146,9 +146,7 @@ TEST(Variants, ThatAreLessExactNeedFastMath) {
     EXPECT_TRUE(is_near(outcome, scenario, fast_math ? 1e-3 : 1e-5));
     EXPECT_EQ(outcome.methods.front().starts_with("winograd"), fast_math);
     EXPECT_EQ(outcome.methods.back().ends_with("native functions"), fast_math);
-    const auto is_rough = [](const Variant& variant) {
-      return variant.method >= Variant::Method::tensor_cores;
-    };
+    const auto is_rough = [](const Variant& variant) { return !variant.is_exact(); };
     EXPECT_EQ(std::ranges::any_of(
                   variants_of(discrete_gpu(), {.settings = {.fast_math = fast_math}}, scenario),
                   is_rough),

@@ -20,6 +20,11 @@ std::string vector_type(DataType dtype, int width) {
   return fmt::format("{}{}", value_type(dtype), width == 1 ? "" : "4");
 }
 
+/// How the names of common.cl's loads and writes for it end.
+std::string_view access_kind(const Location& location) {
+  return location.dtype == DataType::float16 ? "HALF" : "PLAIN";
+}
+
 }  // namespace
 
 bool is_vectorizable(const ir::View& view, int64_t width) {
@@ -70,7 +75,7 @@ std::string KernelBuilder::offset_code(std::string_view position, const Sizes& s
 
 void KernelBuilder::buffer(const std::string& name, const Location& location, bool is_written) {
   kernel_.buffers.push_back({name, {location}, is_written});
-  const char* kind = location.dtype == DataType::float16 ? "HALF" : "PLAIN";
+  const std::string_view kind = access_kind(location);
   define(fmt::format("LOAD_{}(at)", name), fmt::format("LOAD_{}({} + (at))", kind, name));
   define(fmt::format("LOAD4_{}(at)", name),
          fmt::format("LOAD4_{}({}, {} + (at))", kind, vector_type(location.dtype, 4), name));
@@ -97,7 +102,7 @@ void KernelBuilder::input(const std::string& name, const backend::Access& access
 
 void KernelBuilder::output(const std::string& name, const Location& location) {
   buffer(name, location, true);
-  const char* kind = location.dtype == DataType::float16 ? "HALF" : "PLAIN";
+  const std::string_view kind = access_kind(location);
   define(fmt::format("WRITE_{}(at, value)", name),
          fmt::format("WRITE{}_{}({}, {} + (at), value)", width_, kind,
                      vector_type(location.dtype, width_), name));
@@ -178,7 +183,7 @@ void KernelBuilder::define_write(const backend::Access& target) {
   std::string writes;
   for (int lane = 0; lane < width_; ++lane) {
     writes += fmt::format("WRITE1_{0}(, output + OUTPUT_AT(at + {1}), value.s{1}); ",
-                          location.dtype == DataType::float16 ? "HALF" : "PLAIN", lane);
+                          access_kind(location), lane);
   }
   define("WRITE_RESULT(at, value)", writes);
 }

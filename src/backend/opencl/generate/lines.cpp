@@ -38,15 +38,20 @@ Teams form_teams(const AxisSplit& split, const Traits& traits) {
   return {work_items, team_size, ceil_divide(split.outer * split.inner, work_items / team_size)};
 }
 
-Kernel finish_lines(KernelBuilder& kernel, const Task& task, ir::AxisRange axes,
-                    std::string_view file, std::string method, int64_t splits = 1) {
-  const AxisSplit split = axes.split(task.input_shape(0));
-  const Teams teams = form_teams(split, task.traits);
-  kernel.define("TEAM_SIZE", teams.team_size);
+/// Supplies what teams.cl asks for.
+void define_teams(KernelBuilder& kernel, const AxisSplit& split, int64_t team_size) {
+  kernel.define("TEAM_SIZE", team_size);
   kernel.define("LINES_ARE_ROWS", split.inner == 1 ? 1 : 0);
   kernel.size("LINE_COUNT", split.outer * split.inner);
   kernel.size("LENGTH", split.size);
   kernel.size("INNER", split.inner);
+}
+
+Kernel finish_lines(KernelBuilder& kernel, const Task& task, ir::AxisRange axes,
+                    std::string_view file, std::string method, int64_t splits = 1) {
+  const AxisSplit split = axes.split(task.input_shape(0));
+  const Teams teams = form_teams(split, task.traits);
+  define_teams(kernel, split, teams.team_size);
   kernel.input("input", task.input(0));
   return kernel.finish({"teams.cl", file}, std::move(method), teams.work_items,
                        {teams.groups, splits, 1});
@@ -68,11 +73,7 @@ Kernel finish_row_norm(KernelBuilder& kernel, const Task& task) {
   const AxisSplit split = op.axes.split(task.input_shape(0));
   const int64_t work_items = std::min(power_of_two_below(2 * (split.size / 4) - 1), kLineWorkItems);
   kernel.define("TURNS", ceil_divide(split.size / 4, work_items));
-  kernel.define("TEAM_SIZE", work_items);
-  kernel.define("LINES_ARE_ROWS", 1);
-  kernel.size("LINE_COUNT", split.outer);
-  kernel.size("LENGTH", split.size);
-  kernel.size("INNER", 1);
+  define_teams(kernel, split, work_items);
   define_norm(kernel, op, task);
   return kernel.finish({"teams.cl", "row_norm.cl"}, "norm", work_items, {split.outer, 1, 1});
 }
