@@ -50,7 +50,7 @@ struct Transfer {
 struct Executable {
   std::vector<Launch> launches;
   std::vector<backend::KernelInfo> kernels;  ///< One for each launch.
-  std::vector<ResidentPointer> weights;
+  std::vector<ResidentPointer> weights;      ///< Held so that other Executables find them.
   std::vector<Port> ports;
   std::vector<Transfer> inputs;
   std::vector<Transfer> outputs;

@@ -34,15 +34,15 @@ class ArenaPlan {
       }
     }
     for (const Listing::Endpoint& output : listing.outputs) use(output.location, 0, launch);
-    arena_ = backend::plan_arena(lifetimes_, kAlignment);
+    arena_ = backend::plan_arena(lifetimes_, kTensorAlignment);
   }
 
-  size_t size() const { return kAlignment + arena_.size; }
+  size_t size() const { return kTensorAlignment + arena_.size; }
 
   /// Of the whole value. The Status comes before all others.
   size_t start_of(const Location& location, size_t job) const {
     if (location.kind == Kind::status) return 0;
-    return kAlignment +
+    return kTensorAlignment +
            arena_.offsets[location.kind == Kind::value ? slots_.at(location.value) : job];
   }
 
@@ -72,7 +72,7 @@ class Draft {
         std::vector<KernelSource>& sources)
       : arena_(listing), weights_(weights) {
     executable_.arena_bytes = arena_.size();
-    executable_.staging_bytes = kAlignment;
+    executable_.staging_bytes = kTensorAlignment;
     for (const auto& input : listing.inputs) executable_.inputs.push_back(add_transfer(input));
     for (const auto& output : listing.outputs) executable_.outputs.push_back(add_transfer(output));
     for (size_t job = 0; job < listing.jobs.size(); ++job) {
@@ -92,7 +92,7 @@ class Draft {
     if (is_new) executable_.ports.push_back({arena_.start_of(location, 0)});
     const bool owns_port = bytes == location.extent && owned_.insert(location.value).second;
     const size_t staging_offset = executable_.staging_bytes;
-    executable_.staging_bytes += round_up(bytes, kAlignment);
+    executable_.staging_bytes += round_up(bytes, kTensorAlignment);
     return {port->second, location.byte_offset(), bytes, owns_port, staging_offset};
   }
 

@@ -9,7 +9,7 @@
 namespace treadle::opencl {
 
 /// Of each tensor in a buffer: enough for any vector load, and a whole cache line on any GPU.
-inline constexpr size_t kAlignment = 256;
+inline constexpr size_t kTensorAlignment = 256;
 
 class DeviceBuffer final : public DeviceMemory {
  public:

@@ -36,7 +36,7 @@ class Run {
   Run(const Context& context, const std::shared_ptr<const Executable>& executable,
       Workspace& workspace, bool is_timed)
       : context_(context),
-        plan_(*executable),
+        executable_(*executable),
         workspace_(workspace),
         bindings_(bind(context, executable, workspace)),
         commands_(context.api(), workspace.queue(is_timed)) {}
@@ -58,10 +58,10 @@ class Run {
     cl_mem& current = bindings_.substitutes[transfer.port];
     if (buffer == nullptr && current == nullptr) return false;
     if (buffer != nullptr) current = buffer;  // Even if only some kernels get it.
-    const Port& port = plan_.ports[transfer.port];
+    const Port& port = executable_.ports[transfer.port];
     const auto shift = static_cast<cl_long>(buffer != nullptr ? port.arena_offset : 0);
     for (const Port::Use& use : port.uses) {
-      const Launch& launch = plan_.launches[use.launch];
+      const Launch& launch = executable_.launches[use.launch];
       redirect(context_.api(), bindings_.kernels[use.launch].get(), launch, use,
                buffer != nullptr ? buffer : workspace_.arena(), launch.offsets[use.offset] - shift);
     }
@@ -70,8 +70,8 @@ class Run {
   }
 
   void launch_all(bool is_timed) {
-    for (size_t index = 0; index < plan_.launches.size(); ++index) {
-      const Launch& launch = plan_.launches[index];
+    for (size_t index = 0; index < executable_.launches.size(); ++index) {
+      const Launch& launch = executable_.launches[index];
       if (is_timed) {
         events_.push_back(commands_.launch_timed(bindings_.kernels[index].get(), launch.grid));
       } else {
@@ -96,20 +96,21 @@ class Run {
 
   /// Waits for all commands, and acts on what their kernels have reported.
   void await() {
-    void* place = plan_.shares_host_memory || !plan_.reports_status
+    void* place = executable_.shares_host_memory || !executable_.reports_status
                       ? static_cast<void*>(&status_)
-                      : workspace_.reserve_staging(plan_.staging_bytes);
-    if (plan_.reports_status) commands_.read({workspace_.arena()}, place, sizeof(Status));
+                      : workspace_.reserve_staging(executable_.staging_bytes);
+    if (executable_.reports_status) commands_.read({workspace_.arena()}, place, sizeof(Status));
     commands_.wait();
     const Status status = *static_cast<const Status*>(place);
     if (status.launch == 0 && status.overflow == 0) return;
     commands_.write({workspace_.arena()}, &(status_ = {}), sizeof(Status));
     commands_.wait();
-    if (status.overflow != 0 && plan_.on_overflow) plan_.on_overflow(INT_MAX - status.overflow - 1);
+    if (status.overflow != 0 && executable_.on_overflow)
+      executable_.on_overflow(INT_MAX - status.overflow - 1);
     try {
       if (status.launch != 0) eval::checked_index(status.index, status.axis_size);
     } catch (const Error& error) {
-      throw plan_.launches[status.launch - 1].origin->blame(error);
+      throw executable_.launches[status.launch - 1].origin->blame(error);
     }
   }
 
@@ -134,7 +135,7 @@ class Run {
 
  private:
   cl_mem import(const Tensor& tensor, cl_mem_flags access) {
-    if (!plan_.shares_host_memory || tensor.byte_size() < kFewestImportedBytes ||
+    if (!executable_.shares_host_memory || tensor.byte_size() < kFewestImportedBytes ||
         reinterpret_cast<std::uintptr_t>(tensor.data()) % kImportAlignment != 0) {
       return nullptr;
     }
@@ -148,17 +149,17 @@ class Run {
   Address address_of(const Transfer& transfer) const {
     if (cl_mem substitute = bindings_.substitutes[transfer.port])
       return {substitute, transfer.offset};
-    return {workspace_.arena(), plan_.ports[transfer.port].arena_offset + transfer.offset};
+    return {workspace_.arena(), executable_.ports[transfer.port].arena_offset + transfer.offset};
   }
 
   /// Null if the device copies the tensor's own memory as fast.
   std::byte* staging_for(const Transfer& transfer, const Tensor& tensor) {
-    if (plan_.shares_host_memory || context_.is_pinned(tensor.data())) return nullptr;
-    return workspace_.reserve_staging(plan_.staging_bytes) + transfer.staging_offset;
+    if (executable_.shares_host_memory || context_.is_pinned(tensor.data())) return nullptr;
+    return workspace_.reserve_staging(executable_.staging_bytes) + transfer.staging_offset;
   }
 
   const Context& context_;
-  const Executable& plan_;
+  const Executable& executable_;
   Workspace& workspace_;
   Bindings& bindings_;
   Status status_;
@@ -171,16 +172,16 @@ class Run {
 
 void Program::run(backend::Workspace& workspace, std::span<const Tensor> inputs,
                   std::span<Tensor> outputs, std::span<backend::Interval> times) const {
-  const Executable& plan = *executable_;
+  const Executable& executable = *executable_;
   Run run(context_, executable_, dynamic_cast<Workspace&>(workspace), !times.empty());
-  for (size_t at = 0; at < inputs.size(); ++at) run.upload(plan.inputs[at], inputs[at]);
+  for (size_t at = 0; at < inputs.size(); ++at) run.upload(executable.inputs[at], inputs[at]);
   for (size_t at = 0; at < outputs.size(); ++at) {
-    run.stand_in(plan.outputs[at], outputs[at], CL_MEM_READ_WRITE);
+    run.stand_in(executable.outputs[at], outputs[at], CL_MEM_READ_WRITE);
   }
   run.launch_all(!times.empty());
-  for (size_t at = 0; at < outputs.size(); ++at) run.download(plan.outputs[at], outputs[at]);
+  for (size_t at = 0; at < outputs.size(); ++at) run.download(executable.outputs[at], outputs[at]);
   run.await();
-  for (size_t at = 0; at < outputs.size(); ++at) run.unstage(plan.outputs[at], outputs[at]);
+  for (size_t at = 0; at < outputs.size(); ++at) run.unstage(executable.outputs[at], outputs[at]);
   run.read_times(times);
 }
 

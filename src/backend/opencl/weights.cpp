@@ -55,7 +55,7 @@ void Weights::allocate(const Missing& missing) const {
   };
   for (const auto& [location, resident] : missing) {
     if (location->kind == Location::Kind::image) continue;
-    const size_t bytes = round_up(location->weights->type.byte_size(), kAlignment);
+    const size_t bytes = round_up(location->weights->type.byte_size(), kTensorAlignment);
     if (total + bytes > kMostSharedBytes) close();
     resident->offset = std::exchange(total, total + bytes);
     sharers.push_back(resident.get());

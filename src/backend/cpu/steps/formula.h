@@ -45,8 +45,9 @@ struct Formula {
   std::optional<MatrixStrides> float_matrix(const Term& term) const;
 };
 
-/// The first leaves all addresses open.
+/// With all addresses left open, for deciding what a kernel could do.
 Formula outline_of(const ir::Graph& graph, const Group& group);
+
 Formula formula_of(Builder& builder, const Group& group);
 
 /// How many arguments a term has.

@@ -22,7 +22,7 @@ std::string add_arithmetic(Builder&, const Group&, const ir::Norm&, const Formul
 std::string add_arithmetic(Builder&, const Group&, const ir::Reduce&, const Formula&);
 std::string add_arithmetic(Builder&, const Group&, const ir::Resample&, const Formula&);
 
-// For any type.
+// For any type. These only choose and move elements.
 std::string add_movement(Builder&, const Group&, const ir::Concat&);
 std::string add_movement(Builder&, const Group&, const ir::Pad&);
 std::string add_movement(Builder&, const Group&, const ir::Gather&);

@@ -1,5 +1,4 @@
-// Squeeze-and-excite: a mean if that is small, two small dense layers, and scaling a picture by
-// them.
+// Squeeze-and-excite: perhaps a mean, two small dense layers, and scaling a picture by them.
 #include <algorithm>
 
 #include "backend/opencl/generate/kernel_builder.h"

@@ -81,7 +81,8 @@ bool is_small_mean(const Task& mean, const Task& first);
 Kernels generate_gate(const Task* mean, const Task& first, const Task& second, const Task& map);
 
 // lines.cpp
-/// Whether it is a norm of rows that a work-group can hold, and so can take the place of the next.
+/// Whether it is a norm of rows that a work-group can hold. Its kernel can add up a product's
+/// splits.
 bool is_row_norm(const Task& task);
 Kernel combine_and_normalize(const Task& product, const Task& norm, int64_t parts);
 Kernel combine_partials(const Task& task, ir::Reduction reduction, int64_t parts);

@@ -32,7 +32,7 @@ bool suits_tensor_cores(const Product& product, const Task& task) {
          (input == DataType::float16 || (input == DataType::float32 && task.storage.fast_math));
 }
 
-/// Where it is known to gain, the GPU shares the host's memory.
+/// Only on GPUs that share the host's memory, since images are known to gain on no others.
 bool suits_images(const Product& product, const Task& task) {
   if (!task.traits.shares_host_memory || !product.constant_weights) return false;
   const Matrices& weights = *product.constant_weights;

@@ -3,7 +3,6 @@
 
 #include "backend/opencl/generate/product.h"
 #include "backend/opencl/generate/window.h"
-#include "base/memory.h"
 
 namespace treadle::opencl {
 namespace {
