@@ -102,8 +102,8 @@ class JobPlanner {
   /// Whether `reader` takes all of what `writer` gives as its first input, and nothing else does.
   bool feeds_only(const Group& writer, const Group& reader) const {
     const ir::ValueId value = writer.outputs[0];
-    return readers_[value] == 1 && reader.anchor != nullptr && reader.inputs[0].value == value &&
-           is_whole(graph_, reader.inputs[0]);
+    return writer.outputs.size() == 1 && readers_[value] == 1 && reader.anchor != nullptr &&
+           reader.inputs[0].value == value && is_whole(graph_, reader.inputs[0]);
   }
 
   /// It reads what the first reads, and nothing that any of the others gives.

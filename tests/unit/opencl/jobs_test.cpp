@@ -119,5 +119,15 @@ TEST(Jobs, APartThatOthersReadIsCopied) {
   EXPECT_THAT(methods_of(scenario), ElementsAre("elementwise", "softmax", "concat"));
 }
 
+/// As a mixture of experts does. Only attention's scores may move down to their softmax.
+TEST(Jobs, ASelectionStaysAheadOfWhatReadsItsIndices) {
+  Scenario scenario(0);
+  const ir::Values best = top_k(scenario.input({1, 16}), 1, 4, true);
+  const Value weights = softmax(best[0], 1);
+  const Value experts = ir::emit(ir::Gather{0}, {scenario.input({16, 8}), reshape(best[1], {4})});
+  scenario.check(ir::emit(ir::MatMul{}, {weights, experts}));
+  EXPECT_EQ(methods_of(scenario).front(), "selection");
+}
+
 }  // namespace
 }  // namespace treadle::test
