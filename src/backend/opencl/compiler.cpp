@@ -69,12 +69,6 @@ class Compiler::Compilation {
     return {graph_, *job.groups[0], traits_, storage_, variant, first_launch};
   }
 
-  /// The value in which a group's result ends up.
-  ir::ValueId home_of(const backend::Group& group) const {
-    const auto target = storage_.targets.find(group.outputs[0]);
-    return target == storage_.targets.end() ? group.outputs[0] : target->second.value;
-  }
-
   Contest contest_for(const Job& job, Candidates candidates) const {
     Contest contest{
         std::move(candidates),
@@ -84,7 +78,7 @@ class Compiler::Compilation {
     for (const backend::Group* group : job.groups) {
       if (job.kind == Job::Kind::siblings || job.kind == Job::Kind::normalized ||
           group == job.groups.back())
-        contest.outputs.push_back(home_of(*group));
+        contest.outputs.push_back(storage_.home_of(group->outputs[0]));
     }
     return contest;
   }
@@ -135,7 +129,7 @@ class Compiler::Compilation {
       bool is_widened = false;
       for (const backend::Group* group : job.groups) {
         origins.push_back(graph_.nodes[graph_.values[group->outputs[0]].producer].origin);
-        is_widened = is_widened || storage_.widened.contains(home_of(*group));
+        is_widened = is_widened || storage_.widened.contains(storage_.home_of(group->outputs[0]));
         operations += backend::work_of(graph_, graph_.nodes[group->nodes[0]]).operations;
       }
       if (is_widened) executable.kernels[writers.size()].method += ", float32 after an overflow";

@@ -114,8 +114,9 @@ class JobPlanner {
       return false;
     }
     const auto is_theirs = [&](const Access& access) {
-      return std::ranges::any_of(
-          earlier, [&](const Group* other) { return other->outputs[0] == access.value; });
+      return std::ranges::any_of(earlier, [&](const Group* other) {
+        return storage_.home_of(other->outputs[0]) == access.value;
+      });
     };
     return std::ranges::none_of(group.inputs, is_theirs) &&
            std::ranges::none_of(group.operands, is_theirs) &&

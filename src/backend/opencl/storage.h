@@ -15,6 +15,12 @@ struct Storage {
     for (const ir::ValueInfo& value : graph.values) dtypes.push_back(value.type.dtype);
   }
 
+  /// The value in whose memory this one's elements end up.
+  ir::ValueId home_of(ir::ValueId value) const {
+    const auto target = targets.find(value);
+    return target == targets.end() ? value : target->second.value;
+  }
+
   /// For each value. A float32 may be stored as a float16.
   std::vector<DataType> dtypes;
 

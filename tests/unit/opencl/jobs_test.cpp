@@ -129,5 +129,30 @@ TEST(Jobs, ASelectionStaysAheadOfWhatReadsItsIndices) {
   EXPECT_EQ(methods_of(scenario).front(), "selection");
 }
 
+TEST(Jobs, AProductThatReadsItsSiblingThroughACopyWaitsForIt) {
+  Scenario scenario(0);
+  const Value x = scenario.input({8, 8});
+  const Value early = scenario.input({8, 4}) * 2;
+  const Value late = scenario.input({8, 4}) * 3;
+  const Value factor = slice(scenario.input({8, 8}), 1, 0, 4);
+  const Value first = ir::concat({dense(scenario, x, 4) * factor, early}, 1);
+  scenario.check(ir::concat({dense(scenario, x, 4) * slice(first, 1, 0, 4), late}, 1));
+  EXPECT_THAT(methods_of(scenario), testing::Each(testing::Not(EndsWith("at once"))));
+}
+
+/// Tensor cores copy 16 bytes at a time where the first sibling's input allows that.
+TEST(Jobs, ProductsWhoseInputsAreAlignedOtherwiseAreNoSiblings) {
+  Scenario scenario(0);
+  const Value x = scenario.input({5, 32}, DataType::int8, -9, 9);
+  const auto bytes = [&](const Shape& shape) {
+    return scenario.constant(shape, DataType::int8, -9, 9);
+  };
+  for (const int64_t start : {0, 4}) {
+    scenario.check(ir::emit(
+        ir::MatMul{}, {slice(x, 1, start, start + 16), bytes({16, 8}), bytes({}), bytes({8})}));
+  }
+  EXPECT_THAT(methods_of(scenario), testing::Each(testing::Not(EndsWith("at once"))));
+}
+
 }  // namespace
 }  // namespace treadle::test

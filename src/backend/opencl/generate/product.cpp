@@ -24,6 +24,14 @@ bool is_whole_vectors(ir::View view, const StridedLoop& batch, size_t array, int
   return is_vectorizable(view, width);
 }
 
+int64_t chunk_depth(const Product& product) {
+  return kChunkBytes / static_cast<int64_t>(size_of(product.input_location.dtype));
+}
+
+bool is_left_in_chunks(const Product& product) {
+  return is_whole_vectors(product.input, product.batch, 0, chunk_depth(product));
+}
+
 bool suits_tensor_cores(const Product& product, const Task& task) {
   if (!task.traits.has_tensor_cores || !product.constant_weights) return false;
   const DataType input = product.input_location.dtype;
@@ -96,7 +104,6 @@ class ProductWriter {
     kernel_.size("CHANNELS", product_.input.shape.back());
     kernel_.define("INPUT_IS_VECTORS", is_whole_vectors(product_.input, product_.batch, 0) ? 1 : 0);
     define_batch("INPUT_BATCH(batch)", product_.batch.strides[0]);
-    is_left_in_chunks_ = is_whole_vectors(product_.input, product_.batch, 0, chunk_depth());
     left_file_ = "product_left.cl";
   }
 
@@ -128,10 +135,6 @@ class ProductWriter {
   }
 
  private:
-  int64_t chunk_depth() const {
-    return kChunkBytes / static_cast<int64_t>(size_of(product_.input_location.dtype));
-  }
-
   void define_batch(std::string_view name, Integers strides, int64_t factor = 1) {
     for (int64_t& stride : strides) stride *= factor;
     kernel_.define(name, kernel_.offset_code("batch", product_.batch.shape, strides));
@@ -183,19 +186,20 @@ class ProductWriter {
       if (is_float(dtype)) return dtype == DataType::float16 ? "\"f16\"" : "\"tf32\"";
       return dtype == DataType::int8 ? "\"s8\"" : "\"u8\"";
     };
-    const Location weights = product_.constant_weights->packed(true, chunk_depth());
+    const Location weights = product_.constant_weights->packed(true, chunk_depth(product_));
     const int64_t pitch = weights.weights->type.shape[1];
     kernel_.buffer("weights", weights);
     kernel_.size("WEIGHTS_PITCH", pitch);
     define_batch("WEIGHTS_BATCH(batch)", product_.batch.strides[1], pitch * product_.size.columns);
     kernel_.define("LEFT_TYPE", ptx_type(product_.input_location.dtype));
     kernel_.define("RIGHT_TYPE", ptx_type(weights.dtype));
-    kernel_.define("CHUNK_DEPTH", chunk_depth());
-    kernel_.define("LEFT_IS_CHUNKS", is_left_in_chunks_ ? 1 : 0);
+    kernel_.define("CHUNK_DEPTH", chunk_depth(product_));
+    kernel_.define("LEFT_IS_CHUNKS", !computes_left_ && is_left_in_chunks(product_) ? 1 : 0);
     const int64_t chunks = tiling_.staged_depth / kChunkBytes;
     kernel_.define("CHUNKS", chunks);
     kernel_.define("STAGES", tensor_stages(tiling_, task_.traits));
-    kernel_.size("SPLIT_DEPTH", split_depth(tiling_, product_.size, chunks * chunk_depth()));
+    kernel_.size("SPLIT_DEPTH",
+                 split_depth(tiling_, product_.size, chunks * chunk_depth(product_)));
     if (computes_left_ && weights.dtype == DataType::float16) {
       kernel_.check_halves();
       kernel_.define("AS_HALVES", "CHECKED_HALVES");
@@ -211,7 +215,6 @@ class ProductWriter {
   KernelBuilder kernel_;
   std::string method_;
   std::string_view left_file_;
-  bool is_left_in_chunks_ = false;
   bool computes_left_ = false;
 };
 
@@ -230,8 +233,12 @@ bool is_product(const Task& task) {
          backend::is_one_of<ir::Conv, ir::MatMul>(*task.group.anchor) && !is_depthwise(task);
 }
 
+// The kernels that are compared here are plain ones, whose text does not say what fits a chunk.
 bool are_alike(const Task& one, const Task& other) {
-  return product_of(one).constant_weights && product_of(other).constant_weights &&
+  const Product first = product_of(one);
+  const Product second = product_of(other);
+  return first.constant_weights && second.constant_weights &&
+         is_left_in_chunks(first) == is_left_in_chunks(second) &&
          fingerprint(generate(one)[0]) == fingerprint(generate(other)[0]);
 }
 
