@@ -154,5 +154,14 @@ TEST(Jobs, ProductsWhoseInputsAreAlignedOtherwiseAreNoSiblings) {
   EXPECT_THAT(methods_of(scenario), testing::Each(testing::Not(EndsWith("at once"))));
 }
 
+TEST(Jobs, AStridedConvolutionIsNoDenseLayerEvenIfPaddingKeepsItsSize) {
+  Scenario scenario(0);
+  const ir::Conv depthwise{{{3}, {1}, {1}, {1}, {1}}, 8};
+  const ir::Conv strided{{{1}, {2}, {1}, {0}, {4}}, 1};
+  const Value x = ir::emit(depthwise, {scenario.input({1, 5, 8}), scenario.constant({8, 3, 1})});
+  scenario.check(ir::emit(strided, {x, scenario.constant({12, 1, 8})}));
+  EXPECT_EQ(methods_of(scenario).front(), "depthwise");
+}
+
 }  // namespace
 }  // namespace treadle::test

@@ -131,7 +131,8 @@ void Product::use_rows(const ir::View& matrix) {
 
 bool Product::is_dense_layer() const {
   return constant_weights && size.batches == 1 && input.is_dense() && window.size == Integers{1} &&
-         input.shape == Sizes{1, size.rows, size.depth} && window.pads_before[0] == 0;
+         input.shape == Sizes{1, size.rows, size.depth} && window.strides[0] == 1 &&
+         window.pads_before[0] == 0;
 }
 
 Product product_of(const Task& task) {
