@@ -1,11 +1,37 @@
 #include "backend/opencl/rules.h"
 
+#include <algorithm>
+
 #include "backend/opencl/kernel.h"
 
 namespace treadle::opencl {
 namespace {
 
 using backend::is_one_of;
+
+/// Taps and their offsets count through the padding too.
+double padded_input_size(const ir::Window& window, const Sizes& input) {
+  auto size = static_cast<double>(input.front() * input.back());
+  for (size_t axis = 0; axis < window.size.size(); ++axis) {
+    size *=
+        static_cast<double>(input[axis + 1] + window.pads_before[axis] + window.pads_after[axis]);
+  }
+  return size;
+}
+
+/// The most that a product's constant weights take once they are packed: either their columns are
+/// rounded up to vectors, or their depth to the chunks of tensor cores.
+int64_t packed_weights_size(const ir::Graph& graph, const ir::Node& node) {
+  const ir::TensorType& weights = graph.type(node.inputs[1]);
+  if (!graph.values[node.inputs[1]].constant || weights.size() == 0) return 0;
+  const auto* conv = ir::as<ir::Conv>(node);
+  const int64_t columns =
+      conv != nullptr ? weights.shape.front() / conv->groups : weights.shape.back();
+  const int64_t depth =
+      conv != nullptr ? weights.size() / weights.shape.front() : weights.shape.end()[-2];
+  return std::max(weights.size() / columns * round_up(columns, 4),
+                  weights.size() / depth * round_up(depth, 16));
+}
 
 /// Windows and products read each element many times, so a dense copy soon pays for itself, unless
 /// it would hardly be read in vectors either.
@@ -27,8 +53,14 @@ std::optional<std::string> refusal(const ir::Graph& graph, const ir::Node& node,
       if (type.size() > kMostElements) return "cannot index a tensor of 2^31 elements";
     }
   }
-  if (is_one_of<ir::Conv, ir::Pool>(node) && graph.type(node.inputs[0]).rank() > 5) {
-    return "slides windows over at most three axes";
+  if (const ir::Window* window = backend::window_of(node)) {
+    if (window->size.size() > 3) return "slides windows over at most three axes";
+    if (padded_input_size(*window, graph.shape(node.inputs[0])) > kMostElements) {
+      return "cannot index a padded tensor of 2^31 elements";
+    }
+  }
+  if (is_one_of<ir::Conv, ir::MatMul>(node) && packed_weights_size(graph, node) > kMostElements) {
+    return "cannot index packed weights of 2^31 elements";
   }
   if (is_one_of<ir::Suppress>(node)) return "has no kernel for non-maximum suppression";
   return std::nullopt;

@@ -1,10 +1,9 @@
 // Kernels in which a team of work-items shares each line of elements along some axes.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 
 #include "backend/opencl/generate/kernel_builder.h"
+#include "backend/opencl/generate/scalar_code.h"
 
 namespace treadle::opencl {
 namespace {
@@ -63,8 +62,7 @@ constexpr int64_t kLongestRow = 4096;
 
 void define_norm(KernelBuilder& kernel, const ir::Norm& op, const Task& task) {
   kernel.define("IS_CENTERED", op.centered ? 1 : 0);
-  kernel.define("EPSILON",
-                fmt::format("{:a}{}", op.epsilon, task.dtype() == DataType::float64 ? "" : "f"));
+  kernel.define("EPSILON", float_code(op.epsilon, task.dtype()));
   kernel.store_through_expression();
 }
 

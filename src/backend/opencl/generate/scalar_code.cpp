@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
+#include <bit>
 
 #include "backend/opencl/source.h"
 #include "eval/scalar_functions.h"
@@ -89,6 +89,13 @@ std::string native_code(ScalarOp op, const std::string& argument) {
     case ScalarOp::sqrt: return fmt::format("native_{}({})", info_of(op).name, argument);
     default: return "";
   }
+}
+
+std::string float_code(double number, DataType dtype) {
+  if (dtype == DataType::float64) {
+    return fmt::format("as_double({:#x}UL)", std::bit_cast<std::uint64_t>(number));
+  }
+  return fmt::format("as_float({:#x}U)", std::bit_cast<std::uint32_t>(static_cast<float>(number)));
 }
 
 std::string reduction_code(ir::Reduction reduction, DataType dtype) {

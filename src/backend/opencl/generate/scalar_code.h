@@ -15,6 +15,9 @@ std::string scalar_code(ir::ScalarOp op, DataType from, DataType to,
 /// The same by the device's own quick approximation, or nothing if it has none.
 std::string native_code(ir::ScalarOp op, const std::string& argument);
 
+/// A number in the type in which floats of `dtype` are computed. It need not be finite.
+std::string float_code(double number, DataType dtype);
+
 /// Combines `a` with `b`, both scalars or both vectors.
 std::string reduction_code(ir::Reduction reduction, DataType dtype);
 

@@ -6,6 +6,8 @@
 #include <array>
 #include <span>
 
+#include "backend/opencl/kernel.h"
+
 namespace treadle::opencl {
 namespace {
 
@@ -123,6 +125,7 @@ void add_splits(Variant variant, const ProductCost& product, const Traits& trait
     double time = (is_tensor ? tensor_time : plain_time)(variant.tiling, product, traits);
     if (splits > 1) {
       const int64_t results = size.batches * size.rows * size.columns * splits;
+      if (results > kMostElements) return;
       time += kLaunchNanoseconds +
               static_cast<double>(ceil_divide(results, traits.compute_units)) * kSplitResult;
     }
