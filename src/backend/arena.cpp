@@ -29,20 +29,24 @@ Arena plan_arena(std::span<const Lifetime> lifetimes, size_t alignment) {
 
   Arena arena{std::vector<size_t>(lifetimes.size())};
   std::vector<std::vector<Extent>> taken_at;
+  std::vector<std::vector<Extent>> begun_at;
   std::vector<Extent> taken;
   for (const size_t index : order) {
     const auto [bytes, first, last] = lifetimes[index];
     if (bytes == 0) break;
     taken_at.resize(std::max(taken_at.size(), last + 1));
-    taken.clear();
-    for (size_t step = first; step <= last; ++step) {
-      taken.insert(taken.end(), taken_at[step].begin(), taken_at[step].end());
+    begun_at.resize(taken_at.size());
+    // Each rival is listed once, however many steps it shares with this one.
+    taken = taken_at[first];
+    for (size_t step = first + 1; step <= last; ++step) {
+      taken.insert(taken.end(), begun_at[step].begin(), begun_at[step].end());
     }
     const size_t rounded = (bytes + alignment - 1) / alignment * alignment;
     const size_t offset = lowest_gap(taken, rounded);
     for (size_t step = first; step <= last; ++step) {
       taken_at[step].emplace_back(offset, offset + rounded);
     }
+    begun_at[first].emplace_back(offset, offset + rounded);
     arena.offsets[index] = offset;
     arena.size = std::max(arena.size, offset + rounded);
   }

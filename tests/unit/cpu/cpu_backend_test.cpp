@@ -219,5 +219,15 @@ TEST(CpuBackend, FlushesDenormalsOnlyWhileItComputes) {
   EXPECT_GT(afterwards * 2, kDenormal);
 }
 
+/// As the states of a recurrence that is written out do, until they are joined.
+TEST(CpuBackend, PlacesThousandsOfValuesThatLiveTogether) {
+  Scenario scenario(0);
+  ir::Values states = {scenario.input({2, 1})};
+  while (states.size() < 2000) states.push_back(tanh(states.back()) + states.front());
+  scenario.check(ir::concat(states, 1));
+  EXPECT_TRUE(agree(run_on(*cpu::create_backend({.threads = 1}), scenario)[0],
+                    run_reference(scenario.graph(), scenario.inputs())[0]));
+}
+
 }  // namespace
 }  // namespace treadle::test
