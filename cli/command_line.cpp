@@ -33,6 +33,7 @@ CLI::Validator finite() {
 CLI::Validator positive() {
   return number_that("a positive number", [](double value) { return value > 0; });
 }
+
 // A list takes one word each time that its flag appears, so the model's path may come after it.
 template <typename Element>
 CLI::Option* add_list(CLI::App& app, const std::string& flag, std::vector<Element>& list,

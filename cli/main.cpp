@@ -6,7 +6,7 @@
 
 #include "command_line.h"
 #include "support/failure.h"
-#include "support/table.h"
+#include "support/printable.h"
 
 namespace {
 
@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
   } catch (const treadle::cli::UsageError& error) {
     return report(error.what(), kUsage);
   } catch (const std::bad_alloc&) {
-    return report("there is not enough memory", kFailure);
+    return report(treadle::cli::kOutOfMemory, kFailure);
   } catch (const std::exception& error) {
     return report(error.what(), kFailure);
   }

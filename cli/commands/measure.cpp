@@ -1,11 +1,11 @@
 #include "commands/measure.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <fstream>
 
 #include "support/progress.h"
+#include "support/stopwatch.h"
 #include "tensors/input_files.h"
 #include "tensors/random_inputs.h"
 #include "treadle/session.h"
@@ -21,17 +21,6 @@ constexpr double kDefaultDurationMs = 2000;
 constexpr double kLeastDefaultRuns = 5;
 
 constexpr std::size_t kMostProfiledRuns = 15;
-
-class Stopwatch {
- public:
-  double milliseconds() const {
-    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 // Interpolates between the two nearest values, as NumPy does.
 double quantile(std::vector<double> values, double fraction) {

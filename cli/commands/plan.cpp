@@ -2,13 +2,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "commands/commands.h"
 #include "formats/dot.h"
 #include "support/table.h"
 #include "tensors/describe.h"
-#include "tensors/random_inputs.h"
+#include "tensors/input_shapes.h"
 #include "treadle/session.h"
 
 namespace treadle::cli {
@@ -77,11 +76,7 @@ void print_table(const Plan& plan) {
 void execute(const PlanCommand& command) {
   const Model model = Model::load(command.model);
   const Session session(model, command.options);
-  NamedTensors inputs;
-  add_random_inputs(inputs, model.inputs(), command.shapes);
-  std::map<std::string, Shape> shapes;
-  for (const auto& [name, tensor] : inputs) shapes[name] = tensor.shape();
-  session.prepare(shapes);
+  session.prepare(choose_shapes(command.shapes, model.inputs()));
 
   const Plan plan = session.plan();
   if (command.json) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <new>
 
 #include "commands/commands.h"
 #include "formats/json_line.h"
@@ -32,7 +33,8 @@ void print_previews(const NamedTensors& outputs) {
   for (const auto& [name, tensor] : outputs) {
     std::vector<std::string> values;
     for (std::size_t i = 0; i < std::min(tensor.size(), kPreviewLength); ++i) {
-      values.push_back(format_value(element(tensor, i), tensor.dtype()));
+      values.push_back(is_float(tensor.dtype()) ? format_value(element(tensor, i), tensor.dtype())
+                                                : integer_text(tensor, i));
     }
     if (tensor.size() > kPreviewLength) values.emplace_back("...");
     table.add({name, std::string(name_of(tensor.dtype())), describe(tensor.shape()),
@@ -105,8 +107,10 @@ class ModelRunner {
       return session.run(read(series_.words_with(file)));
     } catch (const std::runtime_error& failure) {
       error = failure.what();
-      return std::nullopt;
+    } catch (const std::bad_alloc&) {
+      error = kOutOfMemory;
     }
+    return std::nullopt;
   }
 
   NamedTensors read(const std::vector<std::string>& words) const {

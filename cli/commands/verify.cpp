@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "commands/commands.h"
 #include "support/failure.h"
+#include "support/printable.h"
 #include "support/table.h"
 #include "tensors/describe.h"
 #include "tensors/elements.h"
@@ -61,8 +61,9 @@ class Verifier {
       : model_(Model::load(command.model)),
         inputs_(read_inputs(command.inputs, model_.inputs(), command.pixels)),
         subject_(model_, command.options),
-        reference_(model_,
-                   {.backends = {"reference"}, .loop_timeout = command.options.loop_timeout}) {
+        reference_(model_, {.backends = {"reference"},
+                            .loop_timeout = command.options.loop_timeout,
+                            .memory_limit = command.options.memory_limit}) {
     add_random_inputs(inputs_, model_.inputs(), command.shapes);
     const auto note = [&](const Session::Observation& one) { expected_.push_back(one); };
     expected_outputs_ = reference_.observe(inputs_, note);

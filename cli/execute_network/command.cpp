@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <deque>
 #include <filesystem>
@@ -15,8 +14,10 @@
 #include "formats/text_tensor.h"
 #include "support/failure.h"
 #include "support/files.h"
-#include "support/table.h"
+#include "support/printable.h"
+#include "support/stopwatch.h"
 #include "tensors/elements.h"
+#include "tensors/input_shapes.h"
 
 namespace treadle::cli {
 namespace {
@@ -30,10 +31,9 @@ struct Inference {
 };
 
 Inference timed_run(const Session& session, const NamedTensors& inputs) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   NamedTensors outputs = session.run(inputs);
-  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-  return {std::move(outputs), time.count()};
+  return {std::move(outputs), stopwatch.milliseconds()};
 }
 
 Model load_graph(const ExecuteNetworkCommand& command) {
@@ -84,11 +84,7 @@ class NetworkRunner {
   /// So that no inference's time includes compiling.
   Session prepared_session(const Options& options) const {
     Session session(model_, options);
-    for (const NamedTensors& inputs : input_sets_) {
-      std::map<std::string, Shape> shapes;
-      for (const auto& [name, tensor] : inputs) shapes[name] = tensor.shape();
-      session.prepare(shapes);
-    }
+    for (const NamedTensors& inputs : input_sets_) session.prepare(shapes_of(inputs));
     return session;
   }
 
@@ -110,33 +106,30 @@ class NetworkRunner {
     }
   }
 
-  bool dequantizes(const TensorInfo& output) const {
-    return command_.dequantize_outputs && output.scale;
-  }
-
-  std::vector<double> values_of(const TensorInfo& output, const NamedTensors& results) const {
-    std::vector<double> values = elements(results.at(output.name));
-    if (!dequantizes(output)) return values;
+  /// With -l, a quantised output is given as the real numbers that it stands for.
+  Tensor result_for(const TensorInfo& output, const NamedTensors& results) const {
+    const Tensor& stored = results.at(output.name);
+    if (!command_.dequantize_outputs || !output.scale) return stored;
+    std::vector<double> values = elements(stored);
     for (double& value : values) value = (value - output.zero_point.value_or(0)) * *output.scale;
-    return values;
+    return make_tensor(DataType::float64, stored.shape(), values);
   }
 
   void report(int iteration, const Inference& inference) const {
     for (std::size_t slot = iteration * outputs_.size(); const TensorInfo& output : outputs_) {
       const auto file_among = [&](const auto& files) { return files[slot % files.size()]; };
-      const std::vector<double> values = values_of(output, inference.outputs);
+      const Tensor result = result_for(output, inference.outputs);
       if (!command_.hide_outputs || !command_.output_files.empty()) {
-        const bool is_real =
-            dequantizes(output) || is_float(inference.outputs.at(output.name).dtype());
-        const std::string text = serialize_text_tensor(printable(output.name), values, !is_real);
+        const std::string text = serialize_text_tensor(printable(output.name), result);
         if (!command_.hide_outputs) fmt::print("{}", text);
         if (!command_.output_files.empty()) write_file(file_among(command_.output_files), text);
       }
       if (!command_.expected_files.empty()) {
         const auto parse = [&](auto bytes) {
-          return parse_text_tensor(bytes, printable(output.name), values.size());
+          return parse_text_tensor(bytes, printable(output.name), result.size());
         };
-        print_error(output.name, values, parse_file(file_among(command_.expected_files), parse));
+        print_error(output.name, elements(result),
+                    parse_file(file_among(command_.expected_files), parse));
       }
       ++slot;
     }
@@ -145,7 +138,8 @@ class NetworkRunner {
 
   void compare_with_run(const NamedTensors& results, const NamedTensors& others) const {
     for (const TensorInfo& output : outputs_) {
-      print_error(output.name, values_of(output, results), values_of(output, others));
+      print_error(output.name, elements(result_for(output, results)),
+                  elements(result_for(output, others)));
     }
   }
 

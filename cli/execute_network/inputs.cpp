@@ -13,18 +13,10 @@
 #include "tensors/describe.h"
 #include "tensors/elements.h"
 #include "tensors/input_names.h"
+#include "tensors/input_shapes.h"
 
 namespace treadle::cli {
 namespace {
-
-/// Each free axis is taken as 1.
-Shape smallest_shape(const TensorInfo& input) {
-  Shape shape;
-  for (const Dimension& axis : input.shape.value_or(std::vector<Dimension>(1))) {
-    shape.push_back(axis.size.value_or(1));
-  }
-  return shape;
-}
 
 std::vector<std::size_t> free_axes(const TensorInfo& input) {
   if (!input.shape) return {0};
@@ -75,7 +67,10 @@ Tensor parse_input(std::string_view bytes, const TensorInfo& input, std::optiona
   if (is_npy(bytes)) {
     const Tensor array = parse_npy(bytes);
     values = elements(array);
-    if (!shape || count_of(*shape) != values.size()) shape = array.shape();
+    if (!shape) shape = array.shape();
+    if (count_of(*shape) != values.size()) {
+      fail("it has the shape {}, but {} is needed", describe(array.shape()), describe(*shape));
+    }
   } else {
     const auto count = shape ? std::optional(count_of(*shape)) : std::nullopt;
     values = parse_text_tensor(bytes, input.name, count);

@@ -31,7 +31,7 @@ void print_layers(const Session& session, const NamedTensors& inputs) {
       line["max"] = std::ranges::max(values);
     }
     line["data"] = values;
-    fmt::print("{}\n", line.dump(-1, ' ', true, Json::error_handler_t::replace));
+    fmt::print("{}\n", to_text(line));
   });
 }
 

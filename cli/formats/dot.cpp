@@ -5,7 +5,7 @@
 #include <array>
 #include <map>
 
-#include "support/table.h"
+#include "support/printable.h"
 #include "tensors/describe.h"
 
 namespace treadle::cli {

@@ -11,9 +11,7 @@
 namespace treadle::cli {
 namespace {
 
-std::string quote(const std::string& text) {
-  return Json(text).dump(-1, ' ', true, Json::error_handler_t::replace);
-}
+std::string quote(const std::string& text) { return to_text(Json(text)); }
 
 /// The fewest digits that read back as the same value. JSON has no NaN and no infinity.
 std::string number(double value, DataType dtype) {
@@ -23,12 +21,9 @@ std::string number(double value, DataType dtype) {
 }
 
 std::string entry(const Tensor& tensor, std::size_t index) {
-  switch (tensor.dtype()) {
-    case DataType::boolean: return element(tensor, index) != 0 ? "true" : "false";
-    case DataType::int64: return fmt::to_string(tensor.values<std::int64_t>()[index]);
-    case DataType::uint64: return fmt::to_string(tensor.values<std::uint64_t>()[index]);
-    default: return number(element(tensor, index), tensor.dtype());
-  }
+  const DataType dtype = tensor.dtype();
+  if (dtype == DataType::boolean) return element(tensor, index) != 0 ? "true" : "false";
+  return is_float(dtype) ? number(element(tensor, index), dtype) : integer_text(tensor, index);
 }
 
 /// Appends nested lists for the last `axes` of the tensor, and moves `next` past their entries.

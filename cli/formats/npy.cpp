@@ -108,6 +108,8 @@ Tensor parse_npy(std::string_view bytes) {
     char* target = static_cast<char*>(tensor.data()) + i * width;
     reader.rest().copy(target, width, source * width);
     if (header.foreign_byte_order) std::reverse(target, target + width);
+    // NumPy takes any byte but 0 as true, and Pillow's bitmaps hold 255.
+    if (header.dtype == DataType::boolean && *target != 0) *target = 1;
   }
   return tensor;
 }

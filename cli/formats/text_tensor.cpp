@@ -8,6 +8,7 @@
 
 #include "formats/encoding.h"
 #include "support/failure.h"
+#include "tensors/elements.h"
 
 namespace treadle::cli {
 namespace {
@@ -85,11 +86,12 @@ std::vector<double> parse_text_tensor(std::string_view bytes, std::string_view n
   return values;
 }
 
-std::string serialize_text_tensor(std::string_view name, const std::vector<double>& values,
-                                  bool are_integers) {
+std::string serialize_text_tensor(std::string_view name, const Tensor& tensor) {
+  const bool is_real = is_float(tensor.dtype());
   std::string text = fmt::format("{}: ", name);
-  for (const double value : values) {
-    fmt::format_to(std::back_inserter(text), "{:.{}f} ", value, are_integers ? 0 : 6);
+  for (std::size_t index = 0; index < tensor.size(); ++index) {
+    text += is_real ? fmt::format("{:.6f}", element(tensor, index)) : integer_text(tensor, index);
+    text += ' ';
   }
   return text + "\n";
 }

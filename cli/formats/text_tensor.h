@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "treadle/tensor.h"
+
 namespace treadle::cli {
 
 /// Reads numbers between spaces, line ends, commas, colons, semicolons, brackets or quotes. They
@@ -15,7 +17,6 @@ std::vector<double> parse_text_tensor(std::string_view bytes, std::string_view n
                                       std::optional<std::size_t> count);
 
 /// Such as "scores: 0.250000 0.750000 ", and a line end.
-std::string serialize_text_tensor(std::string_view name, const std::vector<double>& values,
-                                  bool are_integers);
+std::string serialize_text_tensor(std::string_view name, const Tensor& tensor);
 
 }  // namespace treadle::cli

@@ -29,7 +29,7 @@ std::string serialize_trace(const std::vector<KernelTime>& kernels) {
                       {"dur", 1000 * kernel.milliseconds},
                       {"args", details}});
   }
-  return to_text({{"traceEvents", events}, {"displayTimeUnit", "ns"}});
+  return to_text({{"traceEvents", events}, {"displayTimeUnit", "ns"}}, 2) + "\n";
 }
 
 }  // namespace treadle::cli

@@ -22,6 +22,7 @@ constexpr std::string_view kZip64End = "PK\6\6";
 constexpr std::string_view kZip64Locator = "PK\6\7";
 constexpr std::size_t kEndSize = 22;
 constexpr std::size_t kZip64LocatorSize = 20;
+constexpr std::size_t kLongestName = 0xffff;
 constexpr std::uint64_t kZip64Extra = 1;
 constexpr std::uint64_t kZip64Version = 45;
 constexpr std::uint64_t kSeeZip64 = 0xffffffff;  // In a field whose value is in a zip64 record.
@@ -150,6 +151,7 @@ std::string extract(const ZipEntry& entry) {
 }
 
 void ZipWriter::add(const std::string& name, std::string_view contents) {
+  if (name.size() > kLongestName) fail("a name of {} bytes does not fit an archive", name.size());
   const std::uint64_t size = contents.size();
   const std::string common =
       pack({{kZip64Version, 2}, {kUtf8Names, 2}, {kStored, 2}, {0, 2}, {kEarliestDate, 2}}) +

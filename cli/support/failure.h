@@ -8,6 +8,9 @@
 
 namespace treadle::cli {
 
+/// What to say of a std::bad_alloc.
+inline constexpr const char* kOutOfMemory = "there is not enough memory";
+
 /// The command line is wrong in itself, whatever the files that it names may hold.
 class UsageError : public std::runtime_error {
  public:

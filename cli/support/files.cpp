@@ -1,5 +1,6 @@
 #include "support/files.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -21,12 +22,27 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
-std::error_code write_in_place(const fs::path& path, std::string_view contents) {
-  File file(std::fopen(path.c_str(), "wb"));
+/// `file` is null if it could not be opened.
+std::error_code write_and_close(File file, std::string_view contents) {
   const bool written =
       file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
       std::fclose(file.release()) == 0;
   return written ? std::error_code() : last_error();
+}
+
+std::error_code write_in_place(const fs::path& path, std::string_view contents) {
+  return write_and_close(File(std::fopen(path.c_str(), "wb")), contents);
+}
+
+/// A new file, never one that a link leads to, with the permissions of `original` if that exists.
+File create_like(const fs::path& path, const fs::path& original) {
+  std::remove(path.c_str());  // A process that was killed may have had the same id.
+  File file(std::fopen(path.c_str(), "wbx"));
+  struct stat status = {};
+  if (file && stat(original.c_str(), &status) == 0) {
+    fchmod(fileno(file.get()), status.st_mode & 0777);
+  }
+  return file;
 }
 
 std::error_code write_and_rename(const fs::path& path, std::string_view contents) {
@@ -35,7 +51,7 @@ std::error_code write_and_rename(const fs::path& path, std::string_view contents
   if (error) return error;
 
   const fs::path partial = target.parent_path() / fmt::format(".treadle-{}.partial", getpid());
-  error = write_in_place(partial, contents);
+  error = write_and_close(create_like(partial, target), contents);
   if (!error) fs::rename(partial, target, error);
   if (error) std::remove(partial.c_str());
   return error;

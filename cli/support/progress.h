@@ -1,8 +1,9 @@
 // A bar that shows long work, if standard error is a terminal.
 #pragma once
 
-#include <chrono>
 #include <string>
+
+#include "support/stopwatch.h"
 
 namespace treadle::cli {
 
@@ -20,12 +21,10 @@ class Progress {
   void clear();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   std::string label_;
   bool is_on_terminal_;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point next_drawing_;
+  Stopwatch elapsed_;
+  double next_drawing_ms_;
   bool is_drawn_ = false;
 };
 

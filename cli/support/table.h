@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -22,8 +21,5 @@ class Table {
   std::string alignments_;
   std::vector<std::vector<std::string>> rows_;
 };
-
-/// A name from a model, with its control characters spelt out so that they cannot steer a terminal.
-std::string printable(std::string_view text);
 
 }  // namespace treadle::cli

@@ -98,6 +98,14 @@ std::vector<double> elements(const Tensor& tensor) {
   return values;
 }
 
+std::string integer_text(const Tensor& tensor, std::size_t index) {
+  switch (tensor.dtype()) {
+    case DataType::int64: return std::to_string(tensor.values<std::int64_t>()[index]);
+    case DataType::uint64: return std::to_string(tensor.values<std::uint64_t>()[index]);
+    default: return std::to_string(static_cast<std::int64_t>(element(tensor, index)));
+  }
+}
+
 Tensor make_tensor(DataType dtype, Shape shape, std::span<const double> values) {
   Tensor tensor(dtype, std::move(shape));
   with_type(dtype, [&]<typename T>(T) {

@@ -13,6 +13,9 @@ namespace {
 
 using Size = std::optional<std::int64_t>;
 
+// The decoder's own limit. Within it, no count of pixels can overflow.
+constexpr std::size_t kLongestSide = 1 << 24;
+
 struct Layout {
   bool channels_first;
   std::size_t channels;
@@ -84,6 +87,9 @@ Tensor picture_to_tensor(const Picture& picture, const TensorInfo& input,
   const std::size_t height =
       choose_side(layout.height, picture.height, layout.width, picture.width);
   const std::size_t width = choose_side(layout.width, picture.width, layout.height, picture.height);
+  if (std::max(height, width) > kLongestSide) {
+    fail("it is a picture, and would be too large at the size of {}", describe(input));
+  }
   const double scale = options.scale.value_or(is_float(input.dtype) ? 1.0 / 255 : 1.0);
 
   Shape shape = {static_cast<std::int64_t>(height), static_cast<std::int64_t>(width)};

@@ -1,4 +1,4 @@
-// Making up inputs for a benchmark.
+// Making up inputs for `bench` and `verify`.
 #pragma once
 
 #include <string>
@@ -9,8 +9,8 @@
 
 namespace treadle::cli {
 
-/// Adds the same random values each time for every input that `tensors` lacks. `shapes` holds words
-/// like "[NAME=]1,3,224,224"; an input without one has its declared shape, with free axes as 1.
+/// Adds the same random values each time for every input that `tensors` lacks. `shapes` holds the
+/// words for `choose_shapes`.
 void add_random_inputs(NamedTensors& tensors, const std::vector<TensorInfo>& inputs,
                        const std::vector<std::string>& shapes);
 

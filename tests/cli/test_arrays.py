@@ -72,6 +72,16 @@ def test_float16_is_rounded_to_nearest_even(received, save):
     assert_array_equal(received("float16[N]", save(values)), values.astype(np.float16), strict=True)
 
 
+def test_any_byte_but_zero_is_true(received, save):
+    flags = np.uint8([0, 1, 2, 255]).view(bool)
+    assert_array_equal(received("uint8[4]", save(flags)), flags.astype(np.uint8))
+
+
+def test_large_integers_are_printed_exactly(tool, identity, save):
+    printed = tool.output("run", identity("int64[1]"), "--input", save([2**62 + 1]))
+    assert printed.split()[-1] == str(2**62 + 1)
+
+
 def test_integers_take_the_width_of_the_input(received, save):
     assert_array_equal(received("int32[2]", save([-5, 9])), np.int32([-5, 9]), strict=True)
 
@@ -160,6 +170,12 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tool, identity, sav
     assert "cannot write" in result.stderr
     assert (tmp_path / "out.npz").read_text() == "old"
     assert set(tmp_path.iterdir()) == before
+
+
+def test_a_file_that_is_replaced_keeps_its_permissions(received, save, tmp_path):
+    (tmp_path / "out.npz").touch(0o600)
+    assert_array_equal(received(DECLARED, save(ARRAY)), ARRAY)
+    assert stat.S_IMODE((tmp_path / "out.npz").stat().st_mode) == 0o600
 
 
 def test_output_to_a_pipe_does_not_replace_it(tool, identity, save, tmp_path):

@@ -18,17 +18,19 @@ def test_version(tool):
     assert tool.output("--version") == f"treadle {treadle.__version__}\n"
 
 
-@pytest.mark.parametrize("command", ["run", "bench", "plan", "verify", "info", "devices"])
+COMMANDS = ["run", "bench", "plan", "verify", "info", "devices", "execute-network"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
 def test_the_manual_has_every_flag(tool, command):
-    manual = (Path(__file__).parents[2] / "docs" / "tool.md").read_text(encoding="utf-8")
+    page = "execute-network.md" if command == "execute-network" else "tool.md"
+    manual = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
     flags = set(re.findall(r"--[a-z0-9-]+", tool.output(command, "--help")))
     assert flags
     assert flags <= set(re.findall(r"--[a-z0-9-]+", manual))
 
 
-@pytest.mark.parametrize(
-    "command", ["", "run", "bench", "plan", "verify", "info", "devices", "execute-network"]
-)
+@pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_the_help_ends_with_examples(tool, command):
     last_part = tool.output(*command.split(), "--help").strip().split("\n\n")[-1].strip()
     assert re.match(r"Examples?:\n  (treadle|ExecuteNetwork) ", last_part)
@@ -53,7 +55,7 @@ def test_the_help_ends_with_examples(tool, command):
         ("run m --scale 0,5", "--scale"),
         ("run m --mean nan", "--mean"),
         ("bench m --runs 0", "--runs"),
-        ("info m n", "n"),
+        ("info m extra", "not expected: extra"),
     ],
 )
 def test_usage_errors(tool, arguments, message):

@@ -106,6 +106,14 @@ def test_an_input_may_be_a_numpy_file(tool, network, tmp_path):
     assert results(tool.output(*network, "-d", "a.npy,b.txt", "-o", "y")) == [
         "y: 2.000000 2.000000 "
     ]
+    message = tool.error(*network, "-d", "a.npy,b.txt", "-s", "3,2:2")
+    assert "a.npy: it has the shape [1, 2], but [3, 2] is needed" in message
+
+
+def test_large_integers_are_printed_exactly(tool, write_model):
+    ends = f"(int64[1] x) => (int64[1] y) <int64[1] large = {{{2**62 + 1}}}>"
+    output = tool.output("execute-network", "-m", write_model(ends + " {y = Add(x, large)}"))
+    assert results(output) == [f"y: {2**62 + 1} "]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,20 @@
+// Measuring how long something takes.
+#pragma once
+
+#include <chrono>
+
+namespace treadle::cli {
+
+/// Starts when it is made.
+class Stopwatch {
+ public:
+  double milliseconds() const {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace treadle::cli
