@@ -8,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from treadle import _native
+from treadle._names import require_names
 from treadle._native import DeviceTensor, Error
 
 Array: TypeAlias = npt.NDArray[Any]
@@ -21,11 +22,6 @@ def is_dense(array: Array) -> bool:
 
 def is_numeric(array: Array) -> bool:
     return array.dtype.kind in "biuf" and array.itemsize <= 8
-
-
-def require_names(argument: object, values: str) -> None:
-    if not isinstance(argument, Mapping) or not all(isinstance(key, str) for key in argument):
-        raise Error(f"expected a dict from input names to {values}")
 
 
 def dense_inputs(session: _native.Session, inputs: Inputs) -> dict[str, Array | DeviceTensor]:

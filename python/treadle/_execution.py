@@ -6,6 +6,7 @@ from types import TracebackType
 
 from treadle import _native
 from treadle._arrays import Array, Inputs, dense_inputs, is_dense, is_numeric, shared_array
+from treadle._names import require_name
 from treadle._native import DeviceTensor, Error
 
 
@@ -40,7 +41,7 @@ class Execution:
 
     def bind(self, name: str, tensor: object) -> None:
         """Makes runs read that input from `tensor`, or write that output to the start of it."""
-        _require_name(name)
+        require_name(name)
         memory = tensor if isinstance(tensor, DeviceTensor) else self._bindable(name, tensor)
         with self._turn:
             self._native.bind(name, memory)
@@ -57,7 +58,7 @@ class Execution:
 
     def allocate(self, name: str, shape: Sequence[int] | None = None) -> Array:
         """Binds a new array that the devices read and write directly, and returns it."""
-        _require_name(name)
+        require_name(name)
         try:
             with self._turn:
                 return self._native.allocate(name, shape)
@@ -66,7 +67,7 @@ class Execution:
 
     def keep_on_device(self, name: str) -> None:
         """Makes that output a DeviceTensor whenever a device other than the CPU computes it."""
-        _require_name(name)
+        require_name(name)
         with self._turn:
             self._native.keep_on_device(name)
 
@@ -89,8 +90,3 @@ class Execution:
         """Gives the model's variables their first values again."""
         with self._turn:
             self._native.reset_state()
-
-
-def _require_name(name: object) -> None:
-    if not isinstance(name, str):
-        raise Error(f"expected the name of an input or output, not {name!r}")

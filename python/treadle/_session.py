@@ -1,14 +1,15 @@
 """A model made ready to run."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, Unpack
 
 import numpy as np
 
-from treadle._arrays import Array, Inputs, dense_inputs, require_names
+from treadle._arrays import Array, Inputs, dense_inputs
 from treadle._execution import Execution
+from treadle._names import list_of_names, require_names
 from treadle._native import Error
 from treadle._options import Options, native_options
 from treadle._source import ModelArgument, Source, find_source
@@ -91,12 +92,13 @@ class Session:
         return Execution(self._native)
 
     def observe(
-        self, inputs: Inputs, observer: Callable[[str, Array], object], names: Sequence[str] = ()
+        self, inputs: Inputs, observer: Callable[[str, Array], object], names: Iterable[str] = ()
     ) -> dict[str, Array]:
         """Like `run`, and calls `observer` with each intermediate tensor of these names, or all."""
-        if isinstance(names, str) or not all(isinstance(name, str) for name in names):
-            raise Error(f"expected a list of the names of tensors, not {names!r}")
-        outputs, seen = self._native.observe(dense_inputs(self._native, inputs), list(names))
+        if not callable(observer):
+            raise Error(f"the observer must be a function of a name and an array, not {observer!r}")
+        feed = dense_inputs(self._native, inputs)
+        outputs, seen = self._native.observe(feed, list_of_names(names))
         for name, array in seen.items():
             observer(name, array)
         return outputs

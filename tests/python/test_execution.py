@@ -136,6 +136,8 @@ def test_one_models_device_output_feeds_another(write_model, session):
         (lambda e: e.bind("y", np.frombuffer(bytes(4), np.float32)), "read-only"),
         (lambda e: e.bind("x", [1.0]), "not list"),
         (lambda e: e.bind(0, counting()), "the name"),
+        (lambda e: e.bind("\udc80", counting()), "the name"),
+        (lambda e: e.run({"\udc80": counting()}), "input names"),
         (lambda e: e.allocate("x"), "needs a shape"),
         (lambda e: e.allocate("x", [-1]), "negative|should be"),
         (lambda e: e.keep_on_device("x"), "no output 'x'"),
@@ -197,7 +199,16 @@ def test_an_observer_sees_tensors_that_would_be_fused_away(write_model, backend)
         "y": [0, 2, 4],
     }
     seen.clear()
-    session.observe({"x": counting(3)}, seen.__setitem__, ["b"])
+    session.observe({"x": counting(3)}, seen.__setitem__, iter(["b"]))
     assert list(seen) == ["b"]
     with pytest.raises(treadle.Error, match="gives 'c'"):
         session.observe({"x": counting(3)}, seen.__setitem__, ["c"])
+
+
+@pytest.mark.parametrize(
+    ("observer", "names", "message"),
+    [(None, [], "must be a function"), (print, None, "a list of"), (print, "y", "a list of")],
+)
+def test_a_wrong_way_to_observe_is_explained(session, observer, names, message):
+    with pytest.raises(treadle.Error, match=message):
+        session.observe({"x": counting()}, observer, names)

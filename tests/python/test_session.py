@@ -133,7 +133,7 @@ def test_every_option_has_a_type():
         (os.fsdecode(b"absent \xe8"), "absent"),
         ("nul\0.onnx", "null character"),
         (b"", "empty"),
-        (b"Not Found\n", "model"),
+        (b"Not Found\n", "not a model"),
         (7, "the model must be a path or bytes, not int"),
     ],
     ids=ascii,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from treadle.compat._errors import ArgumentError
 
-_VAR_HANDLE = 142
+_VAR_HANDLE = 142  # In the schema's BuiltinOperator.
 
 
 @dataclass(frozen=True)

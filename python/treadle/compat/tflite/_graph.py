@@ -12,7 +12,7 @@ from treadle._arrays import Array, as_array
 from treadle._options import Options
 from treadle._source import MemorySource, Source
 from treadle.compat._errors import ArgumentError
-from treadle.compat._tflite_file import StoredTensor, TfliteFile
+from treadle.compat.tflite._file import StoredTensor, TfliteFile
 
 
 class Graph:

@@ -1,22 +1,16 @@
-"""The TFLite Interpreter's interface: `import treadle.compat.tflite as tflite`."""
+"""The Interpreter and its signature runners."""
 
 import enum
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
 from treadle._arrays import Array, as_array
 from treadle._options import Options
 from treadle._source import ModelArgument, find_source
 from treadle.compat._errors import ArgumentError
-from treadle.compat._tflite_file import Signature, TfliteFile
-from treadle.compat._tflite_graph import Graph
-
-__all__ = ["Delegate", "Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
-
-# The switches of Arm NN's delegate that treadle has too.
-_DELEGATE_SWITCHES = {"enable-fast-math": "fast_math", "reduce-fp32-to-fp16": "fp16"}
+from treadle.compat.tflite._delegate import Delegate
+from treadle.compat.tflite._file import Signature, TfliteFile
+from treadle.compat.tflite._graph import Graph
 
 
 class OpResolverType(enum.Enum):
@@ -24,28 +18,6 @@ class OpResolverType(enum.Enum):
     BUILTIN = 1
     BUILTIN_REF = 2
     BUILTIN_WITHOUT_DEFAULT_DELEGATES = 3
-
-
-@dataclass(frozen=True)
-class Delegate:
-    """What `load_delegate` returns."""
-
-    _keywords: Options
-
-
-def load_delegate(
-    library: str | os.PathLike[str], options: Mapping[str, object] | None = None
-) -> Delegate:
-    """Loads nothing, since treadle finds the GPU itself. Arm NN's options carry over."""
-    if "edgetpu" in os.fspath(library):
-        raise ArgumentError("treadle cannot use an Edge TPU; leave its delegate out")
-    keywords: Any = {}
-    for name, value in (options or {}).items():
-        if name == "backends":
-            keywords["backends"] = [backend.strip() for backend in str(value).split(",")]
-        elif name in _DELEGATE_SWITCHES:
-            keywords[_DELEGATE_SWITCHES[name]] = str(value).lower() in ("1", "true")
-    return Delegate(keywords)
 
 
 class SignatureRunner:

@@ -1,0 +1,79 @@
+"""ONNX Runtime's settings. Code that sets them must run, though few of them apply to treadle."""
+
+import enum
+import logging
+from dataclasses import dataclass, field
+
+from treadle.compat._errors import ArgumentError
+
+
+class GraphOptimizationLevel(enum.IntEnum):
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(enum.IntEnum):
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+@dataclass(slots=True)
+class SessionOptions:
+    """`intra_op_num_threads` is treadle's `threads`. The others steer parts that treadle lacks."""
+
+    intra_op_num_threads: int = 0
+    inter_op_num_threads: int = 0
+    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
+    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    enable_cpu_mem_arena: bool = True
+    enable_mem_pattern: bool = True
+    enable_mem_reuse: bool = True
+    use_deterministic_compute: bool = False
+    use_per_session_threads: bool = True
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+    enable_profiling: bool = False
+    profile_file_prefix: str = "onnxruntime_profile_"
+    optimized_model_filepath: str = ""
+    _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+
+    def add_session_config_entry(self, key: str, value: str) -> None:
+        self._entries[key] = value
+
+    def get_session_config_entry(self, key: str) -> str:
+        if key not in self._entries:
+            raise ArgumentError(f"there is no configuration entry '{key}'")
+        return self._entries[key]
+
+    def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
+        """Changes nothing, as treadle always compiles for the sizes that it is given."""
+
+
+@dataclass(slots=True)
+class RunOptions:
+    """Only the settings of ONNX Runtime's log, which change nothing."""
+
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+
+
+def disable_telemetry_events() -> None:
+    """Changes nothing, as treadle has no telemetry."""
+
+
+def set_default_logger_severity(severity: int) -> None:
+    """From 3 on, treadle's warnings are left out."""
+    logging.getLogger("treadle").setLevel(logging.ERROR if severity >= 3 else logging.NOTSET)
+
+
+def warn_of_files_not_written(options: SessionOptions) -> None:
+    logger = logging.getLogger("treadle")
+    if options.enable_profiling:
+        logger.warning("enable_profiling is ignored; use 'treadle bench --profile'")
+    if options.optimized_model_filepath:
+        logger.warning("optimized_model_filepath is ignored; treadle has a cache of its own")

@@ -1,0 +1,135 @@
+"""InferenceSession, and what it tells of its model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from treadle import Session, TensorInfo
+from treadle._arrays import Array
+from treadle._names import require_names
+from treadle._onnx_file import Message, model_message
+from treadle._options import Options
+from treadle._source import ModelArgument, find_source
+from treadle.compat._errors import ArgumentError
+from treadle.compat.onnxruntime._options import (
+    RunOptions,
+    SessionOptions,
+    warn_of_files_not_written,
+)
+from treadle.compat.onnxruntime._providers import Providers, backends_for, providers_for
+
+_TYPE_NAMES = {"float32": "float", "float64": "double"}
+_NO_VERSION = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    producer_name: str
+    graph_name: str
+    graph_description: str
+    domain: str
+    description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+class InferenceSession:
+    """Runs one model. Further keywords are the options of treadle.Session."""
+
+    def __init__(
+        self,
+        path_or_bytes: ModelArgument,
+        sess_options: SessionOptions | None = None,
+        providers: Providers | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        disabled_optimizers: Sequence[str] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self._session_options = sess_options or SessionOptions()
+        self._options = options
+        warn_of_files_not_written(self._session_options)
+        source = find_source(path_or_bytes)
+        self._session = Session._open(source, self._keywords(providers))
+        self._metadata = _read_metadata(model_message(source.contents()))
+        self._input_types = {info.name: info.dtype for info in self._session.inputs}
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None = None,
+    ) -> list[Array]:
+        """The outputs of these names, or all of them."""
+        require_names(input_feed, "arrays")
+        if missing := [name for name in self._input_types if name not in input_feed]:
+            raise ArgumentError(f"the inputs {missing} are missing from {list(input_feed)}")
+        feed = {name: self._typed(name, value) for name, value in input_feed.items()}
+        outputs = self._session.run(feed)
+        if unknown := [name for name in output_names or () if name not in outputs]:
+            raise ArgumentError(f"there is no output '{unknown[0]}'; there are {list(outputs)}")
+        return [outputs[name] for name in output_names or outputs]
+
+    def get_inputs(self) -> list[NodeArg]:
+        return [_node_arg(info) for info in self._session.inputs]
+
+    def get_outputs(self) -> list[NodeArg]:
+        return [_node_arg(info) for info in self._session.outputs]
+
+    def get_modelmeta(self) -> ModelMetadata:
+        return self._metadata
+
+    def get_session_options(self) -> SessionOptions:
+        return self._session_options
+
+    def get_providers(self) -> list[str]:
+        return providers_for(self._session._options.get("backends"))
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {name: {} for name in self.get_providers()}
+
+    def set_providers(
+        self,
+        providers: Providers | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        self._session = Session._open(self._session._source, self._keywords(providers))
+
+    def _keywords(self, providers: Providers | None) -> Options:
+        threads = max(self._session_options.intra_op_num_threads, 0)
+        return {"backends": backends_for(providers), "threads": threads, **self._options}
+
+    def _typed(self, name: str, value: Any) -> Any:
+        """Nested lists have no type of their own, so they take the input's."""
+        if not isinstance(value, list) or name not in self._input_types:
+            return value
+        try:
+            return np.array(value, self._input_types[name])
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ArgumentError(f"input '{name}' is not an array of its type: {error}") from error
+
+
+def _node_arg(info: TensorInfo) -> NodeArg:
+    element = _TYPE_NAMES.get(info.dtype.name, info.dtype.name)
+    return NodeArg(info.name, f"tensor({element})", list(info.shape or ()))
+
+
+def _read_metadata(model: Message) -> ModelMetadata:
+    *_, graph = Message(memoryview(b"")), *model.messages(7)  # Another format has none.
+    return ModelMetadata(
+        producer_name=model.text(2),
+        graph_name=graph.text(2),
+        graph_description=graph.text(10),
+        domain=model.text(4),
+        description=model.text(6),
+        version=model.integer(5, _NO_VERSION),
+        custom_metadata_map=model.dictionary(14),
+    )
