@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import treadle
+from damage import assert_results_or_errors, damaged_copies
 from networks import Connection, Info, Network, Table, byte
 
 RELU = Table(byte(3))
@@ -105,14 +106,4 @@ def test_damaged_bytes_give_results_or_errors():
     descriptor = Table(0, 0, 0, 0, 1, 1, 1, 1, True, net.layout)
     parameters = net.weights(x, (1, 2, 3, 3), 2)
     net.product("DepthwiseConvolution2d", x, parameters, net.real(1, 2, 2, 2), descriptor)
-    whole = np.frombuffer(net.content(), np.uint8)
-    messages = []
-    for _ in range(3000):
-        damaged = whole.copy()
-        damaged[net.random.integers(len(whole), size=2)] = net.random.integers(256, size=2)
-        try:
-            treadle.Session(damaged.tobytes(), backends=["reference"])
-        except treadle.Error as error:
-            messages.append(str(error))
-    assert 0 < len(messages) < 3000
-    assert not [message for message in messages if "unexpected failure" in message]
+    assert_results_or_errors(damaged_copies(net.content()))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import treadle
-from flatbuffer_models import Model
+from flatbuffer_models import Model, Subgraph
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +82,7 @@ def test_state_is_kept_until_it_is_reset(check, tmp_path):
         main.input("float32", [1, 2]),
         *(main.tensor("float32", [1, 2]) for _ in "ab"),
     )
-    setup = type(main)(model)
+    setup = Subgraph(model)
     setup.add("ASSIGN_VARIABLE", [setup.handle("total"), setup.constant(np.zeros((1, 2), "f"))], [])
     main.add("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=setup.index)
     handle = main.handle("total")

@@ -38,7 +38,7 @@ def test_the_exported_names_are_those_of_the_headers(library, installed):
     c_functions = set(re.findall(r"TREADLE_API[^;(]*\b(treadle_\w+)\(", headers))
     builder = (installed / "include/treadle/builder.h").read_text()
     layers = {f"treadle::Builder::{name}" for name in re.findall(r"\n  Operands? (\w+)\(", builder)}
-    assert len(c_functions) > 30 < len(layers)
+    assert min(len(c_functions), len(layers)) > 30  # Else a pattern above has stopped matching.
     assert c_functions | layers | {"treadle::Error", "treadle::Operand::shape"} <= names
 
 

@@ -8,6 +8,7 @@ import pytest
 from onnx import TensorProto, helper, parser
 
 import treadle
+from damage import assert_results_or_errors, damaged_copies
 from graphs import Graph, assert_agree, load, run
 
 
@@ -212,14 +213,8 @@ def test_damaged_bytes_give_results_or_errors():
     graph = Graph()
     x = graph.Conv(graph.input(1, 2, 6, 6), graph.normal(4, 2, 3, 3), pads=[1] * 4, strides=[2, 2])
     x = graph.Reshape(graph.AveragePool(x, kernel_shape=[2, 2]), [2, -1])
-    whole = np.frombuffer(graph.model(graph.Softmax(x, axis=1)).SerializeToString(), np.uint8)
-    refused = 0
-    for _ in range(3000):
-        damaged = whole.copy()
-        damaged[graph.random.integers(len(whole), size=2)] = graph.random.integers(256, size=2)
-        try:
-            treadle.Session(damaged.tobytes(), backends=["cpu"]).run(graph.feed)
-        except treadle.Error as error:
-            assert "unexpected failure" not in str(error)  # noqa: PT017
-            refused += 1
-    assert 0 < refused < 3000
+    whole = graph.model(graph.Softmax(x, axis=1)).SerializeToString()
+    assert_results_or_errors(
+        damaged_copies(whole),
+        lambda content: treadle.Session(content, backends=["cpu"]).run(graph.feed),
+    )

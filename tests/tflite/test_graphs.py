@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import treadle
+from damage import assert_results_or_errors, damaged_copies
 from flatbuffer_models import Model, Subgraph, run
 
 BACKENDS = ("reference", "cpu", "opencl")
@@ -242,16 +243,6 @@ def test_a_subgraph_that_calls_itself_is_refused():
 
 @pytest.mark.parametrize("build", [doubling_loop, running_total])
 def test_damaged_bytes_give_results_or_errors(build):
-    whole = np.frombuffer(build().content(), np.uint8)
-    random = np.random.default_rng(0)
-    messages = []
-    for attempt in range(3000):
-        damaged = whole[: attempt if attempt < len(whole) else None].copy()
-        if attempt >= len(whole):
-            damaged[random.integers(8, len(whole), 2)] = random.integers(256, size=2)
-        try:
-            treadle.Session(damaged.tobytes(), backends=["reference"])
-        except treadle.Error as error:
-            messages.append(str(error))
-    assert 0 < len(messages) < 3000
-    assert not [message for message in messages if "unexpected failure" in message]
+    whole = build().content()
+    cut_short = [whole[:size] for size in range(len(whole))]
+    assert_results_or_errors([*cut_short, *damaged_copies(whole)])
