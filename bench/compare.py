@@ -11,12 +11,12 @@ import statistics
 import sys
 from pathlib import Path
 
-import numpy as np
 import torch
 
 import treadle
+from common import CACHE, Array, comma_list, relative_error
 from models import MODELS, Model
-from runners import Array, OnnxRuntime, Runner, Treadle, fastest_cuda_graph
+from runners import OnnxRuntime, Runner, Treadle, fastest_cuda_graph
 from timing import median_milliseconds
 
 TOLERANCE = 5e-4
@@ -34,14 +34,6 @@ class CheckError(Exception):
     """treadle's outputs are not shown to be right."""
 
 
-def distance(actual: Array, expected: Array) -> float:
-    """The relative L2 error, which is infinite for another shape."""
-    if actual.shape != expected.shape:
-        return float("inf")
-    expected = expected.astype(np.float64)
-    return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
-
-
 def check(model: Model, arguments: argparse.Namespace, ours: Runner, peers: list[Runner]) -> str:
     """Holds treadle to the first peer on two inputs. Returns its error, and the last peer's."""
 
@@ -49,14 +41,14 @@ def check(model: Model, arguments: argparse.Namespace, ours: Runner, peers: list
         return [runner.bind(model.inputs(arguments.batch, seed))().copy() for seed in (1, 2)]
 
     expected = outputs(peers[0])
-    error = max(map(distance, outputs(ours), expected))
-    peer_error = max(map(distance, outputs(peers[-1]), expected)) if len(peers) > 1 else 0
+    error = max(map(relative_error, outputs(ours), expected))
+    peer_error = max(map(relative_error, outputs(peers[-1]), expected)) if len(peers) > 1 else 0
     tolerance = max(HALF_TOLERANCE, 2 * peer_error) if arguments.half else TOLERANCE
     if not error <= tolerance:
         raise CheckError(f"the output differs from that of {peers[0].name} by {error:.1e}")
     if not peer_error <= (LEAST_SENSITIVITY if arguments.half else TOLERANCE):
         raise CheckError(f"the peers differ from each other by {peer_error:.1e}")
-    if distance(expected[0], expected[1]) < LEAST_SENSITIVITY:
+    if relative_error(expected[0], expected[1]) < LEAST_SENSITIVITY:
         raise CheckError("the output hardly depends on the input")
     return f"{error:.1e} ({peer_error:.0e})" if len(peers) > 1 else f"{error:.1e}"
 
@@ -94,16 +86,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--half", action="store_true", help="fp16 and fast_math, against PyTorch in float16")
     add("--seconds", type=float, default=3, help="time for each side and model (%(default)s)")
     add("--check-only", action="store_true", help="compare the outputs, and time nothing")
-    cache = Path(__file__).resolve().parents[1] / ".cache" / "bench"
-    add("--cache", type=Path, default=cache, help="the folder for the exports (%(default)s)")
+    add("--cache", type=Path, default=CACHE, help="the folder for the exports (%(default)s)")
     arguments = parser.parse_args()
     if unknown := set(arguments.models) - set(MODELS):
         parser.error(f"no model is named {', '.join(unknown)}; there are {', '.join(MODELS)}")
     return arguments
-
-
-def comma_list(text: str) -> list[str]:
-    return text.split(",")
 
 
 def main() -> int:

@@ -9,9 +9,8 @@ import statistics
 import sys
 from pathlib import Path
 
-import numpy as np
-
-from cpu_cases import CACHE, CASES, TRAINED_MODELS, Case, Folders
+from common import CACHE, TRAINED_MODELS, relative_error
+from cpu_cases import CASES, Case, Folders
 from cpu_runners import LOADERS, PEERS, Run
 from timing import median_milliseconds
 
@@ -32,16 +31,11 @@ def load_all(case: Case, threads: int, peers: list[str]) -> dict[str, Run]:
     return runs
 
 
-def relative_error(case: Case, runs: dict[str, Run]) -> float:
-    ours, own, *_ = runs.values()
-    actual, expected = (run()[case.output].astype(np.float64) for run in (ours, own))
-    return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
-
-
 def compare(name: str, case: Case, arguments: argparse.Namespace) -> float | None:
     """Prints the model's row. Returns the ratio, unless treadle's output is wrong."""
     runs = load_all(case, arguments.threads, arguments.peers)
-    error = relative_error(case, runs)
+    run_ours, run_own, *_ = runs.values()
+    error = relative_error(run_ours()[case.output], run_own()[case.output])
     if not error <= case.tolerance:
         print(f"{name:<20} FAILED: the output differs from the peer's by {error:.1e}")
         return None

@@ -7,11 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cpu_runners import Feed
-
-ROOT = Path(__file__).resolve().parents[1]
-CACHE = ROOT / ".cache" / "bench"
-TRAINED_MODELS = ROOT.parent / "shared" / "models"
+from common import Feed, stored_feed
 
 FLOAT_TOLERANCE = 1e-3
 
@@ -63,9 +59,9 @@ def quantised_minilm(folders: Folders) -> Case:
 
 def trained(file: str, folders: Folders, output: int = 0) -> Case:
     """A model with the input and tolerance that are stored beside it."""
-    stored = np.load(folders.trained / f"{file}.npz")
-    feed = {key.removeprefix("0/in/"): stored[key] for key in stored if key.startswith("0/in/")}
-    return Case(folders.trained / file, feed, float(stored["tolerance"]), output)
+    beside = folders.trained / f"{file}.npz"
+    tolerance = float(np.load(beside)["tolerance"])
+    return Case(folders.trained / file, stored_feed(beside), tolerance, output)
 
 
 EXPORTED = ["mobilenet_v2", "efficientnet_b0", "resnet50", "vit_b_32", "bert_base"]

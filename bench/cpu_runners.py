@@ -1,14 +1,11 @@
 """treadle and its peers on the CPU. Each loads a file, and gives a function that runs it once."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy.typing as npt
+from common import Array, Feed, onnx_runtime_session
 
-Array = npt.NDArray[Any]
-Feed = Mapping[str, Array]
 Run = Callable[[], Sequence[Array]]
 
 # Each runtime is imported only when it is used, so that a process can measure one's memory alone.
@@ -22,14 +19,7 @@ def load_treadle(path: Path, feed: Feed, threads: int) -> Run:
 
 
 def load_onnx_runtime(path: Path, feed: Feed, threads: int) -> Run:
-    """With all optimisations, and its fastest 8-bit kernels, although those can saturate."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    session = onnx_runtime_session(path, threads)
     return lambda: session.run(None, feed)
 
 

@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 import treadle
+from common import CACHE, comma_list, onnx_runtime_session
 
 PROMPT = [464, 3139, 286, 4881, 318, 257, 1748, 326]  # "The capital of France is a city that"
 TOKENS = 64
 LAYERS, HEADS, HEAD_SIZE = 6, 12, 64
-CACHE = [f"{layer}.{kind}" for layer in range(LAYERS) for kind in ("key", "value")]
+KEYS_AND_VALUES = [f"{layer}.{kind}" for layer in range(LAYERS) for kind in ("key", "value")]
 
 Step = Callable[[dict[str, Any]], dict[str, Any]]
 
@@ -48,15 +48,15 @@ def export(path: Path) -> None:
             ).logits
             return logits, *(x for layer in cache.layers for x in (layer.keys, layer.values))
 
-    past = [torch.zeros(1, HEADS, 3, HEAD_SIZE) for _ in CACHE]
-    inputs = ["tokens", "positions", *(f"past.{name}" for name in CACHE)]
+    past = [torch.zeros(1, HEADS, 3, HEAD_SIZE) for _ in KEYS_AND_VALUES]
+    inputs = ["tokens", "positions", *(f"past.{name}" for name in KEYS_AND_VALUES)]
     path.parent.mkdir(parents=True, exist_ok=True)
     torch.onnx.export(
         Decoder().eval(),
         (torch.tensor([PROMPT[:2]]), torch.tensor([[3, 4]]), *past),
         path,
         input_names=inputs,
-        output_names=["logits", *(f"present.{name}" for name in CACHE)],
+        output_names=["logits", *(f"present.{name}" for name in KEYS_AND_VALUES)],
         dynamic_axes={name: {2: "past"} if "." in name else {1: "new"} for name in inputs},
         opset_version=17,
         dynamo=False,
@@ -66,43 +66,41 @@ def export(path: Path) -> None:
 def generate(step: Step) -> tuple[list[int], float, list[Any]]:
     """The tokens, the seconds that they took after the prompt, and the last cache."""
     tokens = list(PROMPT)
-    past: list[Any] = [np.zeros((1, HEADS, 0, HEAD_SIZE), np.float32) for _ in CACHE]
+    past: list[Any] = [np.zeros((1, HEADS, 0, HEAD_SIZE), np.float32) for _ in KEYS_AND_VALUES]
     times = []
     while len(tokens) < len(PROMPT) + TOKENS:
         known = past[0].shape[2]
-        feed = {f"past.{name}": tensor for name, tensor in zip(CACHE, past, strict=True)}
+        feed = {f"past.{name}": tensor for name, tensor in zip(KEYS_AND_VALUES, past, strict=True)}
         feed["tokens"] = np.array([tokens[known:]])
         feed["positions"] = np.arange(known, len(tokens))[None]
         start = time.perf_counter()
         outputs = step(feed)
         times.append(time.perf_counter() - start)
         tokens.append(int(outputs["logits"][0, -1].argmax()))
-        past = [outputs[f"present.{name}"] for name in CACHE]
+        past = [outputs[f"present.{name}"] for name in KEYS_AND_VALUES]
     return tokens[len(PROMPT) :], sum(times[1:]), past
 
 
 def load_treadle(path: Path, arguments: argparse.Namespace) -> Step:
     session = treadle.Session(path, backends=arguments.backends, threads=arguments.threads)
     execution = session.execution()
-    for name in CACHE:
+    for name in KEYS_AND_VALUES:
         execution.keep_on_device(f"present.{name}")
     return execution.run
 
 
 def load_peer(path: Path, arguments: argparse.Namespace) -> Step:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = arguments.threads
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    session = onnx_runtime_session(path, arguments.threads)
     names = [output.name for output in session.get_outputs()]
     return lambda feed: dict(zip(names, session.run(None, feed), strict=True))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--backends", type=lambda text: text.split(","), default=["cpu"])
+    parser.add_argument("--backends", type=comma_list, default=["cpu"])
     parser.add_argument("--threads", type=int, default=1, help="for both (%(default)s)")
     parser.add_argument("--rounds", type=int, default=3, help="of both sides (%(default)s)")
-    default = Path(__file__).resolve().parents[1] / ".cache" / "bench" / "distilgpt2.onnx"
+    default = CACHE / "distilgpt2.onnx"
     parser.add_argument("--model", type=Path, default=default, help="exported if it is missing")
     arguments = parser.parse_args()
     if not arguments.model.exists():

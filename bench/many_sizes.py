@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 import treadle
+from common import comma_list, onnx_runtime_session
 
 TOLERANCE = 1e-3
 
@@ -27,7 +27,7 @@ def resident_megabytes() -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="with one input [1, 3, height, width]")
-    parser.add_argument("--backends", type=lambda text: text.split(","), default=["cpu"])
+    parser.add_argument("--backends", type=comma_list, default=["cpu"])
     parser.add_argument("--threads", type=int, default=1, help="for both (%(default)s)")
     parser.add_argument("--sizes", type=int, default=300, help="how many (%(default)s)")
     arguments = parser.parse_args()
@@ -35,10 +35,7 @@ def main() -> int:
     sides = range(32, 641, 32)
     sizes = random.Random(0).sample([(h, w) for h in sides for w in sides], arguments.sizes)
     pixels = np.random.default_rng(0).uniform(0, 255, (1, 3, sides[-1], sides[-1]))
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = arguments.threads
-    options.log_severity_level = 3
-    peer = onnxruntime.InferenceSession(arguments.model, options, ["CPUExecutionProvider"])
+    peer = onnx_runtime_session(arguments.model, arguments.threads)
 
     with tempfile.TemporaryDirectory() as cache:
         session = treadle.Session(

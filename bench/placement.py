@@ -8,26 +8,23 @@ import argparse
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import treadle
+from common import Feed, smallest_shape, stored_feed
 from timing import median_milliseconds
 
 ROW = "{:<36} {:>8} {:>8} {:>8} {:>6}  {}"
 
 
-def feed_for(path: Path, session: treadle.Session) -> dict[str, Any]:
+def feed_for(path: Path, session: treadle.Session) -> Feed:
     """The input that is stored beside the model, or else a random one."""
     if (beside := path.with_name(f"{path.name}.npz")).exists():
-        stored = np.load(beside)
-        return {key.removeprefix("0/in/"): stored[key] for key in stored if key.startswith("0/in/")}
+        return stored_feed(beside)
     random = np.random.default_rng(0)
     return {
-        info.name: random.uniform(
-            0, 2, [x if isinstance(x, int) else 1 for x in info.shape or ()]
-        ).astype(info.dtype)
+        info.name: random.uniform(0, 2, smallest_shape(info.shape)).astype(info.dtype)
         for info in session.inputs
     }
 

@@ -13,7 +13,8 @@ import time
 from functools import partial
 from pathlib import Path
 
-from cpu_cases import CACHE, EXPORTED, TRAINED_MODELS, Case, Folders, exported
+from common import CACHE, TRAINED_MODELS
+from cpu_cases import EXPORTED, Case, Folders, exported
 from cpu_runners import LOADERS
 from timing import median_milliseconds
 

@@ -3,18 +3,16 @@
 import copy
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
-import numpy.typing as npt
 import onnxruntime
 import torch
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
 import treadle
+from common import Array, onnx_runtime_session
 from timing import median_milliseconds
-
-Array = npt.NDArray[Any]
 
 
 class Runner(Protocol):
@@ -61,10 +59,7 @@ class OnnxRuntime:
     name = f"ONNX Runtime {onnxruntime.__version__}"
 
     def __init__(self, path: Path, threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-        options.intra_op_num_threads = threads
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._session = onnx_runtime_session(path, threads)
 
     def bind(self, inputs: Mapping[str, Tensor]) -> Callable[[], Array]:
         arrays = {name: tensor.numpy() for name, tensor in inputs.items()}

@@ -12,15 +12,11 @@ from pathlib import Path
 import numpy as np
 
 import treadle
+from common import smallest_shape
 
 
 def runs_per_second(session: treadle.Session, seconds: float) -> float:
-    feed = {
-        info.name: np.ones(
-            [size if isinstance(size, int) else 1 for size in info.shape or ()], info.dtype
-        )
-        for info in session.inputs
-    }
+    feed = {info.name: np.ones(smallest_shape(info.shape), info.dtype) for info in session.inputs}
     runs, start = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds:
         session.run(feed)

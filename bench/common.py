@@ -1,0 +1,49 @@
+"""What the benchmarks share. It imports no runtime, so that one's memory can be measured alone."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+Feed = Mapping[str, Array]
+
+ROOT = Path(__file__).resolve().parents[1]
+CACHE = ROOT / ".cache" / "bench"
+TRAINED_MODELS = ROOT.parent / "shared" / "models"
+
+
+def comma_list(text: str) -> list[str]:
+    return text.split(",")
+
+
+def stored_feed(path: Path) -> Feed:
+    """The inputs of the first case in a .npz file that lies beside a trained model."""
+    with np.load(path) as stored:
+        return {key.removeprefix("0/in/"): stored[key] for key in stored if key.startswith("0/in/")}
+
+
+def smallest_shape(declared: Sequence[int | str | None] | None) -> list[int]:
+    """Each free axis is 1."""
+    return [size if isinstance(size, int) else 1 for size in declared or ()]
+
+
+def relative_error(actual: Array, expected: Array) -> float:
+    """In the L2 norm. It is infinite for another shape."""
+    if actual.shape != expected.shape:
+        return float("inf")
+    expected = expected.astype(np.float64)
+    return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
+
+
+def onnx_runtime_session(path: Path, threads: int) -> Any:
+    """With all optimisations, and its fastest 8-bit kernels, although those can saturate."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
