@@ -81,7 +81,8 @@ class Chain {
       }
       links_.push_back(std::move(link));
     }
-    while (band_ < links_.back().height && busy_bytes(band_ + 1) <= band_budget()) ++band_;
+    const auto budget = static_cast<double>(band_budget());
+    while (band_ < links_.back().height && busy_bytes(band_ + 1) <= budget) ++band_;
     bytes_per_thread_ = lay_out(band_);
     scratch_ = builder.temporary(builder.threads() * bytes_per_thread_, 1);
   }
@@ -117,12 +118,15 @@ class Chain {
   };
 
   /// What the links touch for each band after the first, which has to compute all that it reads.
-  int64_t busy_bytes(int64_t new_lines) const {
-    int64_t size = 0;
+  /// The product of several strides may not fit an integer.
+  double busy_bytes(int64_t band) const {
+    auto new_lines = static_cast<double>(band);
+    double size = 0;
     for (size_t index = links_.size() - 1; index-- > 0;) {
-      const Reach& reach = links_[index + 1].reach;
-      size += ((new_lines - 1) * reach.stride + reach.extent) * links_[index].line_bytes;
-      new_lines *= reach.stride;
+      const auto stride = static_cast<double>(links_[index + 1].reach.stride);
+      const auto extent = static_cast<double>(links_[index + 1].reach.extent);
+      size += ((new_lines - 1) * stride + extent) * static_cast<double>(links_[index].line_bytes);
+      new_lines *= stride;
     }
     return size;
   }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/supervisor.h"
 
 namespace treadle::cpu {
 
@@ -17,6 +18,7 @@ std::shared_ptr<std::byte> allocate_pages(std::size_t size) {
     std::memset(bytes.get(), 0, size);
     return bytes;
   }
+  check_memory(size, "one block of memory");
   const std::size_t mapped = size + kHugePage;  // The slack is never touched, so it costs nothing.
   void* mapping = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes", size);

@@ -8,12 +8,15 @@
 #include <numeric>
 #include <thread>
 
+#include "backend/cpu/pages.h"
+#include "base/supervisor.h"
 #include "differential/scenario.h"
 #include "ir/numbers.h"
 #include "ir/ops/attention.h"
 #include "ir/ops/product.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/window.h"
+#include "support/errors.h"
 #include "support/tensors.h"
 
 namespace treadle::test {
@@ -227,6 +230,27 @@ TEST(CpuBackend, PlacesThousandsOfValuesThatLiveTogether) {
   scenario.check(ir::concat(states, 1));
   EXPECT_TRUE(agree(run_on(*cpu::create_backend({.threads = 1}), scenario)[0],
                     run_reference(scenario.graph(), scenario.inputs())[0]));
+}
+
+TEST(CpuBackend, ChainsLayersWhoseStridesTogetherFitNoInteger) {
+  constexpr int64_t kStride = int64_t{1} << 24;
+  const ir::Pool spread{ir::Reduction::sum, {{1, 1}, {kStride, 1}, {1, 1}, {0, 0}, {kStride, 0}}};
+  Scenario scenario(0);
+  Value x = scenario.input({1, 2, 4096, 16});
+  for (int layer = 0; layer < 4; ++layer) x = ir::emit(spread, {x});
+  scenario.check(x);
+  EXPECT_THAT(methods_of(scenario), testing::ElementsAre(testing::StartsWith("depth first")));
+  EXPECT_TRUE(agree(run_on(*cpu::create_backend({.threads = 1}), scenario)[0],
+                    run_reference(scenario.graph(), scenario.inputs())[0]));
+}
+
+/// Packing can make weights many times larger than the constant that was checked.
+TEST(CpuBackend, HoldsLargeBlocksToTheMemoryLimit) {
+  constexpr size_t kLimit = size_t{4} << 20U;
+  const auto allocate = [] {
+    Supervisor().call({.memory_limit = kLimit}, [] { cpu::allocate_pages(2 * kLimit); });
+  };
+  EXPECT_THAT(allocate, Fails(ErrorCode::out_of_memory, "memory_limit"));
 }
 
 }  // namespace

@@ -109,7 +109,7 @@ int64_t matrix_words(const PanelLayout& layout) {
   return layout.size() + 2 * layout.padded_columns();
 }
 
-/// Writes one panel, and its columns' part of the lists.
+/// Writes one panel, and its columns' part of the lists. Their sums wrap, as the kernel's do.
 struct Packer {
   Matrices matrices;
   PanelLayout layout;
@@ -122,7 +122,7 @@ struct Packer {
     Word* zeros = sums + layout.padded_columns();
     for (int64_t column = columns.first; column < columns.end; ++column) {
       zeros[column] = matrices.as_int8(zero_points[column]);
-      sums[column] = -zeros[column] * static_cast<Word>(matrices.depth());
+      sums[column] = static_cast<Word>(-zeros[column] * matrices.depth());
     }
     int64_t place = 0;
     for (const Segment& segment : segments) {
@@ -148,7 +148,7 @@ struct Packer {
     Quad weights = matrices.read<4>(source, row, column);
     const Quad excess = moves_excess ? excess_of(weights) : Quad{};
     if (is_further) return std::bit_cast<Word>(excess);
-    sum += weights[0] + weights[1] + weights[2] + weights[3];
+    sum = static_cast<Word>(int64_t{sum} + weights[0] + weights[1] + weights[2] + weights[3]);
     return std::bit_cast<Word>(weights) ^ std::bit_cast<Word>(excess);
   }
 };
