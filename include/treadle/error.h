@@ -3,6 +3,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 #include "treadle/export.h"
 
@@ -21,6 +22,9 @@ enum class ErrorCode {
   deadline,          ///< A run has taken longer than Options::deadline.
   cancelled,         ///< Execution::cancel has ended the run.
 };
+
+/// The code's own name, such as "deadline".
+TREADLE_API std::string_view name_of(ErrorCode code);
 
 /// A failure, with a sentence that names its cause. The wording may change between releases.
 class TREADLE_API Error : public std::runtime_error {

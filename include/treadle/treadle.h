@@ -19,7 +19,4 @@ namespace treadle {
 /// The library's version, such as "0.1.0".
 TREADLE_API std::string_view version();
 
-/// The code's own name, such as "deadline".
-TREADLE_API std::string_view name_of(ErrorCode code);
-
 }  // namespace treadle

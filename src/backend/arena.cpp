@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/supervisor.h"
+
 namespace treadle::backend {
 namespace {
 
@@ -19,6 +21,45 @@ size_t lowest_gap(std::span<Extent> taken, size_t bytes) {
   return offset;
 }
 
+/// The extents that are given out, by when they are in use.
+class Tenancies {
+ public:
+  void add(const Lifetime& lifetime, Extent extent) {
+    if (lifetime.last - lifetime.first > kLongestShortLife) {
+      lasting_.push_back({lifetime, extent});
+      return;
+    }
+    brief_by_start_.resize(std::max(brief_by_start_.size(), lifetime.first + 1));
+    brief_by_start_[lifetime.first].push_back({lifetime, extent});
+  }
+
+  /// Replaces `taken` by those that are in use at any step of `lifetime`.
+  void find_rivals(const Lifetime& lifetime, std::vector<Extent>& taken) const {
+    taken.clear();
+    const auto search = [&](const std::vector<Tenancy>& list) {
+      for (const auto& [other, extent] : list) {
+        if (other.first <= lifetime.last && other.last >= lifetime.first) taken.push_back(extent);
+      }
+    };
+    search(lasting_);
+    const size_t earliest = lifetime.first - std::min(lifetime.first, kLongestShortLife);
+    const size_t end = std::min(lifetime.last + 1, brief_by_start_.size());
+    for (size_t step = earliest; step < end; ++step) search(brief_by_start_[step]);
+  }
+
+ private:
+  /// Nearly all values live for a few steps, so only their neighbours in time need be searched.
+  static constexpr size_t kLongestShortLife = 16;
+
+  struct Tenancy {
+    Lifetime lifetime;
+    Extent extent;
+  };
+
+  std::vector<std::vector<Tenancy>> brief_by_start_;
+  std::vector<Tenancy> lasting_;
+};
+
 }  // namespace
 
 // The largest go first, each as low as it can.
@@ -28,25 +69,16 @@ Arena plan_arena(std::span<const Lifetime> lifetimes, size_t alignment) {
   std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return lifetimes[i].bytes; });
 
   Arena arena{std::vector<size_t>(lifetimes.size())};
-  std::vector<std::vector<Extent>> taken_at;
-  std::vector<std::vector<Extent>> begun_at;
+  Tenancies tenancies;
   std::vector<Extent> taken;
   for (const size_t index : order) {
-    const auto [bytes, first, last] = lifetimes[index];
-    if (bytes == 0) break;
-    taken_at.resize(std::max(taken_at.size(), last + 1));
-    begun_at.resize(taken_at.size());
-    // Each rival is listed once, however many steps it shares with this one.
-    taken = taken_at[first];
-    for (size_t step = first + 1; step <= last; ++step) {
-      taken.insert(taken.end(), begun_at[step].begin(), begun_at[step].end());
-    }
-    const size_t rounded = (bytes + alignment - 1) / alignment * alignment;
+    const Lifetime& lifetime = lifetimes[index];
+    if (lifetime.bytes == 0) break;
+    check_interrupt();
+    tenancies.find_rivals(lifetime, taken);
+    const size_t rounded = (lifetime.bytes + alignment - 1) / alignment * alignment;
     const size_t offset = lowest_gap(taken, rounded);
-    for (size_t step = first; step <= last; ++step) {
-      taken_at[step].emplace_back(offset, offset + rounded);
-    }
-    begun_at[first].emplace_back(offset, offset + rounded);
+    tenancies.add(lifetime, {offset, offset + rounded});
     arena.offsets[index] = offset;
     arena.size = std::max(arena.size, offset + rounded);
   }

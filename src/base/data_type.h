@@ -24,6 +24,11 @@ constexpr bool is_integer(DataType dtype) {
   return is_signed_integer(dtype) || is_unsigned_integer(dtype);
 }
 
+/// The two 8-bit integers.
+constexpr bool is_bytes(DataType dtype) {
+  return dtype == DataType::int8 || dtype == DataType::uint8;
+}
+
 /// A boolean as it is stored. Unlike `bool`, any byte is safe to read: all but zero mean true.
 class StoredBool {
  public:

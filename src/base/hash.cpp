@@ -19,6 +19,10 @@ Hash hash_of(Hash next, Hash previous) {
   return {hash.low64, hash.high64};
 }
 
+Hash hash_of_numbers(std::span<const std::int64_t> numbers, Hash previous) {
+  return hash_of({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()}, previous);
+}
+
 Hash unique_hash() {
   static std::atomic<std::uint64_t> count = 0;
   return {.low = ++count};

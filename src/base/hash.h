@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace treadle {
@@ -18,6 +19,7 @@ struct Hash {
 /// The hash of `bytes` following whatever gave `previous`.
 Hash hash_of(std::string_view bytes, Hash previous = {});
 Hash hash_of(Hash next, Hash previous);
+Hash hash_of_numbers(std::span<const std::int64_t> numbers, Hash previous = {});
 
 /// A hash that no other call in this process returns.
 Hash unique_hash();

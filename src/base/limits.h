@@ -1,6 +1,7 @@
 // The fixed limits on a model. docs/reliability.md states them; all are far above real models.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -38,6 +39,11 @@ inline constexpr Limit kListLimit{1'000'000, "numbers in a list of sizes"};
 
 /// What folding or unpacking may grow a constant to. One that is stored may be larger.
 inline constexpr Limit kFoldLimit{std::int64_t{1} << 30, "elements in a computed constant"};
+
+/// The lists and names that importing a file may copy: this many bytes, and so many for each of its
+/// own.
+inline constexpr std::size_t kReadingAllowance = std::size_t{1} << 27U;
+inline constexpr std::size_t kReadingFactor = 16;
 
 /// Small enough that a window's size times its dilation stays within kLargestSize.
 inline constexpr std::int64_t kLargestWindow = std::int64_t{1} << 24;

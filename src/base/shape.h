@@ -1,6 +1,7 @@
 // Arithmetic on shapes and lists of axes.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -25,6 +26,14 @@ using IntegerSpan = std::span<const int64_t>;
 
 /// The product of `sizes`. Throws if one is negative or if it exceeds kLargestSize.
 int64_t element_count(IntegerSpan sizes);
+
+/// Throws as that does. Sums of a few such sizes then cannot overflow.
+inline void verify_sizes(IntegerSpan sizes) { element_count(sizes); }
+
+/// The product of two sizes, checked in the same way.
+inline int64_t checked_product(int64_t first, int64_t second) {
+  return element_count(std::array{first, second});
+}
 
 /// The distance, in elements, between neighbours along each axis of a dense row-major tensor.
 Integers dense_strides(IntegerSpan shape);

@@ -18,6 +18,11 @@ struct Encoding {
   int64_t axis = 0;
 
   bool is_quantised() const { return !scales.empty(); }
+  /// What a copy takes.
+  size_t byte_size() const {
+    return sizeof(Encoding) + sizeof(double) * (scales.size() + zero_points.size());
+  }
+
   DataType decoded_dtype() const { return is_quantised() ? DataType::float32 : dtype; }
 
   ir::Value decode(const ir::Value& stored) const;

@@ -37,13 +37,14 @@ const flatbuffers::Table& as_table(const std::uint8_t* table) {
 
 }  // namespace
 
-FlatTable::FlatTable(std::string_view buffer, const std::uint8_t* table)
-    : buffer_(buffer), table_(table) {
+FlatTable::FlatTable(std::string_view buffer, const std::uint8_t* table,
+                     std::shared_ptr<ReadingBudget> budget)
+    : buffer_(buffer), table_(table), budget_(std::move(budget)) {
   check(verifier_of(buffer).VerifyTableStart(table));
 }
 
 FlatTable FlatTable::root(std::string_view buffer) {
-  return {buffer, follow(buffer, buffer.data())};
+  return {buffer, follow(buffer, buffer.data()), std::make_shared<ReadingBudget>(buffer.size())};
 }
 
 bool FlatTable::has(int field) const {
@@ -62,7 +63,7 @@ const void* FlatTable::find_scalar(int field, size_t size) const {
   return place;
 }
 
-std::string_view FlatTable::bytes(int field, size_t element_size) const {
+std::string_view FlatTable::data(int field, size_t element_size) const {
   if (!has(field)) return {};
   const std::uint8_t* vector = follow(buffer_, find_scalar(field, sizeof(uoffset_t)));
   check(verifier_of(buffer_).VerifyVectorOrString(vector, element_size));
@@ -70,18 +71,29 @@ std::string_view FlatTable::bytes(int field, size_t element_size) const {
           flatbuffers::ReadScalar<uoffset_t>(vector) * element_size};
 }
 
+std::string_view FlatTable::bytes(int field) const {
+  const std::string_view text = data(field);
+  spend(text.size());
+  return text;
+}
+
 FlatTable FlatTable::table(int field) const {
   if (!has(field)) return {};
-  return {buffer_, follow(buffer_, find_scalar(field, sizeof(uoffset_t)))};
+  return {buffer_, follow(buffer_, find_scalar(field, sizeof(uoffset_t))), budget_};
 }
 
 std::vector<FlatTable> FlatTable::tables(int field) const {
-  const std::string_view offsets = bytes(field, sizeof(uoffset_t));
+  const std::string_view offsets = data(field, sizeof(uoffset_t));
+  spend(offsets.size() / sizeof(uoffset_t) * sizeof(FlatTable));
   std::vector<FlatTable> list;
   for (size_t at = 0; at < offsets.size(); at += sizeof(uoffset_t)) {
-    list.push_back({buffer_, follow(buffer_, &offsets[at])});
+    list.push_back({buffer_, follow(buffer_, &offsets[at]), budget_});
   }
   return list;
+}
+
+void FlatTable::spend(size_t bytes) const {
+  if (budget_) budget_->spend(bytes);
 }
 
 std::optional<double> flex_number(std::string_view map, const char* key) {

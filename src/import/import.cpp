@@ -42,7 +42,6 @@ ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::pat
   const std::string_view content = bytes.view();
   require(!content.empty(), "it is empty");
   if (tflite::is_model(content)) return tflite::import_model(bytes, subgraph);
-  require(subgraph == 0, "there is no subgraph {}", subgraph);
   if (!onnx::starts_like_model(content)) {
     for (const auto& [offset, signature, verdict] : kLookalikes) {
       require(!content.substr(std::min(offset, content.size())).starts_with(signature), "{}",

@@ -8,7 +8,8 @@
 
 namespace treadle {
 
-/// `path` is where the bytes come from, or empty. Every Error names it.
+/// `path` is where the bytes come from, or empty. Every Error names it. Only TFLite has a
+/// `subgraph` other than 0.
 ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path,
                              size_t subgraph);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/supervisor.h"
 #include "ir/numbers.h"
 #include "ir/shape_inference.h"
 
@@ -46,6 +47,11 @@ Value GraphBuilder::constant(ConstantPointer constant) {
   kValueLimit.check(std::ssize(graph_.values));
   TensorType type = constant->type;
   return {*this, graph_.add_value({std::move(type), std::move(constant)})};
+}
+
+Value GraphBuilder::constant(const Tensor& tensor) {
+  check_memory(tensor_bytes_ += tensor.byte_size(), "the computed constants");
+  return constant(make_constant(tensor));
 }
 
 Values GraphBuilder::add(Primitive primitive, const Values& inputs) {
@@ -96,6 +102,20 @@ Values GraphBuilder::append(Primitive primitive, const Values& inputs,
 Value emit(Primitive primitive, const Values& inputs) {
   require(!inputs.empty(), "it has no inputs");
   return inputs[0].builder().add(std::move(primitive), inputs)[0];
+}
+
+void write_out(GraphBuilder& builder, int64_t count, const std::function<void(int64_t)>& turn) {
+  constexpr int64_t kSampledTurns = 8;
+  const auto value_count = [&] { return std::ssize(builder.graph().values); };
+  kValueLimit.check(count);
+  int64_t fewest_added = kValueLimit.most;
+  for (int64_t index = 0; index < count; ++index) {
+    if (index >= kSampledTurns) kValueLimit.check(value_count() + fewest_added * (count - index));
+    check_interrupt();
+    const int64_t before = value_count();
+    turn(index);
+    fewest_added = std::min(fewest_added, value_count() - before);
+  }
 }
 
 }  // namespace treadle::ir

@@ -71,7 +71,9 @@ class GraphBuilder {
 
   Value input(const TensorType& type);
   Value constant(ConstantPointer constant);
-  Value constant(const Tensor& tensor) { return constant(make_constant(tensor)); }
+
+  /// Throws once all that are made in this way are past the memory limit.
+  Value constant(const Tensor& tensor);
 
   /// Throws if the inputs do not suit the primitive.
   virtual Values add(Primitive primitive, const Values& inputs);
@@ -102,6 +104,7 @@ class GraphBuilder {
 
  private:
   Graph graph_;
+  size_t tensor_bytes_ = 0;
   std::vector<TensorType> input_types_;  ///< Only so that `infer` need not allocate it each time.
   OriginPointer origin_ = std::make_shared<Origin>();
 };
@@ -110,5 +113,9 @@ inline const ValueInfo& Value::info() const { return builder().graph().values[id
 
 /// Adds a primitive that has one output to the graph of its inputs.
 Value emit(Primitive primitive, const Values& inputs);
+
+/// Calls `turn` with each number below `count`, for a composite that writes a loop out. Once a few
+/// turns show that the rest would be past the limit on values, it refuses without adding them.
+void write_out(GraphBuilder& builder, int64_t count, const std::function<void(int64_t)>& turn);
 
 }  // namespace treadle::ir

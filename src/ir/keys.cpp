@@ -5,17 +5,12 @@
 namespace treadle::ir {
 namespace {
 
-template <typename T>
-std::string_view bytes_of(std::span<const T> elements) {
-  return {reinterpret_cast<const char*>(elements.data()), elements.size_bytes()};
-}
-
 template <typename Attribute>
 Hash extended(Hash key, const Attribute& attribute) {
   if constexpr (std::is_scalar_v<Attribute>) {
-    return hash_of(bytes_of<Attribute>({&attribute, 1}), key);
+    return hash_of({reinterpret_cast<const char*>(&attribute), sizeof(attribute)}, key);
   } else if constexpr (std::is_same_v<Attribute, Integers>) {
-    return hash_of(bytes_of<int64_t>(attribute), key);
+    return hash_of_numbers(attribute, key);
   } else {
     std::apply([&](const auto&... parts) { ((key = extended(key, parts)), ...); },
                attribute.attributes());
@@ -26,7 +21,7 @@ Hash extended(Hash key, const Attribute& attribute) {
 }  // namespace
 
 Hash key_of(DataType dtype, IntegerSpan shape, Hash previous) {
-  return hash_of(bytes_of(shape), extended(previous, dtype));
+  return hash_of_numbers(shape, extended(previous, dtype));
 }
 
 Hash key_of(const Primitive& primitive) {

@@ -9,6 +9,9 @@ namespace {
 /// run without a wait between them.
 constexpr int kMostUnrolledTurns = 256;
 
+/// Loops within loops multiply their turns, so a loop also stops once it has added this much.
+constexpr size_t kMostUnrolledValues = 100'000;
+
 Values joined(Values first, const Values& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -35,7 +38,9 @@ Values repeat(const std::shared_ptr<const Loop>& loop, Value go, Values state,
     return builder.if_known([&] { return expand(loop->body, builder, joined(state, invariants)); });
   };
   std::vector<Values> collected(loop->collected_count());
+  const size_t most_values = builder.graph().values.size() + kMostUnrolledValues;
   for (int turn = 0; turn < kMostUnrolledTurns && go.constant() && go.integer() != 0; ++turn) {
+    if (builder.graph().values.size() > most_values) break;
     const Values outputs = try_turn();
     if (outputs.empty()) break;
     go = outputs[0];

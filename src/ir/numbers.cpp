@@ -9,6 +9,7 @@ namespace {
 
 template <typename Target, typename Source>
 Target convert(Source value) {
+  if constexpr (std::is_same_v<Source, Half>) return convert<Target>(static_cast<float>(value));
   if constexpr (std::is_integral_v<Target> && std::is_floating_point_v<Source>) {
     using Limits = std::numeric_limits<Target>;
     if (std::isnan(value)) return 0;

@@ -211,8 +211,8 @@ DataType sum_type(Inputs inputs, int64_t column_axis) {
     return inputs[0].dtype;
   }
   for (const TensorType& factor : inputs.first(2)) {
-    require(is_integer(factor.dtype) && size_of(factor.dtype) == 1,
-            "only 8-bit integers have zero points, not {}", name_of(factor.dtype));
+    require(is_bytes(factor.dtype), "only 8-bit integers have zero points, not {}",
+            name_of(factor.dtype));
   }
   const int64_t columns = inputs[1].shape[normalize_axis(column_axis, inputs[1].rank())];
   require(inputs[2] == TensorType{inputs[0].dtype, {}} &&

@@ -56,6 +56,7 @@ struct SourceModel {
   std::string format;
   std::map<std::string, size_t> operator_counts;
   size_t weight_bytes = 0;
+  size_t subgraph_count = 1;  ///< In its file, this one included.
 };
 
 /// The Values that stand for those of a SourceGraph, while it is written out in primitives.

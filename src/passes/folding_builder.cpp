@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "base/supervisor.h"
 #include "eval/evaluate.h"
 #include "ir/keys.h"
 #include "passes/peephole.h"
@@ -74,8 +73,6 @@ ir::Values FoldingBuilder::fold(const ir::Primitive& primitive, const ir::Values
 
   ir::Values outputs;
   if (types.size() > 1 || is_eager(types[0]) || recipe_length > kLongestRecipe) {
-    for (const ir::TensorType& type : types) computed_bytes_ += type.byte_size();
-    check_memory(computed_bytes_, "the folded constants");
     for (const Tensor& result : evaluate(primitive, constants)) outputs.push_back(constant(result));
     return outputs;
   }

@@ -27,8 +27,6 @@ class FoldingBuilder : public ir::GraphBuilder {
  private:
   ir::Values fold(const ir::Primitive& primitive, const ir::Values& inputs,
                   const std::vector<ir::TensorType>& types);
-
-  size_t computed_bytes_ = 0;  ///< Of the constants that it holds, and not as recipes.
 };
 
 }  // namespace treadle::passes

@@ -21,8 +21,8 @@ Value list_of(const Value& beside, DataType dtype, double number) {
 }
 
 Result converted(const Value& integers, DataType dtype) {
-  const bool is_bytes = is_integer(integers.dtype()) && size_of(integers.dtype()) == 1;
-  if (!is_bytes || (dtype != DataType::float32 && dtype != DataType::int32)) return std::nullopt;
+  if (!is_bytes(integers.dtype())) return std::nullopt;
+  if (dtype != DataType::float32 && dtype != DataType::int32) return std::nullopt;
   return Quantized{dtype, integers, list_of(integers, integers.dtype(), 0),
                    list_of(integers, dtype, 1)};
 }

@@ -172,10 +172,8 @@ Values with_integers(const ir::Node& node, const Values& inputs, QuantizedValues
 }  // namespace
 
 ir::Graph use_integers(ir::Graph graph) {
-  const auto is_bytes = [](const ir::ValueInfo& x) {
-    return x.type.dtype == DataType::int8 || x.type.dtype == DataType::uint8;
-  };
-  if (std::ranges::none_of(graph.values, is_bytes)) return graph;
+  const auto holds_bytes = [](const ir::ValueInfo& x) { return is_bytes(x.type.dtype); };
+  if (std::ranges::none_of(graph.values, holds_bytes)) return graph;
 
   Rewriter rewriter(graph);
   QuantizedValues values;

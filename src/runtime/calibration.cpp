@@ -33,7 +33,7 @@ Hash structure_of(const ir::Graph& graph, bool with_sizes) {
   }
   words.push_back(std::ssize(graph.inputs));
   words.push_back(std::ssize(graph.outputs));
-  return hash_of({reinterpret_cast<const char*>(words.data()), words.size() * sizeof(int64_t)});
+  return hash_of_numbers(words);
 }
 
 /// On zeros, which are valid as indices too. The first runs wake the device.
@@ -149,8 +149,7 @@ std::optional<double> Calibration::time(const ir::Graph& graph, const plan::Assi
     cache.flush();
     return measured;
   } catch (const StepFailure&) {
-    return std::nullopt;  // If the backend is chosen all the same, it will fail again and be
-                          // reported.
+    return std::nullopt;  // If it is chosen all the same, it will fail again and be reported.
   } catch (const Error&) {
     return std::nullopt;  // The model does not accept zeros.
   }

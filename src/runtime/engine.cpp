@@ -127,6 +127,7 @@ Tensors Engine::run_loop(const Stage& stage, Call call, Tensors inputs, RunState
   bool go = is_true(inputs[0]);
   inputs.erase(inputs.begin());
   std::vector<Tensors> collected(go ? loop.collected_count() : 0);
+  size_t collected_bytes = 0;
   double timeout = fleet_.options().loop_timeout;
   StagePointer first_body;
   Tensors outputs;
@@ -148,7 +149,9 @@ Tensors Engine::run_loop(const Stage& stage, Call call, Tensors inputs, RunState
     std::copy_n(outputs.begin() + 1, loop.state_count, inputs.begin());
     for (size_t index = 0; index < collected.size(); ++index) {
       collected[index].push_back(outputs[1 + loop.state_count + index]);
+      collected_bytes += sizeof(Tensor) + collected[index].back().byte_size();
     }
+    check_memory(collected_bytes, "what a loop collects");
   }
   inputs.resize(loop.state_count);
   for (Tensors& parts : collected) inputs.push_back(stacked(std::move(parts)));

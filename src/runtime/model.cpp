@@ -25,10 +25,11 @@ Model Model::load(std::span<const std::byte> bytes) {
 }
 
 Model Model::subgraph(std::size_t index) const {
-  if (contents_->file.view().empty()) {
-    require(index == 0, "there is no subgraph {}", index);
-    return *this;
+  if (index >= contents_->subgraph_count) {
+    fail(ErrorCode::invalid_argument, "there is no subgraph {}; the model has {}", index,
+         contents_->subgraph_count);
   }
+  if (contents_->subgraph_count == 1) return *this;
   return guarded([&] { return Contents::read(contents_->file, contents_->path, index); });
 }
 

@@ -1,11 +1,14 @@
-"""Fills a folder for each fuzzer with small files: python tests/fuzz/seeds.py FOLDER
+"""Fills a folder for each fuzzer with small files.
 
-The models are those that the operators' tests build. The tests run, but their verdicts are ignored.
+The models are those that the operators' tests and the tests of findings build. The tests run, but
+their verdicts are ignored. Changing a model's bytes blindly seldom leaves one that parses, so each
+comes with some copies whose shapes, attributes or operands are damaged.
 """
 
+import argparse
 import hashlib
 import io
-import sys
+import random
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ import numpy as np
 import pytest
 
 import treadle
+from mutations import mutator_of
 
 LARGEST = 4096
 TESTS = Path(__file__).resolve().parents[1]
@@ -23,21 +27,33 @@ def keep(folder: Path, kind: str, content: bytes) -> None:
     (folder / kind / f"{hashlib.sha1(content).hexdigest()[:12]}.{kind}").write_bytes(content)
 
 
-def keep_models(folder: Path) -> None:
-    load = treadle.Session
+def kind_of(model: bytes) -> str:
+    return "tflite" if model[4:8] == b"TFL3" else "onnx" if model[0] == 8 else "armnn"
 
-    def load_and_keep(model: Any, **options: Any) -> treadle.Session:
-        session = load(model, **{**options, "backends": ["cpu"]})
+
+def keep_models(folder: Path, mutations: int) -> None:
+    load = treadle.Session
+    sound: set[bytes] = set()
+
+    def keep_and_load(model: Any, **options: Any) -> treadle.Session:
         content = model if isinstance(model, bytes) else Path(model).read_bytes()
-        kind = "tflite" if content[4:8] == b"TFL3" else "onnx" if content[0] == 8 else "armnn"
-        if len(content) <= LARGEST:
-            keep(folder, kind, content)
+        is_small = 0 < len(content) <= LARGEST
+        if is_small:
+            keep(folder, kind_of(content), content)
+        session = load(model, **{**options, "backends": ["cpu"]})
+        if is_small:
+            sound.add(content)
         return session
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(treadle, "Session", load_and_keep)
-        folders = [str(TESTS / kind) for kind in ("onnx", "tflite", "armnn")]
-        pytest.main([*folders, "-q", "--tb=no", "-rN", "-k", "not (damaged or real or opencl)"])
+        patch.setattr(treadle, "Session", keep_and_load)
+        tests = [str(TESTS / name) for name in ("onnx", "tflite", "armnn", "fuzz/test_findings.py")]
+        pytest.main([*tests, "-q", "--tb=no", "-rN", "-k", "not (damaged or real or opencl)"])
+
+    for content in sound:
+        mutate, chance = mutator_of(content), random.Random(content)
+        for _ in range(mutations):
+            keep(folder, kind_of(content), mutate(chance))
 
 
 def keep_arrays(folder: Path) -> None:
@@ -55,9 +71,17 @@ def keep_texts(folder: Path) -> None:
             keep(folder, "text", text.encode(encoding))
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--mutations", type=int, default=10, help="damaged copies of each model")
+    arguments = parser.parse_args()
+
+    keep_arrays(arguments.folder)
+    keep_texts(arguments.folder)
+    keep(arguments.folder, "cache", b"treadle1" + (4).to_bytes(8, "little") + bytes(32) + b"data")
+    keep_models(arguments.folder, arguments.mutations)
+
+
 if __name__ == "__main__":
-    [target] = map(Path, sys.argv[1:])
-    keep_arrays(target)
-    keep_texts(target)
-    keep(target, "cache", b"treadle1" + (4).to_bytes(8, "little") + bytes(32) + b"data")
-    keep_models(target)
+    main()

@@ -203,3 +203,15 @@ def test_lstm_with_quantised_weights(scale_shape):
     inputs = [graph.input(5, 2, 3), *weights, graph.normal(2, 32), "", "", "", "", *steps, *steps]
     attributes = {"hidden_size": 4, "direction": "bidirectional", **MICROSOFT}
     check(graph, *graph.DynamicQuantizeLSTM(*inputs, outputs=3, **attributes), step=0.01)
+
+
+@pytest.mark.parametrize("positions", [[5], [[3, 1, 0], [8, 8, 2]]])
+@pytest.mark.parametrize("shape", [(2, 3, 16), (2, 2, 3, 8)])
+@pytest.mark.parametrize(
+    "attributes", [{}, {"interleaved": 1}, {"num_heads": 2, "rotary_embedding_dim": 4}]
+)
+def test_rotary_embedding(attributes, shape, positions):
+    graph = Graph()
+    tables = [graph.normal(9, attributes.get("rotary_embedding_dim", 8) // 2) for _ in range(2)]
+    inputs = [graph.input(*shape), graph.given(np.int64(positions)), *tables]
+    check(graph, graph.RotaryEmbedding(*inputs, **attributes, **MICROSOFT))

@@ -1,11 +1,13 @@
 """Models that are past a limit, or just within one. docs/reliability.md states the figures."""
 
+import functools
 import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto, helper, parser
 
@@ -61,9 +63,9 @@ def variable(shape):
     return model.content()
 
 
-def long_sequence():
+def long_sequence(length):
     graph = Graph()
-    steps = graph.Expand(graph.input(1, 1, 1), [2_000_000, 1, 1])
+    steps = graph.Expand(graph.input(1, 1, 1), [length, 1, 1])
     weights = graph.normal(1, 1, 1)
     return graph.model(graph.RNN(steps, weights, weights, hidden_size=1)).SerializeToString()
 
@@ -92,7 +94,15 @@ PAST_A_LIMIT = {
     "nodes": (lambda: many_nodes(1_000_001), "1000000 nodes"),
     "multiplying functions": (lambda: functions(40, 2), "1000000 nodes"),
     "multiplying subgraphs": (lambda: subgraphs(40, 2), "1000000 nodes"),
-    "recurrence": (long_sequence, r"\(RNN\).*1000000 values"),
+    "recurrence": (lambda: long_sequence(2_000_000), r"\(RNN\).*1000000 values"),
+    "recurrence's values": (lambda: long_sequence(300_000), r"\(RNN\).*1000000 values"),
+    "taps of a pool's indices": (
+        lambda: parsed(
+            "(float[1, 1, 500, 500] x) => (int64[?] i) "
+            "{y, i = MaxPool <kernel_shape = [500, 500]> (x)}"
+        ),
+        r"\(MaxPool\).*1000000 values",
+    ),
     "list": (
         lambda: of_shape([10**8], "n = ConstantOfShape(s) y = Reshape(x, n)"),
         r"\(Reshape\).*1000000 numbers",
@@ -119,6 +129,58 @@ def test_past_a_limit_a_model_is_refused_without_the_allocation(case, tmp_path):
     build, message = PAST_A_LIMIT[case]
     (tmp_path / "model").write_bytes(build())
     assert re.search(message, refusal_with_little_memory(tmp_path / "model", memory_limit=2**40))
+
+
+def shared_operands():
+    """Ten thousand operators that all are one table, which has a hundred thousand inputs."""
+    model = Model()
+    x = model.main.input("float32", [1])
+    model.main.table.outputs = model.main.add(
+        "ADD_N", [x] * 100_000, [model.main.tensor("float32")]
+    )
+    [operator] = model.main.table.operators
+    operator.Pack = functools.cache(operator.Pack)
+    model.main.table.operators *= 10_000
+    return model.content()
+
+
+def multiplied_attribute():
+    """A list of a hundred thousand numbers, in a function that is called 2^16 times."""
+    model = onnx.load_from_string(functions(16, 2))
+    constant = helper.make_node("Constant", [], ["unused"], value_ints=range(100_000))
+    model.functions[-1].node.append(constant)
+    return model.SerializeToString()
+
+
+@pytest.mark.parametrize("build", [shared_operands, multiplied_attribute])
+def test_a_small_file_cannot_stand_for_gigabytes_of_lists(build):
+    with pytest.raises(treadle.Error, match="bytes of lists and names"):
+        treadle.Session(build(), backends=["cpu"])
+
+
+def test_loops_within_loops_are_not_all_written_out():
+    """Written out, these 200 * 200 * 20 turns would be past the limit on values."""
+    body = "w0 = Add(v0, one)"
+    for level, turns in enumerate([20, 200, 200]):
+        body = f"""
+            n{level} = Constant <value_int = {turns}> ()
+            w{level + 1} = Loop(n{level}, , v{level + 1}) <body = b
+                (int64 i{level}, bool c{level}, float[1] v{level})
+                => (bool d{level}, float[1] w{level}) {{d{level} = Identity(c{level}) {body}}}>"""
+    model = parsed(
+        f"(float[1] v3) => (float[1] w3) {{one = Constant <value_float = 1.0> () {body}}}"
+    )
+    assert_agree(run_bytes(model, np.float32([0])), [np.float32([800_000])])
+
+
+def test_what_a_loop_collects_is_held_to_the_memory_limit():
+    model = parsed("""(float[1000] x) => (float[?, 1000] y) {
+        go = Constant <value = bool {1}> ()
+        y = Loop(, go) <body = b (int64 i, bool c) => (bool d, float[1000] w) {
+            d = Identity(c)  w = Neg(x)}>}""")
+    session = treadle.Session(model, backends=["cpu"], memory_limit=8 << 20)
+    with pytest.raises(treadle.Error, match="what a loop collects"):
+        session.run({"x": np.ones(1000, np.float32)})
 
 
 def test_the_default_memory_limit_follows_the_process(write_model):

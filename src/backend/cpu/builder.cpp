@@ -97,14 +97,11 @@ Listing Builder::finish(std::span<const Access> outputs) && {
 }
 
 Hash Builder::key_of(const std::vector<Access>& constants, std::string_view name) const {
-  const auto bytes_of = [](IntegerSpan numbers) {
-    return std::string_view(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
-  };
   Hash key = hash_of(name);
   for (const auto& [value, view] : constants) {
     key = hash_of(graph_->values[value].constant->key, key);
-    key = hash_of(bytes_of(view.strides), hash_of(bytes_of(view.shape), key));
-    key = hash_of(bytes_of({&view.offset, 1}), key);
+    key = hash_of_numbers(view.strides, hash_of_numbers(view.shape, key));
+    key = hash_of_numbers({&view.offset, 1}, key);
   }
   return key;
 }

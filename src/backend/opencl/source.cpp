@@ -23,11 +23,6 @@ Hash hash_of_templates() {
   return hash;
 }
 
-Hash hash_of_numbers(const Integers& numbers, Hash previous) {
-  return hash_of({reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(int64_t)},
-                 previous);
-}
-
 class ParameterList {
  public:
   std::string add(std::string_view type, std::string name) {

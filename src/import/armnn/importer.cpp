@@ -224,6 +224,7 @@ class Importer {
     const Operands& candidates = source_of(slot).outputs;
     const size_t index = connection_of(slot).slot;
     require(index < candidates.size(), "an input comes from an output that does not exist");
+    slot.spend(Draft::info(candidates[index]).encoding.byte_size());
     if (slot.scalar<std::uint8_t>(schema::InputSlot::is_overridden) == 0) return candidates[index];
     return with_shape(candidates[index], read_type(slot.table(schema::InputSlot::overridden_info)));
   }
@@ -259,8 +260,8 @@ bool is_model(std::string_view bytes) {
   try {
     const FlatTable root = FlatTable::root(bytes);
     return root.field_count() <= schema::Graph::feature_versions + 1 &&
-           !root.bytes(schema::Graph::layers, sizeof(std::uint32_t)).empty() &&
-           !root.bytes(schema::Graph::output_ids, sizeof(std::int32_t)).empty();
+           !root.data(schema::Graph::layers, sizeof(std::uint32_t)).empty() &&
+           !root.data(schema::Graph::output_ids, sizeof(std::int32_t)).empty();
   } catch (const Error&) {
     return false;
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "import/tables.h"
+
 namespace treadle::armnn {
 
 const Operand& Layer::input(size_t index) const {
@@ -29,14 +31,8 @@ Layout Layer::layout(int option, Layout fallback) {
 }
 
 const LayerTable& layer_table() {
-  static const LayerTable table = [] {
-    LayerTable all;
-    for (const auto family : {elementwise_layers, movement_layers, recurrent_layers,
-                              reduction_layers, spatial_layers}) {
-      all.merge(family());
-    }
-    return all;
-  }();
+  static const LayerTable table = merged(
+      {elementwise_layers, movement_layers, recurrent_layers, reduction_layers, spatial_layers});
   return table;
 }
 

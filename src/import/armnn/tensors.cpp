@@ -55,7 +55,7 @@ Operand read_constant(const FlatTable& tensor, const Bytes& file) {
   require(shape.has_value(), "a constant has no shape");
   const auto element_size =
       OptionTable(tensor).choice<size_t>(schema::ConstTensor::data_type, "data", {1, 1, 2, 4, 8});
-  const std::string_view bytes = tensor.table(schema::ConstTensor::data).bytes(0, element_size);
+  const std::string_view bytes = tensor.table(schema::ConstTensor::data).data(0, element_size);
   return building::Draft::constant(ir::make_constant({encoding.dtype, *shape}, file.part(bytes)),
                                    encoding);
 }

@@ -42,7 +42,7 @@ Operand Builder::input(const std::string& name, DataType dtype, const Shape& sha
 
 Operand Builder::constant(const Tensor& tensor, const std::optional<Quantization>& quantization) {
   const Encoding encoding = encoding_of("constant", tensor.dtype(), quantization, tensor.shape());
-  const Tensor copy = copy_to_tensor(tensor.dtype(), tensor.shape(), tensor.data());
+  const Tensor copy = copy_to_tensor(tensor.dtype(), tensor.shape(), tensor.to_host().data());
   return Draft::constant(ir::make_constant(copy), encoding);
 }
 

@@ -218,7 +218,7 @@ Operand Builder::scatter_nd(const Operand& x, const Operand& indices, const Oper
 
 Operand Builder::rank_of(const Operand& x) {
   return draft().compute("rank_of", {x}, {{DataType::int32}}, [](const Arguments& in) {
-    return ir::reshape(integer_list(in.builder(), {in[0].rank()}), {});
+    return integer_scalar(in.builder(), in[0].rank());
   })[0];
 }
 

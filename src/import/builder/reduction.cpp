@@ -24,7 +24,7 @@ Value per_channel(const Value& parameter, const Value& x) {
   require(parameter.size() == 1 || parameter.size() == x.size(-1),
           "it needs one number, or one for each of {} channels, not {}", x.size(-1),
           parameter.size());
-  return reshape(parameter, {parameter.size()});
+  return flatten(parameter);
 }
 
 Value sum_within_channel(const Value& x, int64_t radius) {

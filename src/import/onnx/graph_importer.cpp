@@ -36,6 +36,7 @@ class GraphImporter {
   }
 
   ir::SourceGraph import(const GraphProto& proto) {
+    context_.budget.spend(copied_bytes(proto));
     for (const TensorProto& initializer : proto.initializers) {
       const ir::ConstantPointer constant = context_.tensors.read(initializer);
       define(initializer.name, {constant->type, constant});
@@ -69,6 +70,7 @@ class GraphImporter {
     ir::SourceNode node{.origin = origin_of(proto)};
     ++context_.operator_counts[node.origin->op];
     try {
+      context_.budget.spend(copied_bytes(proto));
       for (const std::string_view input : proto.inputs) {
         node.inputs.push_back(input.empty() ? ir::kNone : read(input));
       }
@@ -86,6 +88,7 @@ class GraphImporter {
     for (AttributeProto& attribute : node.attributes) {
       if (attribute.reference.empty()) continue;
       if (const auto* given = find_attribute(scope_.function_attributes, attribute.reference)) {
+        context_.budget.spend(copied_bytes(*given));
         const std::string_view name = attribute.name;
         attribute = *given;
         attribute.name = name;
@@ -155,6 +158,7 @@ class GraphImporter {
                   find_attribute(function.defaults, attribute.name) != nullptr,
               "its function has no attribute '{}'", attribute.name);
     }
+    for (const AttributeProto& each : function.defaults) context_.budget.spend(copied_bytes(each));
     Attributes attributes = node.attributes;
     attributes.insert(attributes.end(), function.defaults.begin(), function.defaults.end());
     Opsets opsets = function.opsets;

@@ -6,6 +6,7 @@
 
 #include "import/onnx/functions.h"
 #include "import/onnx/tensors.h"
+#include "import/reading_budget.h"
 #include "import/unsupported.h"
 #include "ir/source_graph.h"
 
@@ -15,6 +16,7 @@ namespace treadle::onnx {
 struct ImportContext {
   Functions functions;
   TensorReader tensors;
+  ReadingBudget budget;
   std::map<std::string, size_t> operator_counts = {};
   std::vector<Tensor> initial_state = {};
   int64_t node_count = 0;

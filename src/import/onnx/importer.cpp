@@ -43,7 +43,8 @@ ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& pa
   check_is_whole(proto, bytes.view());
 
   ImportContext context{.functions = Functions(proto.functions),
-                        .tensors = TensorReader(bytes, path)};
+                        .tensors = TensorReader(bytes, path),
+                        .budget = ReadingBudget(bytes.view().size())};
   ir::SourceModel model{.graph = import_graph(*proto.graph, proto.opsets, context)};
   context.unsupported.report();
 

@@ -1,26 +1,22 @@
 #include "import/onnx/operators.h"
 
+#include "import/tables.h"
+
 namespace treadle::onnx {
 
 const OperatorTable& operator_table() {
-  static const OperatorTable table = [] {
-    OperatorTable all;
-    for (const auto family : {activation_operators,    arithmetic_operators,
-                              attention_operators,     bit_operators,
-                              constant_operators,      control_flow_operators,
-                              fused_operators,         fused_attention_operators,
-                              indexing_operators,      linear_attention_operators,
-                              loss_operators,          movement_operators,
-                              normalization_operators, patch_operators,
-                              product_operators,       quantization_operators,
-                              random_operators,        recurrent_operators,
-                              reduction_operators,     region_operators,
-                              resize_operators,        signal_operators,
-                              vision_operators,        window_operators}) {
-      all.merge(family());
-    }
-    return all;
-  }();
+  static const OperatorTable table = merged({activation_operators,    arithmetic_operators,
+                                             attention_operators,     bit_operators,
+                                             constant_operators,      control_flow_operators,
+                                             fused_operators,         fused_attention_operators,
+                                             indexing_operators,      linear_attention_operators,
+                                             loss_operators,          movement_operators,
+                                             normalization_operators, patch_operators,
+                                             product_operators,       quantization_operators,
+                                             random_operators,        recurrent_operators,
+                                             reduction_operators,     region_operators,
+                                             resize_operators,        signal_operators,
+                                             vision_operators,        window_operators});
   return table;
 }
 

@@ -22,6 +22,11 @@ using OperatorTable = std::map<std::string_view, OperatorImporter>;
 
 const OperatorTable& operator_table();
 
+/// For an operator that builds on another, whose attributes the node has too.
+inline Composite import_as(std::string_view name, NodeReader& node) {
+  return operator_table().at(name)(node);
+}
+
 /// The importer of an operator that has no attributes.
 inline OperatorImporter plain(Composite composite) {
   return [composite = std::move(composite)](NodeReader&) { return composite; };

@@ -83,6 +83,11 @@ struct ModelProto {
   std::vector<FunctionProto> functions;
 };
 
+// Roughly the bytes that importing each of these copies, without the nodes within it.
+size_t copied_bytes(const AttributeProto& attribute);
+size_t copied_bytes(const NodeProto& node);
+size_t copied_bytes(const GraphProto& graph);
+
 /// The result has no graph if the bytes are not a well-formed message.
 ModelProto parse_model(std::string_view bytes);
 

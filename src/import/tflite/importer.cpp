@@ -45,6 +45,7 @@ ir::SourceModel import_model(const Bytes& bytes, size_t subgraph) {
     fail(ErrorCode::unsupported,
          "it is compiled for the Edge TPU; use the model that it came from");
   }
+  model.subgraph_count = context.subgraphs.size();
   import_main_graph(context, static_cast<int64_t>(subgraph));
   context.unsupported.report();
   make_names_distinct(model.inputs);

@@ -1,17 +1,13 @@
 #include "import/tflite/operators.h"
 
+#include "import/tables.h"
+
 namespace treadle::tflite {
 
 const OperatorTable& operator_table() {
-  static const OperatorTable table = [] {
-    OperatorTable all;
-    for (const auto family :
-         {arithmetic_operators, control_flow_operators, detection_operators, indexing_operators,
-          layer_operators, movement_operators, recurrent_operators, reduction_operators}) {
-      all.merge(family());
-    }
-    return all;
-  }();
+  static const OperatorTable table =
+      merged({arithmetic_operators, control_flow_operators, detection_operators, indexing_operators,
+              layer_operators, movement_operators, recurrent_operators, reduction_operators});
   return table;
 }
 

@@ -21,10 +21,12 @@ const auto& element(const List& list, int64_t index, std::string_view what) {
   return list[index];
 }
 
-Tensor zero_state(const TensorDescription& tensor) {
+/// No bytes of the file stand for it, so it is charged to the budget of `table`.
+Tensor zero_state(const TensorDescription& tensor, const FlatTable& table) {
   const std::vector<double>& zero_points = tensor.encoding.zero_points;
   const ir::TensorType type{tensor.encoding.dtype, tensor.shape};
   kFoldLimit.check(type.size());
+  table.spend(type.byte_size());
   const Tensor zero = ir::tensor_of<double>({zero_points.empty() ? 0 : zero_points[0]}, type.dtype,
                                             Shape(type.rank(), 1));
   return eval::evaluate(ir::Broadcast{type.shape}, {&zero, 1})[0];
@@ -79,7 +81,10 @@ class SubgraphImporter {
 
   std::vector<TensorInfo> describe_all(int field) {
     std::vector<TensorInfo> list;
-    for (const int64_t index : indices_in(table_, field)) list.push_back(tensor(index).info);
+    for (const int64_t index : indices_in(table_, field)) {
+      list.push_back(tensor(index).info);
+      table_.spend(list.back().name.size());
+    }
     return list;
   }
 
@@ -113,7 +118,7 @@ class SubgraphImporter {
   ir::ValueId& variable_tensor(int64_t index) {
     require(tensor(index).is_variable, "tensor '{}' should be a variable", tensor_name(index));
     return variable(fmt::format("tensor {} of {}", index, index_),
-                    [&] { return zero_state(tensor(index)); });
+                    [&] { return zero_state(tensor(index), table_); });
   }
 
   ir::ValueId read(int64_t index) {
@@ -155,6 +160,7 @@ class SubgraphImporter {
       std::vector<Encoding> list;
       for (const int64_t index : indices_in(table, field)) {
         list.push_back(index < 0 ? Encoding() : tensor(index).encoding);
+        table.spend(list.back().byte_size());
       }
       return list;
     };

@@ -59,7 +59,7 @@ Encoding read_encoding(const FlatTable& tensor) {
 Bytes read_buffer(const FlatTable& buffer, const Bytes& file) {
   const auto offset = buffer.scalar<std::uint64_t>(schema::Buffer::offset);
   const auto size = buffer.scalar<std::uint64_t>(schema::Buffer::size);
-  if (offset <= 1) return file.part(buffer.bytes(schema::Buffer::data));
+  if (offset <= 1) return file.part(buffer.data(schema::Buffer::data));
   require(offset <= file.view().size() && size <= file.view().size() - offset,
           "the file is cut short");
   return file.part(file.view().substr(offset, size));

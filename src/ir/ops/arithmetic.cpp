@@ -27,8 +27,16 @@ Value cast(const Value& x, DataType dtype) {
   return x.dtype() == dtype ? x : emit(Elementwise{ScalarOp::cast, dtype}, {x});
 }
 
+Value widened(const Value& x) {
+  return x.dtype() == DataType::float16 ? cast(x, DataType::float32) : x;
+}
+
 Value scalar_like(const Value& like, double number, int64_t rank) {
   return like.builder().constant(tensor_of<double>({number}, like.dtype(), Shape(rank, 1)));
+}
+
+Value integer_scalar(GraphBuilder& builder, int64_t number) {
+  return builder.constant(tensor_of<int64_t>({number}, DataType::int64, {}));
 }
 
 Value integer_list(GraphBuilder& builder, const Integers& numbers) {

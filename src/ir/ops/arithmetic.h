@@ -12,10 +12,14 @@ Value elementwise(ScalarOp op, Values operands);
 
 Value cast(const Value& x, DataType dtype);
 
+/// Halves as float32, for sums that could overflow and for positions. Other types stay.
+Value widened(const Value& x);
+
 /// A constant of one element, with the element type of `like`.
 Value scalar_like(const Value& like, double number, int64_t rank = 0);
 
-/// A constant list of int64.
+/// Constants of int64.
+Value integer_scalar(GraphBuilder& builder, int64_t number);
 Value integer_list(GraphBuilder& builder, const Integers& numbers);
 
 /// An operand of a function of two: a Value, or a number that takes the other operand's type.

@@ -15,7 +15,7 @@ Integers deep_order(ChannelOrder order) {
 
 int64_t block_area(const Value& x, int64_t block) {
   require(x.rank() == 4 && block > 0, "it needs rank 4 and a positive block size");
-  return element_count(Sizes{block, block});
+  return checked_product(block, block);
 }
 
 /// A picture as [batch, blocks, block, blocks, block, ..., the rest], and the order of those axes
@@ -44,8 +44,8 @@ int64_t block_volume(const Value& x, const Sizes& block) {
 
 Value pad_spatial_axes(Value x, const Sizes& before, const Sizes& after, int64_t sign) {
   require(before.size() == after.size(), "its pads before and after differ in number");
-  element_count(before);  // These throw if one is negative or too large.
-  element_count(after);
+  verify_sizes(before);
+  verify_sizes(after);
   for (int64_t axis = 0; axis < std::ssize(before); ++axis) {
     x = pad_axis(x, axis + 1, sign * before[axis], sign * after[axis]);
   }
@@ -87,7 +87,7 @@ Value batch_to_space(const Value& x, const Sizes& block, const Sizes& before, co
   const int64_t volume = block_volume(x, block);
   shape[0] /= volume;
   for (size_t axis = 0; axis < block.size(); ++axis) {
-    shape[axis + 1] = element_count(Sizes{shape[axis + 1], block[axis]});
+    shape[axis + 1] = checked_product(shape[axis + 1], block[axis]);
   }
   const Blocks blocks(shape, block);
   const Value batched = reshape(x, permuted(blocks.shape, blocks.batched_order));

@@ -54,17 +54,17 @@ Detections detect_across_classes(const Value& boxes, const Value& scores,
   const Value kept = entry(suppress(boxes, best, options.most_detections, options), 0, 0);
   const Values top = top_k(gather(scores, kept, 0), 1,
                            std::min(options.classes_per_detection, options.classes), true);
-  return {reshape(broadcast_to(unsqueeze(kept, {1}), top[0].shape()), {top[0].size()}),
-          reshape(top[1], {top[0].size()}), reshape(top[0], {top[0].size()})};
+  return {flatten(broadcast_to(unsqueeze(kept, {1}), top[0].shape())), flatten(top[1]),
+          flatten(top[0])};
 }
 
 Detections detect_by_class(const Value& boxes, const Value& scores, const PostProcess& options) {
   const Value by_class = transpose_matrix(scores);
   const Value kept = suppress(boxes, by_class, options.detections_per_class, options);
   const Value kept_scores = select(less(kept, 0), -INFINITY, gather_elements(by_class, kept, 1));
-  const Values top = top_k(reshape(kept_scores, {kept.size()}), 0,
-                           std::min(options.most_detections, kept.size()), true);
-  return {gather(reshape(kept, {kept.size()}), top[1], 0), top[1] / kept.size(1), top[0]};
+  const Values top =
+      top_k(flatten(kept_scores), 0, std::min(options.most_detections, kept.size()), true);
+  return {gather(flatten(kept), top[1], 0), top[1] / kept.size(1), top[0]};
 }
 
 void verify(const PostProcess& options) {

@@ -93,7 +93,7 @@ Value gather(const Value& x, const Value& indices, int64_t axis) {
   if (indices.constant() && indices.size() == 1 && is_integer(indices.dtype())) {
     return reshape(entry(x, axis, indices.integer()), shape);
   }
-  return reshape(emit(Gather{axis}, {x, reshape(indices, {indices.size()})}), shape);
+  return reshape(emit(Gather{axis}, {x, flatten(indices)}), shape);
 }
 
 Value gather_elements(const Value& x, const Value& indices, int64_t axis) {
@@ -118,7 +118,7 @@ Value scatter_nd(const Value& x, const Value& indices, const Value& updates,
 }
 
 Value nonzero_positions(const Value& x) {
-  const Value chosen = reshape(not_equal(x, 0), {x.size()});
+  const Value chosen = flatten(not_equal(x, 0));
   const Value ones = cast(chosen, DataType::int32);
   const int64_t count = sum(ones, {0}).integer();
 

@@ -8,6 +8,8 @@ namespace treadle::ir {
 /// One size may be -1, for whatever makes the count of elements right.
 Value reshape(const Value& x, Sizes shape);
 
+inline Value flatten(const Value& x) { return reshape(x, {x.size()}); }
+
 /// Puts axes of size 1 in front until the rank is reached.
 Value with_rank(const Value& x, int64_t rank);
 

@@ -24,8 +24,7 @@ Value reduce(const Value& x, Reduction reduction, const Integers& axes) {
 Value mean(const Value& x, const Integers& axes) {
   const int64_t count = element_count(permuted(x.shape(), normalize_axes(axes, x.rank())));
   // The sum of halves could overflow where their mean does not.
-  const Value wide = x.dtype() == DataType::float16 ? cast(x, DataType::float32) : x;
-  return cast(sum(wide, axes) / count, x.dtype());
+  return cast(sum(widened(x), axes) / count, x.dtype());
 }
 
 Value accumulate(const Value& x, Reduction reduction, int64_t axis, bool exclusive,
@@ -51,7 +50,7 @@ Value normalize(const Value& x, int64_t first_axis, double epsilon, bool centere
 
 Value to_unit_length(const Value& x, int64_t axis, double least_squares) {
   // As a half, a small bound would be zero.
-  const Value wide = x.dtype() == DataType::float16 ? cast(x, DataType::float32) : x;
+  const Value wide = widened(x);
   return cast(wide / sqrt(maximum(sum(square(wide), {axis}), least_squares)), x.dtype());
 }
 

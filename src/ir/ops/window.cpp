@@ -118,21 +118,22 @@ Value depthwise_filters(const Value& weights) {
   return transpose(weights, order);
 }
 
+int64_t spread_size(int64_t count, const Window& window, size_t axis) {
+  return checked_product(count, window.strides[axis]) - window.strides[axis] + window.extent(axis);
+}
+
 Window transposed_window(Window window, const Value& x, Padding padding, Sizes sizes) {
   window = complete_window(std::move(window), x);
   if (sizes.empty() && padding == Padding::given) return window;
   const Sizes inputs = spatial_shape(x);
   if (sizes.empty()) {
-    std::ranges::transform(inputs, window.strides, std::back_inserter(sizes),
-                           [](int64_t size, int64_t stride) {
-                             return element_count(Sizes{size, stride});
-                           });
+    std::ranges::transform(inputs, window.strides, std::back_inserter(sizes), checked_product);
   }
   require(sizes.size() == inputs.size(), "its output shape does not suit its input");
-  element_count(sizes);  // Throws if one is negative or too large.
+  verify_sizes(sizes);
   if (padding != Padding::given) pad_to_same(window, sizes, padding);
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    const int64_t whole = (inputs[axis] - 1) * window.strides[axis] + window.extent(axis);
+    const int64_t whole = spread_size(inputs[axis], window, axis);
     window.pads_after[axis] = whole - window.pads_before[axis] - sizes[axis];
   }
   return window;
@@ -162,7 +163,7 @@ Value convolve_transposed(const Value& x, const Value& weights, const Value& bia
   }
   result = reshape_axes(result, rank + 1, 2, {filters});
   for (int64_t axis = 0; axis < rank; ++axis) {
-    const int64_t size = (x.size(axis + 1) - 1) * window.strides[axis] + window.extent(axis);
+    const int64_t size = spread_size(x.size(axis + 1), window, axis);
     result = pad_axis(result, axis + 1, -window.pads_before[axis],
                       size - window.pads_after[axis] - result.size(axis + 1));
   }
@@ -175,8 +176,7 @@ Value pool(const Value& x, Reduction reduction, const Window& window, bool ceil_
 }
 
 Value average_pool(const Value& x, const Window& window, bool ceil_mode, bool count_padding) {
-  const Value wide = x.dtype() == DataType::float16 ? cast(x, DataType::float32) : x;
-  const Value sums = pool(wide, Reduction::sum, window, ceil_mode);
+  const Value sums = pool(widened(x), Reduction::sum, window, ceil_mode);
 
   // The counts are constant, and along each axis independent of the others.
   Value counts = scalar_like(sums, 1);
@@ -200,11 +200,12 @@ Value average_pool(const Value& x, const Window& window, bool ceil_mode, bool co
 Value label_of_first_match(const Value& x, const Value& labels, const Value& pooled,
                            const Window& window) {
   const Sizes outputs = spatial_shape(pooled);
-  kValueLimit.check(element_count(window.size));
   Value found = scalar_like(labels, -1);
-  for_each_index(window.size, [&](IntegerSpan tap) {
+  Integers tap(window.size.size());
+  write_out(x.builder(), element_count(window.size), [&](int64_t /*number*/) {
     const Value matches = equal(at_tap(x, window, tap, outputs, 0), pooled);
     found = select(less(found, 0) & matches, at_tap(labels, window, tap, outputs, -1), found);
+    next_index(tap, window.size);
   });
   return found;
 }

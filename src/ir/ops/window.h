@@ -26,6 +26,9 @@ Value convolve(const Value& x, const Value& weights, const Value& bias, const Wi
 /// From [1, window..., filters], as depthwise weights are stored, to the order above.
 Value depthwise_filters(const Value& weights);
 
+/// What `count` places of the window cover along an axis, pads included.
+int64_t spread_size(int64_t count, const Window& window, size_t axis);
+
 /// Completes the window of a transposed convolution over x. Its pads are those of the convolution
 /// that leads back to x from the result, whose spatial `sizes` may be left empty.
 Window transposed_window(Window window, const Value& x, Padding padding, Sizes sizes);

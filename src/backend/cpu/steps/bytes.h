@@ -9,10 +9,6 @@
 
 namespace treadle::cpu {
 
-constexpr bool is_bytes(DataType dtype) {
-  return dtype == DataType::int8 || dtype == DataType::uint8;
-}
-
 /// The bits to invert, so that an element of one type takes the same place in the other's range.
 constexpr std::uint8_t flip_between(DataType from, DataType to) { return from == to ? 0 : 0x80; }
 

@@ -77,9 +77,7 @@ Composite import_shape(NodeReader& node) {
   };
 }
 
-Value element_total(const Arguments& in) {
-  return reshape(integer_list(in.builder(), {in[0].size()}), {});
-}
+Value element_total(const Arguments& in) { return integer_scalar(in.builder(), in[0].size()); }
 
 }  // namespace
 

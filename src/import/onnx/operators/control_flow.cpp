@@ -89,11 +89,11 @@ struct Sequences {
 Values scan(const Arguments& in, const Subgraph& body, size_t state_count, const Sequences& inputs,
             const Sequences& outputs) {
   const int64_t steps = in[state_count].size(inputs.axes[0]);
-  kValueLimit.check(element_count(Sizes{steps, std::ssize(outputs.axes) + 1}));
+  kValueLimit.check(checked_product(steps, std::ssize(outputs.axes) + 1));
   Values state = part_of(in.all(), 0, state_count);
   std::vector<Values> collected(outputs.axes.size(), Values(std::max<int64_t>(steps, 1)));
   // Without any step, one is still expanded on zeros, for the types of what it would collect.
-  for (int64_t step = 0; step < std::max<int64_t>(steps, 1); ++step) {
+  write_out(in.builder(), std::max<int64_t>(steps, 1), [&](int64_t step) {
     Values arguments = state;
     for (size_t index = 0; index < inputs.axes.size(); ++index) {
       const Value sequence = in[state_count + index];
@@ -108,7 +108,7 @@ Values scan(const Arguments& in, const Subgraph& body, size_t state_count, const
       const int64_t position = outputs.position(index, step, std::max<int64_t>(steps, 1));
       collected[index][position] = results[state_count + index];
     }
-  }
+  });
   for (size_t index = 0; index < collected.size(); ++index) {
     const int64_t axis = outputs.axes[index];
     state.push_back(slice(stack(collected[index], axis), axis, 0, steps));

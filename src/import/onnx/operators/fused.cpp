@@ -38,7 +38,7 @@ Composite import_fused_gemm(NodeReader& node) {
     if (node.has(name)) parameters.push_back(node.real(name));
   }
   const Activation activation = read_activation(node, parameters);
-  const Composite gemm = operator_table().at("Gemm")(node);
+  const Composite gemm = import_as("Gemm", node);
   return [=](const Arguments& in) { return activation(gemm(in).values[0]); };
 }
 
@@ -116,7 +116,7 @@ Composite import_embed_layer_normalization(NodeReader& node) {
 OperatorTable fused_operators() {
   return {
       {"SimplifiedLayerNormalization",
-       [](NodeReader& node) { return operator_table().at("RMSNormalization")(node); }},
+       [](NodeReader& node) { return import_as("RMSNormalization", node); }},
       {"com.microsoft.BiasGelu", biased(gelu)},
       {"com.microsoft.EmbedLayerNormalization", import_embed_layer_normalization},
       {"com.microsoft.FastGelu", biased(gelu_tanh)},

@@ -102,11 +102,35 @@ Composite import_projected_attention(NodeReader& node) {
   };
 }
 
+/// Unlike the standard one, it has its positions second, and they may be just the first of them.
+Composite import_microsoft_rotary_embedding(NodeReader& node) {
+  enum { kPositions = 1, kCosines, kSines };
+  node.expect("is_packed_batching", 0);
+  node.ignore({"scale"});  // ONNX Runtime does too: the tables have it.
+  const bool interleaved = node.flag("interleaved");
+  const int64_t given_heads = node.integer("num_heads", 0);
+  const int64_t turned_size = node.integer("rotary_embedding_dim", 0);
+  return [=](const Arguments& in) {
+    const int64_t pairs = turned_size > 0 ? turned_size / 2 : in[kCosines].size(1);
+    require(pairs > 0, "its tables are empty");
+    const int64_t heads = turned_size > 0 ? given_heads : in[0].size(-1) / (2 * pairs);
+    const Value x = in[0].rank() == 3 ? split_heads(in[0], heads) : in[0];
+    Value positions = in[kPositions];
+    if (positions.size() == 1) positions = with_rank(positions + iota(in.builder(), x.size(2)), 2);
+    const auto rows_of = [&](const Value& table) {
+      return unsqueeze(gather(slice(table, 1, 0, pairs), positions, 0), {1});
+    };
+    const Value turned = rotate_pairs(x, rows_of(in[kCosines]), rows_of(in[kSines]), interleaved);
+    return in[0].rank() == 3 ? merge_heads(turned) : turned;
+  };
+}
+
 }  // namespace
 
 OperatorTable fused_attention_operators() {
   return {{"com.microsoft.Attention", import_projected_attention},
-          {"com.microsoft.MultiHeadAttention", import_multi_head_attention}};
+          {"com.microsoft.MultiHeadAttention", import_multi_head_attention},
+          {"com.microsoft.RotaryEmbedding", import_microsoft_rotary_embedding}};
 }
 
 }  // namespace treadle::onnx

@@ -44,7 +44,7 @@ Composite import_scatter_nd(NodeReader& node) {
 Composite import_compress(NodeReader& node) {
   const std::optional<int64_t> axis = node.optional_integer("axis");
   return [=](const Arguments& in) {
-    const Value x = axis ? in[0] : reshape(in[0], {in[0].size()});
+    const Value x = axis ? in[0] : flatten(in[0]);
     return gather(x, nonzero_positions(in[1]), axis.value_or(0));
   };
 }
@@ -70,8 +70,7 @@ Composite import_unique(NodeReader& node) {
   const std::optional<int64_t> axis = node.optional_integer("axis");
   const bool sorted = node.flag("sorted", true);
   return [=](const Arguments& in) {
-    const Unique found =
-        unique(axis ? in[0] : reshape(in[0], {in[0].size()}), axis.value_or(0), sorted);
+    const Unique found = unique(axis ? in[0] : flatten(in[0]), axis.value_or(0), sorted);
     return Values{found.entries, found.first_positions, found.groups, found.counts};
   };
 }

@@ -48,7 +48,7 @@ struct LinearAttention {
     // Each list starts with a part of no steps, which is all there is if the sequence is empty.
     Values outputs = {repeat_heads(slice(values, 2, 0, 0), output_heads)};
     Values states = {slice(unsqueeze(state, {1}), 1, 0, 0)};
-    for (int64_t step = 0; step < keys.size(2); ++step) {
+    write_out(in.builder(), keys.size(2), [&](int64_t step) {
       const auto now = [&](const Value& x) { return slice(x, 2, step, step + 1); };
       if (decays) state = state * exp(transpose_matrix(now(decays)));
       const Value update =
@@ -56,7 +56,7 @@ struct LinearAttention {
       state = state + transpose_matrix(now(keys)) * update;
       outputs.push_back(matmul(now(queries), repeat_heads(state, output_heads)));
       states.push_back(unsqueeze(state, {1}));
-    }
+    });
     const double factor = scale != 0 ? scale : 1 / std::sqrt(static_cast<double>(keys.size(3)));
     const DataType kept = in[in[kPast] ? kPast : kQuery].dtype();
     return {cast(merge_heads(concat(outputs, 2)) * factor, in[kQuery].dtype()), cast(state, kept),

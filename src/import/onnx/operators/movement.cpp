@@ -83,7 +83,7 @@ Composite import_center_crop_pad(NodeReader& node) {
     const Integers axes = given_axes.empty() ? integer_range(0, in[0].rank()) : given_axes;
     const Integers sizes = in[1].integers();
     require(sizes.size() == axes.size(), "it needs one size for each axis");
-    element_count(sizes);  // Throws if one is negative or too large.
+    verify_sizes(sizes);
     Value x = in[0];
     for (size_t index = 0; index < axes.size(); ++index) {
       const int64_t change = sizes[index] - x.size(axes[index]);

@@ -71,7 +71,7 @@ Value displaced_taps(const Value& x, const Value& offsets, const Window& window,
   const int64_t rank = std::ssize(coordinates);
   const int64_t taps = coordinates[0].size(0);
   const int64_t places = coordinates[0].size(1);
-  const Value shifts = reshape(offsets, {x.size(0) * groups, taps, rank, places});
+  const Value shifts = reshape(offsets, {checked_product(x.size(0), groups), taps, rank, places});
   Values grid;
   for (int64_t axis = rank; axis-- > 0;) {
     const Value pixel = cast(coordinates[axis], shifts.dtype()) + entry(shifts, 2, axis);
@@ -114,13 +114,12 @@ Composite import_max_unpool(NodeReader& node) {
     const Window window = attributes.over(to_channels_last(in[0]));
     Sizes shape = in[0].shape();
     for (size_t axis = 0; axis < window.size.size(); ++axis) {
-      shape[axis + 2] = (shape[axis + 2] - 1) * window.strides[axis] + window.size[axis] -
-                        window.pads_before[axis] - window.pads_after[axis];
+      shape[axis + 2] = spread_size(shape[axis + 2], window, axis) - window.pads_before[axis] -
+                        window.pads_after[axis];
     }
     if (in[2]) shape = in[2].integers();
     const Value zeros = full(in.builder(), {in[0].dtype(), {element_count(shape)}}, 0);
-    const auto flat = [](const Value& x) { return reshape(x, {x.size()}); };
-    return reshape(scatter_elements(zeros, flat(in[1]), flat(in[0]), 0), shape);
+    return reshape(scatter_elements(zeros, flatten(in[1]), flatten(in[0]), 0), shape);
   };
 }
 

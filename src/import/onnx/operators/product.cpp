@@ -56,7 +56,8 @@ Value determinant(const Arguments& in) {
   Sizes shape = rest.shape();
   shape.end()[-1] = shape.end()[-2] = 1;
   Value product = full(in.builder(), {rest.dtype(), shape}, 1);
-  for (int64_t size = rest.size(-1); size > 0; --size) {
+  write_out(in.builder(), rest.size(-1), [&](int64_t /*column*/) {
+    const int64_t size = rest.size(-1);
     const auto first = [](const Value& x, int64_t axis) { return slice(x, axis, 0, 1); };
     const Value chosen = arg_extreme(abs(first(rest, -1)), -2, true);
     const Value is_chosen = equal(unsqueeze(iota(in.builder(), size), {1}), chosen);
@@ -66,7 +67,7 @@ Value determinant(const Arguments& in) {
     const Value others = slice(select(is_chosen, first(rest, -2), rest), -2, 1, size);
     const Value factors = select(equal(pivot, 0), 0, first(others, -1) / pivot);
     rest = slice(others - factors * pivot_row, -1, 1, size);
-  }
+  });
   return squeeze(product, {-2, -1});
 }
 

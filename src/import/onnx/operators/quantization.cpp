@@ -124,13 +124,9 @@ Value on_quantized(const Composite& standard, const Arguments& in, size_t first,
                   zero_point ? zero_point.dtype() : in[first].dtype());
 }
 
-Composite standard(std::string_view name, NodeReader& node) {
-  return operator_table().at(name)(node);
-}
-
 OperatorImporter qlinear(std::string_view name, size_t count) {
   return [=](NodeReader& node) -> Composite {
-    return [=, inner = standard(name, node)](const Arguments& in) {
+    return [=, inner = import_as(name, node)](const Arguments& in) {
       return on_quantized(inner, in, 0, count, 3 * count);
     };
   };
@@ -138,7 +134,7 @@ OperatorImporter qlinear(std::string_view name, size_t count) {
 
 OperatorImporter qlinear_pool(std::string_view name) {
   return [=](NodeReader& node) -> Composite {
-    const Composite pool = standard(name, node);
+    const Composite pool = import_as(name, node);
     const Composite channels_last = [=](const Arguments& in) {
       return to_channels_last(pool(Arguments(in.builder(), {to_channels_first(in[0])})).values[0]);
     };
@@ -148,7 +144,7 @@ OperatorImporter qlinear_pool(std::string_view name) {
 }
 
 Composite import_qlinear_concat(NodeReader& node) {
-  const Composite inner = standard("Concat", node);
+  const Composite inner = import_as("Concat", node);
   return [=](const Arguments& in) { return on_quantized(inner, in, 2, in.size() / 3, 0); };
 }
 
@@ -182,7 +178,7 @@ Value matmul_integer_to_float(const Arguments& in) {
 
 Composite import_quantized_attention(NodeReader& node) {
   enum { kX, kWeights, kBias, kScale, kWeightScale, kMask, kZeroPoint, kWeightZeroPoint, kPast };
-  return [attention = standard("com.microsoft.Attention", node)](const Arguments& in) {
+  return [attention = import_as("com.microsoft.Attention", node)](const Arguments& in) {
     const Value x = dequantize(in[kX], in[kScale], in[kZeroPoint]);
     const Value weights = dequantize(in[kWeights], in[kWeightScale], in[kWeightZeroPoint]);
     return attention(Arguments(in.builder(), {x, weights, in[kBias], in[kMask], in[kPast]}));
@@ -192,7 +188,7 @@ Composite import_quantized_attention(NodeReader& node) {
 /// An LSTM whose weights are transposed and quantised. Its activations stay floats here.
 Composite import_dynamic_quantize_lstm(NodeReader& node) {
   enum { kWeights = 1, kRecurrent, kWeightScale = 8, kRecurrentScale = 10 };
-  return [lstm = standard("LSTM", node)](const Arguments& in) {
+  return [lstm = import_as("LSTM", node)](const Arguments& in) {
     const auto real = [&](size_t weights, size_t scale) {
       const auto spread = [&](const Value& x) { return reshape(x, {in[weights].size(0), -1, 1}); };
       return dequantize(transpose_matrix(in[weights]), spread(in[scale]), spread(in[scale + 1]));
@@ -219,7 +215,7 @@ Composite import_matmul_nbits(NodeReader& node) {
   const int64_t columns = node.integer("N");
   const int64_t bits = node.integer("bits", 4);
   const int64_t block = node.integer("block_size");
-  require(block > 0 && element_count(Sizes{depth, block}) > 0, "K and block_size must be positive");
+  require(block > 0 && checked_product(depth, block) > 0, "K and block_size must be positive");
   if ((bits != 2 && bits != 4 && bits != 8) || node.has_input(4)) {
     fail(ErrorCode::unsupported, "g_idx, and widths other than 2, 4 and 8 bits, are not supported");
   }

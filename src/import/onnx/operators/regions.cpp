@@ -70,11 +70,6 @@ Value as_result(const Value& bins, DataType dtype) {
   return cast(to_channels_first(squeeze(bins, {kGridRows, kGridColumns})), dtype);
 }
 
-/// Halves cannot tell the pixels of a large picture apart.
-Value widened(const Value& x) {
-  return x.dtype() == DataType::float16 ? cast(x, DataType::float32) : x;
-}
-
 struct RoiAlign {
   Sizes bins;
   double scale;
@@ -109,7 +104,7 @@ struct RoiAlign {
   }
 
   Value operator()(const Arguments& in) const {
-    const Value x = widened(in[0]);
+    const Value x = widened(in[0]);  // Halves cannot tell the pixels of a large picture apart.
     const auto [height, width] = image_axes(x, bins);
     const Samples rows = samples_along(height, widened(in[1]));
     const Samples columns = samples_along(width, widened(in[1]));

@@ -73,7 +73,7 @@ Composite import_mel_weight_matrix(NodeReader& node) {
     constexpr double kCornerHertz = 700;
     const int64_t bands = in[kBands].integer();
     const int64_t length = in[kLength].integer();
-    element_count(Sizes{bands, length});  // Throws if one is negative or too large.
+    verify_sizes(Sizes{bands, length});
     const double lowest = std::log1p(in[kLowest].real() / kCornerHertz);
     const double highest = std::log1p(in[kHighest].real() / kCornerHertz);
     const auto numbers = [&](int64_t count) {

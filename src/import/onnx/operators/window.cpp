@@ -22,7 +22,7 @@ Composite import_causal_conv(NodeReader& node) {
   const bool activates =
       node.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
   return [=](const Arguments& in) {
-    const int64_t history = element_count(Sizes{in[1].size(2) - 1, dilation});
+    const int64_t history = checked_product(in[1].size(2) - 1, dilation);
     const Value x = in[3] ? concat({in[3], in[0]}, 2) : pad_axis(in[0], 2, history, 0);
     const WindowAttributes attributes{{.dilations = {dilation}}};
     const Convolution depthwise{attributes, x.size(1)};
@@ -52,15 +52,14 @@ struct TransposedOutput {
     const size_t rank = window.size.size();
     require((extra.empty() || extra.size() == rank) && (shape.empty() || shape.size() >= rank),
             "its output_padding or output_shape does not suit its input");
-    element_count(extra);  // These throw if a size is negative or too large.
-    element_count(shape);
+    verify_sizes(extra);
+    verify_sizes(shape);
     for (size_t axis = 0; axis < rank; ++axis) {
       const int64_t more = extra.empty() ? 0 : extra[axis];
       if (!shape.empty() || padding != Padding::given) {
-        const int64_t stride = window.strides[axis];
-        const int64_t same = element_count(Sizes{x.shape()[axis + 1], stride});
+        const int64_t same = checked_product(x.shape()[axis + 1], window.strides[axis]);
         const int64_t wanted = shape.empty() ? same : IntegerSpan(shape).last(rank)[axis];
-        const int64_t cut = same - stride + window.extent(axis) + more - wanted;
+        const int64_t cut = spread_size(x.shape()[axis + 1], window, axis) + more - wanted;
         const int64_t half = padding == Padding::same_upper ? cut / 2 : cut - cut / 2;
         window.pads_before[axis] = std::max<int64_t>(half, 0);
         window.pads_after[axis] = cut - window.pads_before[axis];

@@ -53,7 +53,7 @@ Kept suppress_softly(const Arguments& in, int64_t count, double sigma) {
   Value scores = in[kScores];
   Values boxes;
   Values best_scores;
-  for (int64_t turn = 0; turn < count; ++turn) {
+  write_out(in.builder(), count, [&](int64_t /*turn*/) {
     scores = select(greater(scores, in[kScoreToBeat]), scores, -INFINITY);
     const Values best = top_k(scores, 0, 1, true);
     boxes.push_back(select(greater(best[0], -INFINITY), best[1], -1));
@@ -62,7 +62,7 @@ Kept suppress_softly(const Arguments& in, int64_t count, double sigma) {
     const Value is_gone =
         greater_equal(overlap, in[kOverlap]) | equal(iota(in.builder(), scores.size()), best[1]);
     scores = select(is_gone, -INFINITY, scores * exp(square(overlap) * (-0.5 / sigma)));
-  }
+  });
   return {concat(boxes, 0), concat(best_scores, 0)};
 }
 

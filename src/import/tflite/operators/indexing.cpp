@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "import/tflite/operators.h"
 #include "ir/numbers.h"
 #include "ir/ops/arithmetic.h"
@@ -54,7 +55,8 @@ Composite import_sparse_to_dense(OperatorReader& node) {
 Value reduce_segments(const Value& x, const Value& numbers, int64_t count, Reduction reduction,
                       double start) {
   const Sizes whole = x.shape();
-  require(numbers.rank() <= x.rank() && count >= 0, "its segments do not suit its input");
+  require(numbers.rank() <= x.rank() && count >= 0 && count < kLargestSize,
+          "its segments do not suit its input");
   Sizes shape(whole.begin() + numbers.rank(), whole.end());
   shape.insert(shape.begin(), count + 1);
   // The first row takes what is left out, so a number that is too large still fails the run.
@@ -70,8 +72,8 @@ OperatorImporter unsorted_segments(Reduction reduction, double start) {
 }
 
 Value sum_sorted_segments(const Arguments& in) {
-  const int64_t count = in[1].size() == 0 ? 0 : entry(in[1], 0, -1).integer() + 1;
-  return reduce_segments(in[0], in[1], count, Reduction::sum, 0);
+  const int64_t last = in[1].size() == 0 ? -1 : entry(in[1], 0, -1).integer();
+  return reduce_segments(in[0], in[1], std::min(last, kLargestSize) + 1, Reduction::sum, 0);
 }
 
 /// The start moves as far as it must for the update to fit.
@@ -155,9 +157,7 @@ Composite import_shape(OperatorReader& node) {
   };
 }
 
-Value rank_of(const Arguments& in) {
-  return reshape(integer_list(in.builder(), {in[0].rank()}), {});
-}
+Value rank_of(const Arguments& in) { return integer_scalar(in.builder(), in[0].rank()); }
 
 Value common_shape(const Arguments& in) {
   return integer_list(in.builder(), broadcast_shapes(in[0].integers(), in[1].integers()));
