@@ -8,6 +8,22 @@ step() {
   printf '\n== %s\n' "$*" >&2
 }
 
+# beside_ctest PRESET COMMAND...: runs the C++ tests meanwhile, since Python keeps only one core busy.
+# It fails if either does.
+beside_ctest() {
+  local log job status=0
+  log=$(mktemp)
+  ctest --preset "$1" --parallel "$(nproc)" >"$log" 2>&1 &
+  job=$!
+  trap 'kill $job; exit 130' INT
+  "${@:2}" || status=$?
+  wait "$job" || status=$?
+  trap - INT
+  cat "$log"
+  rm "$log"
+  return "$status"
+}
+
 # install_debian_packages PACKAGE...
 install_debian_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -28,12 +44,16 @@ install_debian_packages() {
     apt-get install -qq --no-install-recommends "${missing[@]}"
 }
 
+enter_environment() {
+  # shellcheck source=/dev/null
+  source .venv/bin/activate
+}
+
 # install_python_packages GROUP: installs scripts/requirements/GROUP.txt into .venv, and enters it.
 install_python_packages() {
   install_debian_packages ca-certificates python3-venv
   [[ -x .venv/bin/pip ]] || "${PYTHON:-/usr/bin/python3}" -m venv .venv
-  # shellcheck source=/dev/null
-  source .venv/bin/activate
+  enter_environment
   step "Checking the Python packages in .venv"
   pip install --quiet --disable-pip-version-check --requirement "scripts/requirements/$1.txt"
 }

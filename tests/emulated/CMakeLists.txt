@@ -9,12 +9,14 @@ cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 set(src ${root}src)
 set(unit ${root}tests/unit)
 set(GOOGLETEST_SOURCES /usr/src/googletest CACHE PATH "GoogleTest, which is built here too")
+include(${root}cmake/units.cmake)
 include_directories(${root}include ${src} ${unit})
 include_directories(SYSTEM ${GOOGLETEST_SOURCES}/googletest ${GOOGLETEST_SOURCES}/googletest/include
   ${GOOGLETEST_SOURCES}/googlemock/include)
 
 file(GLOB kernels CONFIGURE_DEPENDS ${src}/backend/cpu/targets/*.cpp)
 add_library(kernels OBJECT ${kernels})
+set_target_properties(kernels PROPERTIES UNITY_BUILD OFF)
 target_compile_options(kernels PRIVATE -O2 -Wall -Wextra -Wno-missing-field-initializers -Werror)
 
 set(plain ${src}/eval/matmul.cpp ${src}/eval/window.cpp ${src}/ir/numbers.cpp)
@@ -31,6 +33,8 @@ list(REMOVE_ITEM rest ${kernels} ${plain} ${src}/base/version.cpp ${src}/backend
 add_executable(differential ${rest} ${unit}/support/tensors.cpp no_opencl.cpp
   ${GOOGLETEST_SOURCES}/googletest/src/gtest-all.cc
   ${GOOGLETEST_SOURCES}/googletest/src/gtest_main.cc)
+compile_by_folder(differential)
+set_source_files_properties(${src}/base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(differential PRIVATE kernels plain)
 target_precompile_headers(differential PRIVATE
   <algorithm> <cmath> <filesystem> <functional> <map> <memory> <optional> <random> <set> <span>

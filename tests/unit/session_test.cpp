@@ -1,6 +1,5 @@
 // Sessions on the real backends, from many threads and without allocating.
 #include <atomic>
-#include <cstdlib>
 #include <cstring>
 #include <thread>
 
@@ -8,24 +7,8 @@
 #include "ir/ops/product.h"
 #include "ir/ops/window.h"
 #include "runtime/runner.h"
+#include "support/allocations.h"
 #include "support/errors.h"
-
-namespace {
-
-thread_local size_t allocations = 0;
-
-}  // namespace
-
-// Sanitizers bring their own.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-void* operator new(size_t size) {
-  ++allocations;
-  if (void* memory = std::malloc(std::max<size_t>(size, 1))) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
-#endif
 
 namespace treadle::test {
 namespace {
@@ -88,14 +71,15 @@ INSTANTIATE_TEST_SUITE_P(Backends, Threads, testing::Values("cpu", "opencl"),
 
 TEST(Runner, AllocatesNothingOnceItHasRun) {
   runtime::Runner runner(load({.backends = {"cpu"}, .cache = false}));
-  allocations = 0;
+  const size_t at_start = allocation_count();
   for (int turn = 0; turn < 3; ++turn) run(runner, 30);
-  if (std::exchange(allocations, 0) == 0) GTEST_SKIP() << "a sanitizer has the allocator";
+  const size_t once_warm = allocation_count();
+  ASSERT_GT(once_warm, at_start);
   for (int turn = 0; turn < 10; ++turn) {
     runner.run();
     runner.commit();
   }
-  EXPECT_EQ(allocations, 0U);
+  EXPECT_EQ(allocation_count(), once_warm);
 }
 
 }  // namespace

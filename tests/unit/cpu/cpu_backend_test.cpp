@@ -16,6 +16,7 @@
 #include "ir/ops/product.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/window.h"
+#include "support/effort.h"
 #include "support/errors.h"
 #include "support/tensors.h"
 
@@ -226,7 +227,8 @@ TEST(CpuBackend, FlushesDenormalsOnlyWhileItComputes) {
 TEST(CpuBackend, PlacesThousandsOfValuesThatLiveTogether) {
   Scenario scenario(0);
   ir::Values states = {scenario.input({2, 1})};
-  while (states.size() < 2000) states.push_back(tanh(states.back()) + states.front());
+  while (std::ssize(states) < with_effort(2000))
+    states.push_back(tanh(states.back()) + states.front());
   scenario.check(ir::concat(states, 1));
   EXPECT_TRUE(agree(run_on(*cpu::create_backend({.threads = 1}), scenario)[0],
                     run_reference(scenario.graph(), scenario.inputs())[0]));

@@ -1,12 +1,11 @@
 // Every primitive, over seeded random shapes and attributes, on every backend against `reference`.
 //
-// Set TREADLE_TEST_SEEDS to a number to try that many times as many seeds, and
+// Set TREADLE_TEST_EFFORT to a number to try that many times as many seeds, and
 // TREADLE_TEST_OPERATIONS to leave out the graphs that take more operations than that.
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
 #include <set>
 
@@ -14,6 +13,7 @@
 #include "differential/scenario.h"
 #include "differential/subjects.h"
 #include "ir/printer.h"
+#include "support/effort.h"
 #include "support/errors.h"
 #include "support/tensors.h"
 
@@ -30,11 +30,6 @@ std::vector<T> joined(std::initializer_list<std::vector<T>> lists) {
 std::vector<Recipe> all_recipes() {
   return joined({elementwise_recipes(), movement_recipes(), product_recipes(), integer_recipes(),
                  line_recipes(), network_recipes(), fault_recipes()});
-}
-
-double setting(const char* name, double otherwise) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return text == nullptr ? otherwise : std::stod(text);
 }
 
 double most_operations() { return setting("TREADLE_TEST_OPERATIONS", INFINITY); }
@@ -85,7 +80,7 @@ TEST_P(Differential, AgreesWithReference) {
   const auto backend = subject.create();
   const auto workspace = backend->make_workspace();
   const Poisoner poisoner(*backend);
-  for (int seed = 0; seed < recipe.seeds * setting("TREADLE_TEST_SEEDS", 1); ++seed) {
+  for (int seed = 0; seed < with_effort(recipe.seeds); ++seed) {
     Scenario scenario(seed);
     recipe.build(scenario);
     const ir::Graph graph = scenario.graph();

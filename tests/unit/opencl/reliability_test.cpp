@@ -12,6 +12,7 @@
 #include "opencl/faulty_driver.h"
 #include "opencl/support.h"
 #include "runtime/runner.h"
+#include "support/effort.h"
 #include "support/errors.h"
 #include "support/temporary_folder.h"
 #include "support/tensors.h"
@@ -214,7 +215,7 @@ TEST_F(LongUse, AHundredThousandRunsLeaveAllFlat) {
   const FaultyDriver driver;
   Loaded loaded(rigging);
   loaded.run_and_check(1);
-  expect_flat(driver, 100'000, [&] { loaded.runner().run(); });
+  expect_flat(driver, with_effort(100'000), [&] { loaded.runner().run(); });
   loaded.run_and_check(1);
   EXPECT_EQ(loaded.warnings(), 0);
 }
@@ -223,7 +224,7 @@ TEST_F(LongUse, AThousandLoadsLeaveAllFlat) {
   Rigging rigging = warm(discrete_gpu());
   rigging.has_cpu = false;
   const FaultyDriver driver;
-  expect_flat(driver, 1000, [&] { Loaded(rigging).run_and_check(kColumns); });
+  expect_flat(driver, with_effort(1000), [&] { Loaded(rigging).run_and_check(kColumns); });
   EXPECT_EQ(driver.live_objects(), 0);
 }
 

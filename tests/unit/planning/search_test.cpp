@@ -8,6 +8,7 @@
 
 #include "plan/placement.h"
 #include "plan/steps.h"
+#include "support/effort.h"
 
 namespace treadle::test {
 namespace {
@@ -106,7 +107,7 @@ void find_least(const plan::CostModel& model, Assignment& assignment, size_t nod
 
 TEST(Search, IsWithinFivePercentOfTheOptimum) {
   double worst = 1;
-  for (unsigned seed = 0; seed < 400; ++seed) {
+  for (int seed = 0; seed < with_effort(400); ++seed) {
     const Problem problem(seed, 2 + seed % 11, 2 + seed % 2);
     const plan::CostModel model = problem.model();
     const Assignment found = plan::place_by_cost(model);
