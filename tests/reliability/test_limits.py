@@ -277,6 +277,12 @@ def test_memory_limit_covers_a_runs_tensors_together(backend):
     )
 
 
+def test_memory_limit_covers_a_resize_before_its_table_is_made():
+    model = of_shape([4_000_000], 'y = Resize <mode = "cubic"> (x, , , s)')
+    with pytest.raises(treadle.Error, match="table of a resize's taps"):
+        treadle.Session(model, backends=["cpu"], memory_limit=32 << 20)
+
+
 def test_memory_limit_covers_the_constants_together():
     graph = Graph()
     x = graph.input(1, 512)

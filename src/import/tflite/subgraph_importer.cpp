@@ -27,8 +27,8 @@ Tensor zero_state(const TensorDescription& tensor, const FlatTable& table) {
   const ir::TensorType type{tensor.encoding.dtype, tensor.shape};
   kFoldLimit.check(type.size());
   table.spend(type.byte_size());
-  const Tensor zero = ir::tensor_of<double>({zero_points.empty() ? 0 : zero_points[0]}, type.dtype,
-                                            Shape(type.rank(), 1));
+  if (zero_points.empty() || zero_points[0] == 0) return {type.dtype, type.shape};
+  const Tensor zero = ir::tensor_of<double>({zero_points[0]}, type.dtype, Shape(type.rank(), 1));
   return eval::evaluate(ir::Broadcast{type.shape}, {&zero, 1})[0];
 }
 

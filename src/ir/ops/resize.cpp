@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/supervisor.h"
 #include "ir/numbers.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
@@ -135,6 +136,7 @@ Value resize(const Value& x, const ResizeAxis& axis, const ResizeMethod& method)
   const double taps = 2 * radius_of(method, mapping.scale) * static_cast<double>(axis.size);
   require(taps > 0, "it cannot resize by a scale of {}", mapping.scale);
   if (taps > static_cast<double>(kTapLimit.most)) kTapLimit.refuse();
+  check_memory(static_cast<size_t>(taps) * 2 * sizeof(double), "the table of a resize's taps");
   std::vector<double> positions;
   for (int64_t index = 0; index < axis.size; ++index) {
     positions.push_back(
