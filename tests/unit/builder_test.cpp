@@ -163,6 +163,28 @@ TEST(Builder, CopiesConstantsAndLeavesFinishedModelsAlone) {
   EXPECT_THAT(model.operator_counts(), ElementsAre(testing::Pair("negate", 1)));
 }
 
+TEST(Builder, TakesAConstantFromADevice) {
+  Builder first;
+  first.output("y", first.negate(first.input("x", float32, {2})));
+  Execution execution = Session(first.finish(), {.backends = {"opencl"}}).execution();
+  execution.bind("x", floats({2}, {1, 2}));
+  execution.keep_on_device("y");
+  execution.run();
+  ASSERT_TRUE(execution.output("y").is_on_device());
+
+  Builder second;
+  second.output("z", second.constant(execution.output("y")));
+  const Session session(second.finish(), {.backends = {"cpu"}});
+  EXPECT_THAT(elements(session.run({}).at("z")), ElementsAre(-1, -2));
+}
+
+TEST(Builder, MakesAModelOfOneGraph) {
+  Builder b;
+  b.output("y", b.input("x", float32, {}));
+  EXPECT_EQ(b.finish().subgraph(0).outputs()[0].name, "y");
+  EXPECT_THAT([&] { b.finish().subgraph(1); }, Refuses("no subgraph 1"));
+}
+
 TEST(Builder, RefusesArgumentsThatDoNotFitAndGoesOn) {
   Builder b;
   const Operand x = b.input("x", float32, {1, 4, 4, 3});

@@ -3,20 +3,18 @@
 
 #include <gtest/gtest.h>
 #include <sched.h>
-#include <unistd.h>
 
 #include <fstream>
 #include <thread>
 
 #include "base/machine_memory.h"
+#include "support/temporary_folder.h"
 
 namespace treadle {
 namespace {
 
 class Cgroups : public testing::Test {
  protected:
-  void TearDown() override { std::filesystem::remove_all(root_); }
-
   void write(const std::filesystem::path& name, const std::string& text) const {
     std::filesystem::create_directories((root_ / name).parent_path());
     std::ofstream(root_ / name) << text;
@@ -25,7 +23,8 @@ class Cgroups : public testing::Test {
   size_t memory() const { return usable_memory(root_); }
 
  private:
-  std::filesystem::path root_ = testing::TempDir() + "treadle_cgroups_" + std::to_string(getpid());
+  test::TemporaryFolder folder_;
+  std::filesystem::path root_ = folder_.path();
 };
 
 TEST_F(Cgroups, SetNoLimitWhereThereAreNone) { EXPECT_EQ(limit(), std::nullopt); }

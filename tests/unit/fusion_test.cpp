@@ -1,10 +1,11 @@
 // Which nodes share a kernel, and which values share memory.
 #include "backend/fusion.h"
 
+#include <gtest/gtest.h>
+
 #include "backend/arena.h"
 #include "differential/scenario.h"
 #include "ir/ops/product.h"
-#include "support/errors.h"
 
 namespace treadle::test {
 namespace {

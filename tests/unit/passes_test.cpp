@@ -189,9 +189,7 @@ Value quantized_weights(Scenario& scenario, const Shape& shape, std::optional<in
 }
 
 bool has_integer_product(const ir::Graph& graph) {
-  return std::ranges::any_of(graph.nodes, [](const ir::Node& node) {
-    return (ir::as<ir::Conv>(node) || ir::as<ir::MatMul>(node)) && node.inputs.size() == 4;
-  });
+  return std::ranges::any_of(graph.nodes, backend::is_integer_product);
 }
 
 TEST(UseIntegers, SeesThroughMovesAndPadding) {

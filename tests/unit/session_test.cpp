@@ -1,4 +1,6 @@
 // Sessions on the real backends, from many threads and without allocating.
+#include <gtest/gtest.h>
+
 #include <atomic>
 #include <cstring>
 #include <thread>
@@ -8,7 +10,6 @@
 #include "ir/ops/window.h"
 #include "runtime/runner.h"
 #include "support/allocations.h"
-#include "support/errors.h"
 
 namespace treadle::test {
 namespace {

@@ -14,7 +14,6 @@
 #include "differential/subjects.h"
 #include "ir/printer.h"
 #include "support/effort.h"
-#include "support/errors.h"
 #include "support/tensors.h"
 
 namespace treadle::test {

@@ -14,12 +14,4 @@ inline auto Fails(ErrorCode code, const std::string& part) {
                      testing::Property(&Error::what, testing::HasSubstr(part))));
 }
 
-/// How many of the graph's nodes are an `Op`.
-template <typename Op, typename Graph>
-int count(const Graph& graph) {
-  int total = 0;
-  for (const auto& node : graph.nodes) total += std::holds_alternative<Op>(node.op) ? 1 : 0;
-  return total;
-}
-
 }  // namespace treadle::test

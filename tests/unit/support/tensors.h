@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/nodes.h"
 
 namespace treadle::test {
 
@@ -18,5 +19,11 @@ std::vector<Tensor> run_reference(const ir::Graph& graph, const std::vector<Tens
 
 /// Integers must be equal, and floats near, for their type and the size of those expected.
 testing::AssertionResult agree(const Tensor& actual, const Tensor& expected);
+
+/// How many of the graph's nodes are an `Op`.
+template <typename Op>
+int count(const ir::Graph& graph) {
+  return static_cast<int>(std::ranges::count_if(graph.nodes, backend::is_one_of<Op>));
+}
 
 }  // namespace treadle::test
