@@ -6,6 +6,15 @@ from treadle._native import Error
 
 _WIDTHS = {1: 8, 5: 4}  # Of the wire types with a fixed size.
 
+# For each kind of message, the fields within which a tensor may lie, and their kinds.
+_WAYS_TO_TENSORS = {
+    "model": {7: "graph", 25: "function"},
+    "graph": {1: "node", 5: "tensor"},
+    "function": {7: "node", 11: "attribute"},
+    "node": {5: "attribute"},
+    "attribute": {5: "tensor", 6: "graph"},
+}
+
 
 class Message:
     """A protobuf message, whose fields are named by their numbers in onnx.proto."""
@@ -55,7 +64,16 @@ def model_message(contents: memoryview) -> Message:
 
 
 def external_files(contents: memoryview) -> set[str]:
-    """The files that hold the main graph's weights, relative to the model's folder."""
-    graphs = model_message(contents).messages(7)
-    initializers = (tensor for graph in graphs for tensor in graph.messages(5))
-    return {tensor.dictionary(13).get("location", "") for tensor in initializers} - {""}
+    """The files that hold the model's weights, relative to its folder."""
+    tensors = _tensors(model_message(contents))
+    return {tensor.dictionary(13).get("location", "") for tensor in tensors} - {""}
+
+
+def _tensors(model: Message) -> Iterator[Message]:
+    pending = [("model", model)]
+    while pending:
+        kind, message = pending.pop()
+        if kind == "tensor":
+            yield message
+        for field, inner_kind in _WAYS_TO_TENSORS.get(kind, {}).items():
+            pending += [(inner_kind, inner) for inner in message.messages(field)]

@@ -21,13 +21,38 @@ def model(write_model):
     return write_model("(float[2] x) => (float[2] y) <float[2] w = {3, 4}> {y = Mul(x, w)}")
 
 
-@pytest.fixture
-def split_model(model):
+PRODUCT = "{w = Constant <value = float[2] {3, 4}> () y = Mul(x, w)}"
+PLACES_OF_WEIGHTS = {
+    "initializer": (
+        "<float[2] w = {3, 4}> {y = Mul(x, w)}",
+        lambda proto: proto.graph.initializer[0],
+    ),
+    "branch": (
+        f"""<bool yes = {{1}}> {{y = If(yes) <then_branch = t () => (float[2] y) {PRODUCT},
+            else_branch = e () => (float[2] z) {{z = Neg(x)}}>}}""",
+        lambda proto: proto.graph.node[0].attribute[0].g.node[0].attribute[0].t,
+    ),
+    "function": (
+        f'{{y = own.F(x)}} <domain: "own", opset_import: ["": 17]> F (x) => (y) {PRODUCT}',
+        lambda proto: proto.functions[0].node[0].attribute[0].t,
+    ),
+}
+
+
+@pytest.fixture(params=PLACES_OF_WEIGHTS)
+def split_model(request, tmp_path):
     """Its weights are in a file beside it."""
-    proto = onnx.load(model)
-    proto.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.float32([3, 4]), "w"))
-    onnx.save(proto, model, save_as_external_data=True, location="w.bin", size_threshold=0)
-    return model
+    body, find_weights = PLACES_OF_WEIGHTS[request.param]
+    header = '<ir_version: 10, opset_import: ["": 17, "own": 1]> g (float[2] x) => (float[2] y) '
+    proto = onnx.parser.parse_model(header + body)
+    weights = find_weights(proto)
+    weights.ClearField("float_data")
+    weights.data_location = onnx.TensorProto.EXTERNAL
+    weights.external_data.add(key="location", value="w.bin")
+    np.float32([3, 4]).tofile(tmp_path / "w.bin")
+    path = tmp_path / "model.onnx"
+    path.write_bytes(proto.SerializeToString())
+    return path
 
 
 def run_elsewhere(pickled):
