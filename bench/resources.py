@@ -23,22 +23,22 @@ REPEATS = 3
 LARGER_BATCH = 10
 
 
-def peak_megabytes() -> float:
+def peak_mebibytes() -> float:
     status = Path("/proc/self/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
 def load(runtime: str, case: Case, threads: int) -> tuple[float, float]:
-    """The milliseconds that loading takes, and the megabytes by which the peak rises."""
+    """The milliseconds that loading takes, and the MiB by which the peak rises."""
     importlib.import_module(MODULES[runtime])
-    before = peak_megabytes()
+    before = peak_mebibytes()
     start = time.perf_counter()
     run = LOADERS[runtime](case.path, case.feed, threads)
     run()
     loaded = time.perf_counter()
     run()
     run_seconds = time.perf_counter() - loaded
-    return 1000 * (loaded - start - run_seconds), peak_megabytes() - before
+    return 1000 * (loaded - start - run_seconds), peak_mebibytes() - before
 
 
 def compare_loading(name: str, case: Case, threads: int) -> None:
@@ -48,8 +48,8 @@ def compare_loading(name: str, case: Case, threads: int) -> None:
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 results.append(pool.apply(load, (runtime, case, threads)))
     for runtime, results in samples.items():
-        milliseconds, megabytes = map(statistics.median, zip(*results, strict=True))
-        print(f"{name}: {runtime} loads in {milliseconds:.0f} ms, and peaks at {megabytes:.0f} MB")
+        milliseconds, mebibytes = map(statistics.median, zip(*results, strict=True))
+        print(f"{name}: {runtime} loads in {milliseconds:.0f} ms, and peaks at {mebibytes:.0f} MiB")
 
 
 def compare_batches(name: str, cases: list[Case], threads: int) -> None:
