@@ -48,7 +48,8 @@ def keep_models(folder: Path, mutations: int) -> None:
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(treadle, "Session", keep_and_load)
         tests = [str(TESTS / name) for name in ("onnx", "tflite", "armnn", "fuzz/test_findings.py")]
-        pytest.main([*tests, "-q", "--tb=no", "-rN", "-k", "not (damaged or real or opencl)"])
+        useful = "not (damaged or real or opencl or whole_table)"
+        pytest.main([*tests, "-q", "--tb=no", "-rN", "-k", useful])
 
     for content in sound:
         mutate, chance = mutator_of(content), random.Random(content)

@@ -277,10 +277,21 @@ def test_memory_limit_covers_a_runs_tensors_together(backend):
     )
 
 
-def test_memory_limit_covers_a_resize_before_its_table_is_made():
-    model = of_shape([4_000_000], 'y = Resize <mode = "cubic"> (x, , , s)')
-    with pytest.raises(treadle.Error, match="table of a resize's taps"):
-        treadle.Session(model, backends=["cpu"], memory_limit=32 << 20)
+LARGE_TABLES = {
+    "a resize's taps": of_shape([4_000_000], 'y = Resize <mode = "cubic"> (x, , , s)'),
+    "a window's lines": parsed(
+        "(float[1, 1, 2000000, 1] x) => (y) {y = MaxPool <kernel_shape = [2, 1]> (x)}"
+    ),
+    "a batch's products": parsed(
+        "(float[1000, 1, 1, 2] a, float[2000, 2, 1] b) => (y) {y = MatMul(a, b)}"
+    ),
+}
+
+
+@pytest.mark.parametrize("table", LARGE_TABLES)
+def test_memory_limit_covers_a_table_that_outgrows_the_tensors(table):
+    with pytest.raises(treadle.Error, match=f"table of {table}"):
+        treadle.Session(LARGE_TABLES[table], backends=["cpu"], memory_limit=32 << 20)
 
 
 def test_memory_limit_covers_the_constants_together():

@@ -6,7 +6,7 @@
 namespace treadle::onnx {
 namespace {
 
-size_t bytes_of(std::string_view text) { return sizeof(text) + text.size(); }
+size_t bytes_of(std::string_view text) { return sizeof(std::string_view) + text.size(); }
 
 size_t bytes_of(const Names& names) {
   size_t bytes = 0;

@@ -1,6 +1,7 @@
 // MatMul as a Product.
 #include "backend/cpu/steps/product.h"
 #include "backend/cpu/steps/steps.h"
+#include "base/supervisor.h"
 
 namespace treadle::cpu {
 namespace {
@@ -32,6 +33,8 @@ std::string add_arithmetic(Builder& builder, const Group& group, const ir::MatMu
   const IntegerSpan batch = IntegerSpan(formula.shape).first(batch_rank);
   const Integers right_strides =
       broadcast_strides(IntegerSpan(right.view.shape).first(batch_rank), batch);
+  check_memory(element_count(batch) * sizeof(ProductInstance), "the table of a batch's products");
+  product.instances.reserve(element_count(batch));
   for_each_index(batch, [&](IntegerSpan index) {
     product.instances.push_back({offset_of(index, left.strides), offset_of(index, right_strides),
                                  std::ssize(product.instances) * element_count(rows.shape)});

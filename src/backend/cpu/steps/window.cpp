@@ -45,6 +45,7 @@ class OutputLines {
     std::optional<Range> all_runs;
     const IntegerSpan line_shape = IntegerSpan(output).subspan(1, last);
     check_table_size(input, line_shape, window, run_length);
+    check_memory(element_count(line_shape) * sizeof(Line), "the table of a window's lines");
     lines_.reserve(element_count(line_shape));
     Integers corner(last);
     for_each_index(line_shape, [&](IntegerSpan position) {
