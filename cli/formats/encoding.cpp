@@ -2,6 +2,7 @@
 
 #include <iconv.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -29,12 +30,17 @@ std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
   return text.erase(text.size() - output_left);
 }
 
+/// UTF-16 has a zero byte for each ASCII character, and so for each line end. Other text may have
+/// a stray one. The margin is for characters of which one half looks like a line end.
+bool has_zeros_of_utf16(std::string_view bytes) {
+  return 2 * std::ranges::count(bytes, '\0') > std::ranges::count(bytes, '\n');
+}
+
 std::optional<std::string> convert(const std::string& bytes) {
   if (bytes.starts_with("\xff\xfe")) return to_utf8(bytes, "UTF-16LE");
   if (bytes.starts_with("\xfe\xff")) return to_utf8(bytes, "UTF-16BE");
-  // Only UTF-16 has zero bytes: the high halves of ASCII characters, such as the line ends.
-  if (const std::size_t zero = bytes.find('\0'); zero != std::string::npos) {
-    return to_utf8(bytes, zero % 2 == 1 ? "UTF-16LE" : "UTF-16BE");
+  if (has_zeros_of_utf16(bytes)) {
+    return to_utf8(bytes, bytes.find('\0') % 2 == 1 ? "UTF-16LE" : "UTF-16BE");
   }
   if (auto text = to_utf8(bytes, "UTF-8")) return text;
   return to_utf8(bytes, "WINDOWS-1252");
@@ -53,9 +59,13 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 
 std::string decode_text(std::string_view bytes) {
   std::optional<std::string> text = convert(std::string(bytes));
-  if (!text || text->find('\0') != std::string::npos) fail("it is not a text file");
+  if (!text) fail("it is not a text file");
   if (text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
   const std::string unix_lines = replace_all(replace_all(*text, "\r\n", "\n"), "\r", "\n");
+  if (const std::size_t zero = unix_lines.find('\0'); zero != std::string::npos) {
+    const auto line = 1 + std::ranges::count(std::string_view(unix_lines).substr(0, zero), '\n');
+    fail("it is not a text file: line {} has a zero byte", line);
+  }
   return replace_all(unix_lines, kNoBreakSpace, " ");
 }
 

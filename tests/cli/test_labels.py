@@ -79,6 +79,7 @@ def test_gaps_and_numbers_that_are_names(tool, command, contents, names):
         ("0 a\n1 b\n", "it has 2 labels"),
         ("", "the file is empty"),
         (bytes(64), "it is not a text file"),
+        ("a\nb\0\nc\ndd\n", "it is not a text file: line 2 has a zero byte"),
     ],
 )
 def test_labels_that_do_not_fit_are_refused(tool, command, contents, message):
