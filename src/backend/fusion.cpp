@@ -9,6 +9,8 @@ namespace {
 using ir::Node;
 using ir::ValueId;
 
+constexpr size_t kUsualTerms = 16;
+
 /// Works from the last node to the first, so that a node is computed only once a group needs it.
 class Fuser {
  public:
@@ -113,7 +115,8 @@ class Fuser {
   }
 
   void write_expression(Group& group) {
-    std::map<ValueId, size_t> terms;
+    SmallVector<ValueId, kUsualTerms> values;  // What each term stands for.
+    group.expression.reserve(2 * group.nodes.size());
     for (const size_t index : group.nodes) {
       const Node& node = graph_.nodes[index];
       Term term{.kind = Term::Kind::anchor, .dtype = graph_.type(node.outputs[0]).dtype};
@@ -124,16 +127,21 @@ class Fuser {
         term.op = std::get<ir::Elementwise>(node.op).op;
         for (size_t argument = 0; argument < node.inputs.size(); ++argument) {
           const ValueId input = node.inputs[argument];
-          if (terms.try_emplace(input, group.expression.size()).second) add_leaf(group, input);
-          term.arguments.at(argument) = terms[input];
+          const size_t position = std::ranges::find(values, input) - values.begin();
+          if (position == values.size()) {
+            values.push_back(input);
+            add_leaf(group, input);
+          }
+          term.arguments.at(argument) = position;
         }
       }
-      terms[node.outputs[0]] = group.expression.size();
+      values.push_back(node.outputs[0]);
       group.expression.push_back(term);
     }
   }
 
   void read_anchor_inputs(Group& group) {
+    group.inputs.reserve(group.anchor->inputs.size());
     for (const ValueId input : group.anchor->inputs) {
       const ir::View& view = accesses_[input].view;
       const bool allow_strides =

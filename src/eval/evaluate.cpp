@@ -24,8 +24,8 @@ std::vector<Tensor> evaluate(const ir::Primitive& primitive, Inputs inputs) {
   std::vector<ir::TensorType> input_types;
   for (const Tensor& input : inputs) input_types.push_back(ir::type_of(input));
   std::vector<Tensor> outputs;
-  for (ir::TensorType& type : ir::infer_types(primitive, input_types)) {
-    outputs.push_back(uninitialized_tensor(type.dtype, std::move(type.shape)));
+  for (const ir::TensorType& type : ir::infer_types(primitive, input_types)) {
+    outputs.push_back(uninitialized_tensor(type.dtype, type.shape));
   }
   evaluate(primitive, inputs, outputs);
   return outputs;

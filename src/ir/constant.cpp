@@ -27,9 +27,10 @@ Hash content_key(const Tensor& tensor) {
   return hash_of(bytes, key_of(tensor.dtype(), tensor.shape()));
 }
 
-ConstantPointer make_constant(const Tensor& tensor) {
-  return std::make_shared<Constant>(
-      Constant{type_of(tensor), content_key(tensor), [tensor] { return tensor; }});
+ConstantPointer make_constant(Tensor tensor) {
+  Constant constant{type_of(tensor), content_key(tensor)};
+  constant.load = [held = std::move(tensor)] { return held; };
+  return std::make_shared<Constant>(std::move(constant));
 }
 
 ConstantPointer make_constant(const TensorType& type, const Bytes& bytes) {

@@ -30,7 +30,7 @@ struct Constant {
 using ConstantPointer = std::shared_ptr<const Constant>;
 
 /// A constant that holds `tensor`.
-ConstantPointer make_constant(const Tensor& tensor);
+ConstantPointer make_constant(Tensor tensor);
 
 /// A constant whose elements lie in a model's file, aligned or not. Throws if the size is wrong.
 ConstantPointer make_constant(const TensorType& type, const Bytes& bytes);

@@ -4,7 +4,6 @@
 #include "base/limits.h"
 #include "base/supervisor.h"
 #include "ir/numbers.h"
-#include "ir/shape_inference.h"
 
 namespace treadle::ir {
 
@@ -55,8 +54,8 @@ Value GraphBuilder::constant(const Tensor& tensor) {
 }
 
 Values GraphBuilder::add(Primitive primitive, const Values& inputs) {
-  std::vector<TensorType> types = infer(primitive, inputs);
-  return append(std::move(primitive), inputs, std::move(types));
+  const OutputTypes types = infer(primitive, inputs);
+  return append(std::move(primitive), inputs, types);
 }
 
 Tensor GraphBuilder::contents(const Value& value) {
@@ -76,7 +75,7 @@ Graph GraphBuilder::finish(const Values& outputs) const {
   return extract(graph_, graph_.inputs, ids);
 }
 
-std::vector<TensorType> GraphBuilder::infer(const Primitive& primitive, const Values& inputs) {
+OutputTypes GraphBuilder::infer(const Primitive& primitive, const Values& inputs) {
   input_types_.clear();
   for (const Value& input : inputs)
     input_types_.push_back(input.builder().graph().type(input.id()));
@@ -84,7 +83,7 @@ std::vector<TensorType> GraphBuilder::infer(const Primitive& primitive, const Va
 }
 
 Values GraphBuilder::append(Primitive primitive, const Values& inputs,
-                            std::vector<TensorType> output_types) {
+                            const OutputTypes& output_types) {
   kValueLimit.check(std::ssize(graph_.values));
   const size_t index = graph_.nodes.size();
   Node& node = graph_.nodes.emplace_back();
@@ -92,8 +91,8 @@ Values GraphBuilder::append(Primitive primitive, const Values& inputs,
   node.origin = origin_;
   for (const Value& input : inputs) node.inputs.push_back(input.id());
   Values outputs;
-  for (TensorType& type : output_types) {
-    node.outputs.push_back(graph_.add_value({std::move(type), nullptr, index}));
+  for (const TensorType& type : output_types) {
+    node.outputs.push_back(graph_.add_value({type, nullptr, index}));
     outputs.emplace_back(*this, node.outputs.back());
   }
   return outputs;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/graph.h"
+#include "ir/shape_inference.h"
 
 namespace treadle::ir {
 
@@ -99,8 +100,8 @@ class GraphBuilder {
   Graph finish(const Values& outputs) const;
 
  protected:
-  std::vector<TensorType> infer(const Primitive& primitive, const Values& inputs);
-  Values append(Primitive primitive, const Values& inputs, std::vector<TensorType> output_types);
+  OutputTypes infer(const Primitive& primitive, const Values& inputs);
+  Values append(Primitive primitive, const Values& inputs, const OutputTypes& output_types);
 
  private:
   Graph graph_;

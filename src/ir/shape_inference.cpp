@@ -293,7 +293,7 @@ TensorType infer(const Suppress& op, Inputs inputs) {
   return {DataType::int32, {scores[0], scores[1], op.count}};
 }
 
-std::vector<TensorType> infer(const TopK& op, Inputs inputs) {
+OutputTypes infer(const TopK& op, Inputs inputs) {
   const TensorType& x = only(inputs);
   require_axes(x, {op.axis});
   require(op.count >= 0 && op.count <= x.shape[op.axis], "cannot take {} of {} entries", op.count,
@@ -301,15 +301,6 @@ std::vector<TensorType> infer(const TopK& op, Inputs inputs) {
   const TensorType values = with_size(x, op.axis, op.count);
   return {values, {DataType::int64, values.shape}};
 }
-
-/// A list in braces would copy.
-std::vector<TensorType> as_list(TensorType type) {
-  std::vector<TensorType> types;
-  types.push_back(std::move(type));
-  return types;
-}
-
-std::vector<TensorType> as_list(std::vector<TensorType> types) { return types; }
 
 }  // namespace
 
@@ -326,8 +317,9 @@ void verify(const Window& window, int64_t rank) {
   require_list(window.pads_after, rank, 0, kLargestWindow, "pads");
 }
 
-std::vector<TensorType> infer_types(const Primitive& primitive, Inputs inputs) {
-  auto types = std::visit([&](const auto& op) { return as_list(infer(op, inputs)); }, primitive);
+OutputTypes infer_types(const Primitive& primitive, Inputs inputs) {
+  const auto infer_outputs = [&](const auto& op) { return OutputTypes(infer(op, inputs)); };
+  OutputTypes types = std::visit(infer_outputs, primitive);
   for (const TensorType& type : types) verify(type);
   return types;
 }

@@ -42,7 +42,7 @@ bool is_empty(const ir::TensorType& type) { return std::ranges::count(type.shape
 Tensor Recipe::operator()() const { return evaluate(primitive, inputs)[0]; }
 
 ir::Values FoldingBuilder::add(ir::Primitive primitive, const ir::Values& inputs) {
-  std::vector<ir::TensorType> types = infer(primitive, inputs);
+  const ir::OutputTypes types = infer(primitive, inputs);
   const auto is_known = [&](const ir::Value& x) {
     return x.is_constant() || is_empty(graph().type(x.id()));
   };
@@ -53,11 +53,11 @@ ir::Values FoldingBuilder::add(ir::Primitive primitive, const ir::Values& inputs
   }
   if (const ir::Value simpler = simplify(primitive, inputs, types[0])) return {simpler};
   if (std::ranges::all_of(inputs, is_known)) return fold(primitive, inputs, types);
-  return append(std::move(primitive), inputs, std::move(types));
+  return append(std::move(primitive), inputs, types);
 }
 
 ir::Values FoldingBuilder::fold(const ir::Primitive& primitive, const ir::Values& inputs,
-                                const std::vector<ir::TensorType>& types) {
+                                const ir::OutputTypes& types) {
   std::vector<ConstantPointer> constants;
   constants.reserve(inputs.size());
   int64_t recipe_length = 1;

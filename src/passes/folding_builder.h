@@ -26,7 +26,7 @@ class FoldingBuilder : public ir::GraphBuilder {
 
  private:
   ir::Values fold(const ir::Primitive& primitive, const ir::Values& inputs,
-                  const std::vector<ir::TensorType>& types);
+                  const ir::OutputTypes& types);
 };
 
 }  // namespace treadle::passes

@@ -20,9 +20,10 @@ Value if_unchanged(const Value& x, const TensorType& type) {
 }
 
 /// Moves a border of `zero` around the spatial axes of `x` into `window`; returns what was padded.
-Value absorb_padding(const Value& x, const Value& zero, ir::Window& window) {
+/// Left out, `zero` is 0.
+Value absorb_padding(const Value& x, ir::Window& window, const Value& zero = {}) {
   const auto pad = produced_by<ir::Pad>(x);
-  if (!pad || !is_same_number(pad->inputs[1], zero)) return {};
+  if (!pad || !is_same_number(pad->inputs[1], zero ? zero : scalar_like(x, 0))) return {};
   const Value& source = pad->inputs[0];
   if (source.size(0) != x.size(0) || source.size(-1) != x.size(-1)) return {};
   for (size_t axis = 0; axis < window.size.size(); ++axis) {
@@ -144,8 +145,7 @@ Value apply_rules(const ir::MatMul& op, const Values& inputs, const TensorType& 
 }
 
 Value apply_rules(ir::Conv op, Values inputs, const TensorType& /*type*/) {
-  const Value zero = inputs.size() > 2 ? inputs[2] : scalar_like(inputs[0], 0);
-  inputs[0] = absorb_padding(inputs[0], zero, op.window);
+  inputs[0] = absorb_padding(inputs[0], op.window, inputs.size() > 2 ? inputs[2] : Value());
   return inputs[0] ? ir::emit(std::move(op), inputs) : Value();
 }
 
@@ -157,7 +157,7 @@ Value apply_rules(ir::Pool op, const Values& inputs, const TensorType& /*type*/)
       op.window.pads_before == none && op.window.pads_after == none;
   if (is_global) return ir::emit(ir::Reduce{op.reduction, {1, std::ssize(none)}}, inputs);
   if (op.reduction != ir::Reduction::sum) return {};
-  const Value source = absorb_padding(inputs[0], scalar_like(inputs[0], 0), op.window);
+  const Value source = absorb_padding(inputs[0], op.window);
   return source ? ir::emit(std::move(op), {source}) : Value();
 }
 

@@ -35,6 +35,13 @@ struct Prefetcher {
     __builtin_prefetch(position, 0, 2);
     position += step;
   }
+
+  /// Asks at once for what so many calls of `advance` would.
+  HWY_INLINE void fetch_all(int64_t turns) const {
+    for (int64_t at = 0; at < turns * step; at += kCacheLine) {
+      __builtin_prefetch(position + at, 0, 2);
+    }
+  }
 };
 
 template <typename Register, int kRows, int kVectors>
@@ -75,12 +82,14 @@ HWY_NOINLINE void multiply_tile(const typename Arithmetic::Product& product, int
     TREADLE_UNROLLED
     for (int vector = 0; vector < kVectors; ++vector) sums[vector][row] = Arithmetic::broadcast(0);
   }
+  // A narrow tile needs all of the processor's loads for its own turns.
+  if constexpr (kVectors == 1) prefetcher.fetch_all(product.depth);
   const Element* panel_row = product.panel;
   for (const auto [offset, length] : product.segments) {
     for (int64_t index = offset; index != offset + length; ++index) {
       add_outer_product<Arithmetic, kRows, kVectors, Element>(sums, rows, index, panel_row);
       panel_row += kVectors * kLanes;
-      prefetcher.advance();
+      if constexpr (kVectors > 1) prefetcher.advance();
     }
   }
   Arithmetic::template store<kRows, kVectors>(sums, product, first_row);

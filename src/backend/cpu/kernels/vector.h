@@ -42,6 +42,16 @@ static_assert(kLanes <= kMostLanes);
 
 HWY_INLINE Vector splat(float number) { return hn::Set(kFloats, number); }
 
+/// For a loaded vector that has several uses. GCC would rather load it again for each, and many
+/// processors can do no more loads than multiplications.
+template <typename Register>
+HWY_INLINE Register held_in_register(Register x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("" : "+v"(x.raw));
+#endif
+  return x;
+}
+
 /// Enough of one number to fill any vector.
 template <typename T>
 constexpr std::array<T, kMostLanes> repeated(T number) {

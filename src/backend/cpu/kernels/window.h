@@ -77,7 +77,7 @@ class RollingWindow {
     constexpr int kRowStep = Taps::kPairsRows ? 2 : 1;
     for_each_constant<ceil_divide(kSize, kRowStep)>([&](auto step) TREADLE_INLINED {
       constexpr int kRow = step * kRowStep;
-      const Register x = input<kRow>();
+      const Register x = held_in_register(input<kRow>());
       for_each_constant<kTap / kStride + 1>([&](auto output) TREADLE_INLINED {
         open_[output] = Taps::combine(open_[output], x, weights_[kRow][kTap - output * kStride]);
       });

@@ -20,16 +20,15 @@ SquareWindow as_square(const ir::Window& window) {
 }
 
 /// Each line of the output whose window crosses the input's border has runs of its own.
-void check_table_size(const Sizes& input, IntegerSpan line_shape, const ir::Window& window,
-                      int64_t run_length) {
+int64_t most_runs(const Sizes& input, IntegerSpan line_shape, const ir::Window& window,
+                  int64_t run_length) {
   int64_t inner_lines = 1;
   for (size_t axis = 0; axis < line_shape.size(); ++axis) {
     inner_lines *=
         std::max<int64_t>(input[axis + 1] - window.extent(axis), 0) / window.strides[axis];
   }
   const int64_t tables = std::max<int64_t>(element_count(line_shape) - inner_lines, 0) + 1;
-  check_memory(tables * (element_count(window.size) / run_length) * sizeof(TapRun),
-               "the table of a window's taps");
+  return tables * (element_count(window.size) / run_length);
 }
 
 /// For each line of the output, the runs of taps that lie inside the input on all spatial axes but
@@ -44,7 +43,9 @@ class OutputLines {
     const size_t last = window.size.size() - 1;
     std::optional<Range> all_runs;
     const IntegerSpan line_shape = IntegerSpan(output).subspan(1, last);
-    check_table_size(input, line_shape, window, run_length);
+    const int64_t run_count = most_runs(input, line_shape, window, run_length);
+    check_memory(run_count * sizeof(TapRun), "the table of a window's taps");
+    runs_.reserve(run_count);
     check_memory(element_count(line_shape) * sizeof(Line), "the table of a window's lines");
     lines_.reserve(element_count(line_shape));
     Integers corner(last);
