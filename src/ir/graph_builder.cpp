@@ -48,9 +48,9 @@ Value GraphBuilder::constant(ConstantPointer constant) {
   return {*this, graph_.add_value({std::move(type), std::move(constant)})};
 }
 
-Value GraphBuilder::constant(const Tensor& tensor) {
+Value GraphBuilder::constant(Tensor tensor) {
   check_memory(tensor_bytes_ += tensor.byte_size(), "the computed constants");
-  return constant(make_constant(tensor));
+  return constant(make_constant(std::move(tensor)));
 }
 
 Values GraphBuilder::add(Primitive primitive, const Values& inputs) {

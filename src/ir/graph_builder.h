@@ -74,7 +74,7 @@ class GraphBuilder {
   Value constant(ConstantPointer constant);
 
   /// Throws once all that are made in this way are past the memory limit.
-  Value constant(const Tensor& tensor);
+  Value constant(Tensor tensor);
 
   /// Throws if the inputs do not suit the primitive.
   virtual Values add(Primitive primitive, const Values& inputs);

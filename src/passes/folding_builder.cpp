@@ -73,7 +73,9 @@ ir::Values FoldingBuilder::fold(const ir::Primitive& primitive, const ir::Values
 
   ir::Values outputs;
   if (types.size() > 1 || is_eager(types[0]) || recipe_length > kLongestRecipe) {
-    for (const Tensor& result : evaluate(primitive, constants)) outputs.push_back(constant(result));
+    for (Tensor& result : evaluate(primitive, constants)) {
+      outputs.push_back(constant(std::move(result)));
+    }
     return outputs;
   }
   Hash key = ir::key_of(primitive);

@@ -81,21 +81,24 @@ StagePointer Stages::next(const Stage& stage, const Answer& answer) {
 
 StagePointer Stages::find(Hash key) {
   const std::scoped_lock lock(mutex_);
-  const auto entry = std::ranges::find(kept_, key, &Stage::key_);
+  const auto entry = std::ranges::find(kept_, key, &Entry::key);
   if (entry == kept_.end()) return nullptr;
-  kept_.splice(kept_.begin(), kept_, entry);
-  return *entry;
+  std::rotate(kept_.begin(), entry, entry + 1);
+  return kept_.front().stage;
 }
 
 StagePointer Stages::add(Hash key, const ir::SourceGraph& graph, const Checkpoint& start) {
   auto stage =
       std::make_shared<const Stage>(specialize(graph, start), graph, key, start.answers.empty());
-  std::list<StagePointer> dropped;  // Freed after the lock is.
+  StagePointer dropped;  // Freed after the lock is.
   const std::scoped_lock lock(mutex_);
-  const auto rival = std::ranges::find(kept_, key, &Stage::key_);
-  if (rival != kept_.end()) return *rival;
-  kept_.push_front(stage);
-  if (kept_.size() > kMostKept) dropped.splice(dropped.end(), kept_, std::prev(kept_.end()));
+  const auto rival = std::ranges::find(kept_, key, &Entry::key);
+  if (rival != kept_.end()) return rival->stage;
+  if (kept_.size() == kMostKept) {
+    dropped = std::move(kept_.back().stage);
+    kept_.pop_back();
+  }
+  kept_.insert(kept_.begin(), {key, stage});
   return stage;
 }
 

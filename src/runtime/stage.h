@@ -1,9 +1,9 @@
 // A part of a model whose shapes are all known. Most models are one stage.
 #pragma once
 
-#include <list>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "runtime/specialize.h"
 
@@ -63,11 +63,17 @@ class Stages {
   StagePointer next(const Stage& stage, const Answer& answer);
 
  private:
+  /// The key stands here too, so that a search need not touch each stage.
+  struct Entry {
+    Hash key;
+    StagePointer stage;
+  };
+
   StagePointer find(Hash key);
   StagePointer add(Hash key, const ir::SourceGraph& graph, const Checkpoint& start);
 
   std::mutex mutex_;
-  std::list<StagePointer> kept_;  ///< The most recently used first.
+  std::vector<Entry> kept_;  ///< The most recently used first.
 };
 
 Types types_of(std::span<const Tensor> tensors);

@@ -6,8 +6,9 @@
 namespace treadle::cpu {
 namespace {
 
-/// Handing over a shorter task, and the data with it, costs more than it saves.
-constexpr int64_t kLeastTaskCycles = 6000;
+/// Work that is no longer than this is not cut: handing over a part of it, and the data with it,
+/// costs more than it saves.
+constexpr int64_t kUncutCycles = 6000;
 
 /// A few, so that a thread that falls behind can be relieved.
 constexpr int64_t kTasksPerThread = 8;
@@ -19,7 +20,7 @@ void share_out(const Pass& pass, Range items, std::span<std::byte* const> buffer
                ThreadPool& pool) {
   const int64_t threads = pool.threads();
   const int64_t most_tasks = threads == 1 ? 1 : std::min(items.size(), threads * kTasksPerThread);
-  int64_t tasks = std::clamp<int64_t>(pass.cycles / kLeastTaskCycles, 1, most_tasks);
+  int64_t tasks = std::clamp<int64_t>(ceil_divide(pass.cycles, kUncutCycles), 1, most_tasks);
   if (tasks > threads && tasks < items.size()) tasks -= tasks % threads;
   pool.run(tasks, [&](int64_t task, int thread) {
     const DenormalMode flushed(true);

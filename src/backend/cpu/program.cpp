@@ -1,5 +1,7 @@
 #include "backend/cpu/program.h"
 
+#include <algorithm>
+
 #include "backend/cpu/denormals.h"
 #include "backend/cpu/pages.h"
 #include "base/stopwatch.h"
@@ -32,8 +34,11 @@ class CpuWorkspace final : public backend::Workspace {
   }
 
  private:
+  /// New pages are slow to touch, and cost nothing until then. So an arena that has to grow, as it
+  /// does for a decoder's every token, takes room to spare.
   void reserve(size_t bytes) {
     if (bytes <= arena_bytes_) return;
+    bytes = std::max(bytes, std::min(2 * arena_bytes_, memory_limit()));
     arena_.reset();
     arena_bytes_ = 0;
     arena_ = allocate_pages(bytes);

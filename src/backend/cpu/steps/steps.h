@@ -37,7 +37,8 @@ std::string add_table(Builder&, const Formula&);
 /// Adds a pass if the Formula is the quantised sum or difference of two dense tensors of bytes.
 bool try_byte_sum(Builder&, const Formula&);
 
-/// Whether a Conv has one filter for each channel, which reads that channel alone.
+/// Whether a Conv has one filter for each channel, which reads that channel alone, and is best
+/// computed so.
 bool is_depthwise(const ir::Graph& graph, const ir::Node& node);
 std::string add_depthwise(Builder&, const Group&, const ir::Conv&, const Formula&);
 

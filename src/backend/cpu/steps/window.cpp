@@ -198,8 +198,11 @@ Address integer_taps(Builder& builder, const Group& group, int64_t taps, int64_t
 }  // namespace
 
 bool is_depthwise(const ir::Graph& graph, const ir::Node& node) {
-  const int64_t groups = std::get<ir::Conv>(node.op).groups;
-  return groups > 1 && groups == graph.shape(node.inputs[0]).back() &&
+  const auto& [window, groups] = std::get<ir::Conv>(node.op);
+  // A lone channel fills one lane. Dot products do better only if the window's rows are long.
+  constexpr int64_t kLongestShortRow = 5;
+  return (groups > 1 || window.size.back() <= kLongestShortRow) &&
+         groups == graph.shape(node.inputs[0]).back() &&
          groups == graph.shape(node.outputs[0]).back();
 }
 
