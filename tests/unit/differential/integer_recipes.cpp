@@ -119,6 +119,11 @@ void integer_depthwise(Scenario& scenario) {
                             1);
 }
 
+void integer_lone_channel(Scenario& scenario) {
+  const Geometry geometry = usual_geometry(scenario, scenario.pick<int64_t>({3, 5}));
+  check_integer_convolution(scenario, geometry, 1, 1, 1);
+}
+
 /// Expand, slide a window and project, with values between that are too large for a cache.
 void bottleneck(Scenario& scenario) {
   const auto layer = [&](const Value& x, const Geometry& geometry, int64_t groups,
@@ -187,10 +192,13 @@ void quantized_arithmetic(Scenario& scenario) {
 }  // namespace
 
 std::vector<Recipe> integer_recipes() {
-  return {
-      {"integer_convolution", 16, convolution}, {"integer_depthwise", 12, integer_depthwise},
-      {"integer_product", 16, product},         {"integer_bottleneck", 2, bottleneck},
-      {"largest_sums", 4, largest_sums},        {"quantized_arithmetic", 10, quantized_arithmetic}};
+  return {{"integer_convolution", 16, convolution},
+          {"integer_depthwise", 12, integer_depthwise},
+          {"integer_product", 16, product},
+          {"integer_bottleneck", 2, bottleneck},
+          {"largest_sums", 4, largest_sums},
+          {"quantized_arithmetic", 10, quantized_arithmetic},
+          {"integer_lone_channel", 3, integer_lone_channel}};
 }
 
 }  // namespace treadle::test

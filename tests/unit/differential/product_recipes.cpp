@@ -47,6 +47,10 @@ void depthwise_convolution(Scenario& scenario) {
   check_convolution(scenario, geometry, channels, 1, scenario.pick<int64_t>({1, 1, 1, 2}));
 }
 
+void lone_channel(Scenario& scenario) {
+  check_convolution(scenario, usual_geometry(scenario, scenario.pick<int64_t>({3, 5})), 1, 1, 1);
+}
+
 void pooling(Scenario& scenario) {
   const Geometry geometry = scenario.flag() ? random_geometry(scenario)
                                             : usual_geometry(scenario, scenario.integer(2, 3));
@@ -98,6 +102,7 @@ std::vector<Recipe> product_recipes() {
   return {{"any_convolution", 16, any_convolution},
           {"usual_convolution", 12, usual_convolution},
           {"depthwise_convolution", 16, depthwise_convolution},
+          {"lone_channel", 3, lone_channel},
           {"pool", 20, pooling},
           {"batched_product", 16, batched_product},
           {"deep_product", 8, deep_product},

@@ -199,10 +199,9 @@ Address integer_taps(Builder& builder, const Group& group, int64_t taps, int64_t
 
 bool is_depthwise(const ir::Graph& graph, const ir::Node& node) {
   const auto& [window, groups] = std::get<ir::Conv>(node.op);
-  // A lone channel fills one lane. Dot products do better only if the window's rows are long.
-  constexpr int64_t kLongestShortRow = 5;
-  return (groups > 1 || window.size.back() <= kLongestShortRow) &&
-         groups == graph.shape(node.inputs[0]).back() &&
+  // A lone channel fills one lane, which beats dot products only for a window that rolls.
+  const int64_t side = as_square(window).size;
+  return (groups > 1 || side == 3 || side == 5) && groups == graph.shape(node.inputs[0]).back() &&
          groups == graph.shape(node.outputs[0]).back();
 }
 
