@@ -37,23 +37,30 @@ struct FloatTaps {
     return kIsWeighted ? hn::MulAdd(x, weight, total) : Reducer::combine(total, x);
   }
 
-  template <typename Lanes, typename Window>
-  static HWY_INLINE void store_line(const Line& line, int64_t channel, Lanes lanes,
-                                    Window& window) {
-    const Finish& finish = line.ends.finish;
-    const Vector bias = finish.bias == nullptr ? splat(0) : lanes.load(finish.bias + channel);
-    const Vector low = splat(finish.low);
-    const Vector high = splat(finish.high);
-    float* target = line.ends.output + channel;
-    for (int64_t pixel = 0; pixel < line.output_width; ++pixel, target += line.ends.stride) {
-      Vector result = hn::Add(window.next(), bias);
+  template <typename Lanes>
+  class Writer {
+   public:
+    HWY_INLINE Writer(const Line& line, int64_t channel, Lanes lanes)
+        : bias_(line.ends.finish.bias ? lanes.load(line.ends.finish.bias + channel) : splat(0)),
+          channel_(channel),
+          lanes_(lanes) {}
+
+    HWY_INLINE void store(const Line& line, Vector total, int64_t pixel) const {
+      const auto& [output, stride, finish] = line.ends;
+      Vector result = hn::Add(total, bias_);
       if (HWY_UNLIKELY(finish.addend != nullptr)) {
-        result =
-            hn::Add(result, lanes.load(finish.addend + pixel * finish.addend_stride + channel));
+        const float* addend = finish.addend + pixel * finish.addend_stride + channel_;
+        result = hn::Add(result, lanes_.load(addend));
       }
-      lanes.store(clamp(result, low, high), target);
+      lanes_.store(clamp(result, splat(finish.low), splat(finish.high)),
+                   output + pixel * stride + channel_);
     }
-  }
+
+   private:
+    Vector bias_;
+    int64_t channel_;
+    Lanes lanes_;
+  };
 };
 
 inline WindowKernel find_depthwise(SquareWindow window) {

@@ -63,15 +63,19 @@ struct IntegerTaps {
     return kIsWeighted ? DotOfPairs::add_low(total, x, weight) : hn::Max(total, x);
   }
 
-  template <typename Lanes, typename Window>
-  static HWY_INLINE void store_line(const Line& line, int64_t channel, Lanes lanes,
-                                    Window& window) {
-    const Rescale& rescale = line.ends.rescale;
-    const ColumnRescale<Lanes> column(rescale, channel, lanes);
-    for (int64_t pixel = 0; pixel < line.output_width; ++pixel) {
-      column.store(rescale, rescale.form, window.next(), pixel);
+  template <typename Lanes>
+  class Writer {
+   public:
+    HWY_INLINE Writer(const Line& line, int64_t channel, Lanes lanes)
+        : column_(line.ends.rescale, channel, lanes) {}
+
+    HWY_INLINE void store(const Line& line, WordVector total, int64_t pixel) const {
+      column_.store(line.ends.rescale, line.ends.rescale.form, total, pixel);
     }
-  }
+
+   private:
+    ColumnRescale<Lanes> column_;
+  };
 };
 
 inline IntegerWindowKernel find_integer_depthwise(DataType dtype, SquareWindow window) {

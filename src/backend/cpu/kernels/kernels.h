@@ -64,13 +64,15 @@ struct TapRun {
   int64_t weight_offset;  ///< Where their weights, [taps, channels], start.
 };
 
-/// One line of output pixels of a window operator that keeps its channels apart.
+/// Consecutive lines of output pixels of a window operator that keeps its channels apart.
 struct LineGeometry {
   std::span<const TapRun> runs;
   int64_t input_width;
   int64_t output_width;
   int64_t stride;
   int64_t channels;
+  int64_t line_step = 0;  ///< How much further on in the input the runs of each next line are.
+  int64_t count = 1;
 };
 
 template <typename Element, typename Weight, typename Ends>

@@ -1,4 +1,4 @@
-// Depthwise convolutions and pools, a line at a time, with channels in the lanes.
+// Depthwise convolutions and pools, a few lines at a time, with channels in the lanes.
 //
 // A Taps type says how inputs and weights are loaded and combined, and where the results go. With
 // `kPairsRows`, one step takes two rows of a square window.
@@ -19,21 +19,18 @@ class RollingWindow {
  public:
   using Register = typename Taps::Register;
 
-  /// The outputs that are under way at a time.
-  static constexpr int kOpen = ceil_divide(kSize, kStride);
-
   HWY_INLINE RollingWindow(const typename Taps::Line& line, int64_t channel, Lanes lanes)
       : taps_(line, channel, lanes),
         width_(line.input_width),
-        column_(line.runs[0].first_pixel + kSize - kOpen * kStride) {
+        first_column_(line.runs[0].first_pixel + kSize - kOpen * kStride) {
     const int64_t runs = std::ssize(line.runs);
     for_each_constant<kSize>([&](auto row) TREADLE_INLINED {
       // A row in the padding reads the same neutral elements all along.
       const bool counts = row < runs;
       const TapRun& run = line.runs[counts ? row : 0];
       steps_[row] = counts ? line.channels : 0;
-      rows_[row] = counts ? line.input + (run.line_offset + column_ * line.channels + channel)
-                          : taps_.neutral();
+      const int64_t start = run.line_offset + first_column_ * line.channels + channel;
+      starts_[row] = counts ? line.input + start : taps_.neutral();
       for_each_constant<kSize>([&](auto tap) TREADLE_INLINED {
         weights_[row][tap] = taps_.weight(run.weight_offset + tap * line.channels, counts);
       });
@@ -44,10 +41,20 @@ class RollingWindow {
         first = Taps::paired(first, weights_[at / kSize * 2 + 1][at % kSize]);
       });
     }
-    for_each_constant<kOpen>([&](auto output) TREADLE_INLINED { open_[output] = taps_.start(); });
   }
 
-  /// Takes in the columns that complete an output. The first kOpen - 1 come before the line.
+  /// Goes to the line whose input lies `offset` after the first one's.
+  HWY_INLINE void begin_line(int64_t offset) {
+    column_ = first_column_;
+    for_each_constant<kSize>([&](auto row) TREADLE_INLINED {
+      rows_[row] = starts_[row] + (steps_[row] == 0 ? 0 : offset);
+    });
+    for_each_constant<kOpen>([&](auto output) TREADLE_INLINED { open_[output] = taps_.start(); });
+#pragma GCC unroll 1
+    for (int early = 1; early < kOpen; ++early) next();  // These outputs come before the line.
+  }
+
+  /// Takes in the columns that complete an output.
   HWY_INLINE Register next() {
     for_each_constant<kStride>([&](auto step) TREADLE_INLINED {
       if (HWY_LIKELY(is_inside(column_, width_))) add_column<kSize - kStride + step>();
@@ -62,6 +69,9 @@ class RollingWindow {
   }
 
  private:
+  /// The outputs that are under way at a time.
+  static constexpr int kOpen = ceil_divide(kSize, kStride);
+
   template <int kRow>
   HWY_INLINE Register input() const {
     if constexpr (Taps::kPairsRows && kRow + 1 < kSize) {
@@ -86,7 +96,9 @@ class RollingWindow {
 
   typename Taps::template Reader<Lanes> taps_;
   int64_t width_;
-  int64_t column_;
+  int64_t first_column_;
+  int64_t column_ = 0;
+  std::array<decltype(Taps::Line::input), kSize> starts_;
   std::array<decltype(Taps::Line::input), kSize> rows_;
   std::array<int64_t, kSize> steps_;
   std::array<std::array<Register, kSize>, kSize> weights_;
@@ -98,10 +110,14 @@ template <typename Taps, typename Lanes>
 class PlainWindow {
  public:
   using Register = typename Taps::Register;
-  static constexpr int kOpen = 1;
 
   HWY_INLINE PlainWindow(const typename Taps::Line& line, int64_t channel, Lanes lanes)
-      : taps_(line, channel, lanes), line_(line), input_(line.input + channel) {}
+      : taps_(line, channel, lanes), line_(line), start_(line.input + channel) {}
+
+  HWY_INLINE void begin_line(int64_t offset) {
+    input_ = start_ + offset;
+    output_ = 0;
+  }
 
   HWY_INLINE Register next() {
     if (output_ % kBatch == 0) compute_batch();
@@ -134,7 +150,8 @@ class PlainWindow {
 
   typename Taps::template Reader<Lanes> taps_;
   LineGeometry line_;
-  decltype(Taps::Line::input) input_;
+  decltype(Taps::Line::input) start_;
+  decltype(Taps::Line::input) input_ = nullptr;
   size_t output_ = 0;
   std::array<Register, kBatch> batch_;
 };
@@ -147,9 +164,13 @@ HWY_FLATTEN void slide_window(const typename Taps::Line& shared) {
     using Window = std::conditional_t<kSize == 0, PlainWindow<Taps, Lanes>,
                                       RollingWindow<Taps, kSize, kStride, Lanes>>;
     Window window(line, channel, lanes);
-#pragma GCC unroll 1
-    for (int early = 1; early < Window::kOpen; ++early) window.next();
-    Taps::store_line(line, channel, lanes, window);
+    const typename Taps::template Writer<Lanes> writer(line, channel, lanes);
+    for (int64_t index = 0, pixel = 0; index < line.count; ++index) {
+      window.begin_line(index * line.line_step);
+      for (const int64_t end = pixel + line.output_width; pixel < end; ++pixel) {
+        writer.store(line, window.next(), pixel);
+      }
+    }
   });
 }
 

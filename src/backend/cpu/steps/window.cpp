@@ -41,6 +41,7 @@ class OutputLines {
         image_size_(element_count(input) / input[0]) {
     const Integers strides = dense_strides(input);
     const size_t last = window.size.size() - 1;
+    if (last > 0) sizes_.line_step = window.strides[last - 1] * strides[last];
     std::optional<Range> all_runs;
     const IntegerSpan line_shape = IntegerSpan(output).subspan(1, last);
     const int64_t run_count = most_runs(input, line_shape, window, run_length);
@@ -65,12 +66,14 @@ class OutputLines {
   int64_t count() const { return images_ * std::ssize(lines_); }
   int64_t width() const { return sizes_.output_width; }
 
-  /// Calls `visit(geometry, where its runs count from, its first row of the output)` for each.
+  /// Calls `visit(geometry, where its runs count from, its first row of the output)` for each
+  /// batch of them.
   template <typename Visit>
   void for_each(Range lines, const Visit& visit) const {
     for_each_run(lines, std::ssize(lines_), [&](int64_t image, Range part) {
       LineGeometry line = sizes_;
-      for (int64_t index = part.first; index < part.end; ++index) {
+      for (int64_t index = part.first; index < part.end; index += line.count) {
+        line.count = batch_length({index, part.end});
         const auto& [corner, runs] = lines_[index];
         line.runs = std::span(runs_).subspan(runs.first, runs.size());
         visit(line, image * image_size_ + corner, (image * std::ssize(lines_) + index) * width());
@@ -84,6 +87,23 @@ class OutputLines {
     int64_t corner;
     Range runs;
   };
+
+  /// How many of these lines, from the first, a kernel can take in one go. Short lines thus share
+  /// the work of loading the weights.
+  int64_t batch_length(Range lines) const {
+    constexpr int64_t kMostPixels = 64;
+    const auto follows = [&](int64_t index) {
+      return lines_[index].runs.first == lines_[index - 1].runs.first &&
+             lines_[index].runs.end == lines_[index - 1].runs.end &&
+             lines_[index].corner == lines_[index - 1].corner + sizes_.line_step;
+    };
+    int64_t count = 1;
+    while (count < lines.size() && (count + 1) * width() <= kMostPixels &&
+           follows(lines.first + count)) {
+      ++count;
+    }
+    return count;
+  }
 
   Range add_runs(const Sizes& input, const ir::Window& window, int64_t run_length,
                  IntegerSpan corner) {
@@ -126,7 +146,7 @@ void add_window(Builder& builder, const Group& group, const ir::Window& window, 
   const auto compute = [=](const Frame& frame, Range items) {
     lines->for_each(items, [&](const LineGeometry& line, int64_t corner, int64_t row) {
       compute_line(frame, *ending, line, corner, row);
-      ending->complete(frame, {row, row + line.output_width}, {0, line.channels});
+      ending->complete(frame, {row, row + line.count * line.output_width}, {0, line.channels});
     });
   };
   const auto compute_rows = [compute, width = lines->width()](const Frame& frame, Range rows) {
