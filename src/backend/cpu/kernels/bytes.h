@@ -60,9 +60,16 @@ HWY_NOINLINE WordVector load_bytes(FirstLanes lanes, const void* source) {
 }
 
 HWY_INLINE void store_bytes(AllLanes /*lanes*/, WordVector x, void* target) {
+#if HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
+  // Highway permutes across the halves, which is slower on AMD's processors.
+  const __m256i halves = _mm256_shuffle_epi8(x.raw, _mm256_set1_epi32(0x0c080400));
+  _mm_storeu_si64(target, _mm_unpacklo_epi32(_mm256_castsi256_si128(halves),
+                                             _mm256_extracti128_si256(halves, 1)));
+#else
   const hn::Rebind<std::uint8_t, Words> bytes;
   const auto words = hn::BitCast(hn::RebindToUnsigned<Words>(), x);
   hn::StoreU(hn::TruncateTo(bytes, words), bytes, static_cast<std::uint8_t*>(target));
+#endif
 }
 
 HWY_NOINLINE inline void store_bytes(FirstLanes lanes, WordVector x, void* target) {

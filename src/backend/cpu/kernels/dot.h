@@ -21,10 +21,10 @@ struct DotOfPairs {
   static constexpr bool kHighHalvesAreFree = true;  ///< Whether `add_low` is just `add`.
 
   static HWY_INLINE WordVector add(WordVector sums, WordVector left, WordVector right) {
-    WordVector pairs;
+    WordVector pairs;  // It may take a factor's register, which a full tile needs on AVX2.
     asm("vpmaddwd %[right], %[left], %[pairs]\n\t"
         "vpaddd %[pairs], %[sums], %[sums]"
-        : [sums] "+v"(sums.raw), [pairs] "=&v"(pairs.raw)
+        : [sums] "+v"(sums.raw), [pairs] "=v"(pairs.raw)
         : [left] "v"(left.raw), [right] "v"(right.raw));
     return sums;
   }
