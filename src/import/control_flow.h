@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "ir/loop.h"
+#include "ir/loops/loop.h"
 
 namespace treadle {
 

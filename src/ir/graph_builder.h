@@ -70,6 +70,9 @@ using Values = SmallVector<Value, 4>;
 /// all that it needs, and many threads may call it.
 using Tabulator = std::function<Tensor(IntegerSpan arguments)>;
 
+/// Gives a known value to stand for one that is not, or else an empty Value.
+using Assumption = std::function<Value(const Value&)>;
+
 /// Appends exactly what it is given. passes::FoldingBuilder simplifies as it goes.
 class GraphBuilder {
  public:
@@ -114,8 +117,11 @@ class GraphBuilder {
   /// a graph break.
   virtual Values run_loop(const std::shared_ptr<const Loop>& loop, const Values& inputs);
 
-  /// The result of `expand`, or nothing if `expand` would cause a graph break.
-  virtual Values if_known(const std::function<Values()>& expand) { return expand(); }
+  /// The result of `expand`, or nothing if `expand` would cause a graph break. Where it needs the
+  /// contents of a value, `assume` is asked first.
+  Values if_known(const std::function<Values()>& expand, const Assumption& assume = nullptr) {
+    return expand_without_break(expand, assume);
+  }
 
   /// Notes that `state` is carried from run to run, and is all or the start of a larger buffer.
   /// What is appended to it is then written into that buffer.
@@ -137,6 +143,11 @@ class GraphBuilder {
   Graph finish(const Values& outputs) const;
 
  protected:
+  virtual Values expand_without_break(const std::function<Values()>& expand,
+                                      const Assumption& /*assume*/) {
+    return expand();
+  }
+
   OutputTypes infer(const Primitive& primitive, const Values& inputs);
   Values append(Primitive primitive, const Values& inputs, const OutputTypes& output_types);
 

@@ -51,19 +51,6 @@ class Specializer final : public SymbolicBuilder {
     return results;
   }
 
-  ir::Values if_known(const std::function<ir::Values()>& expand) override {
-    const ir::OriginPointer caller = origin();
-    const bool could_break = std::exchange(may_break_, false);
-    ir::Values results;
-    try {
-      results = expand();
-    } catch (const NeedsRunTimeValue&) {
-      set_origin(caller);  // What it has added so far is read by nothing, and so is dropped.
-    }
-    may_break_ = could_break;
-    return results;
-  }
-
   Specialization run() {
     try {
       for (; node_ < source_.nodes.size(); ++node_) expand_node(source_.nodes[node_]);
@@ -76,6 +63,22 @@ class Specializer final : public SymbolicBuilder {
   }
 
  private:
+  ir::Values expand_without_break(const std::function<ir::Values()>& expand,
+                                  const ir::Assumption& assume) override {
+    const ir::OriginPointer caller = origin();
+    const bool could_break = std::exchange(may_break_, false);
+    const ir::Assumption* outer = std::exchange(assume_, assume ? &assume : assume_);
+    ir::Values results;
+    try {
+      results = expand();
+    } catch (const NeedsRunTimeValue&) {
+      set_origin(caller);  // What it has added so far is read by nothing, and so is dropped.
+    }
+    assume_ = outer;
+    may_break_ = could_break;
+    return results;
+  }
+
   ir::Value add_input(const ir::TensorType& type) {
     const ir::Value value = input(type);
     return type.size() == 0 ? empty(type) : value;
@@ -84,6 +87,9 @@ class Specializer final : public SymbolicBuilder {
   /// The value itself, or one with the contents that a graph break has found in it.
   ir::Value made_known(const ir::Value& value) {
     if (is_known(value)) return value;
+    if (const ir::Value assumed = assume_ != nullptr ? (*assume_)(value) : ir::Value()) {
+      return assumed;
+    }
     if (!known_.contains(value.id())) {
       const ResolvedValue& resolved = next_resolved({{value}});
       const auto* list = std::get_if<SizeList>(&resolved);
@@ -181,6 +187,7 @@ class Specializer final : public SymbolicBuilder {
   size_t node_;
   bool is_loop_body_;
   bool may_break_ = true;
+  const ir::Assumption* assume_ = nullptr;
 
   WatchPointer watch_;
   std::vector<Observed> observed_;

@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "ir/loop.h"
+#include "ir/loops/loop.h"
 #include "specialize/resume_point.h"
 #include "specialize/symbolic_builder.h"
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/loop.h"
+#include "ir/loops/loop.h"
 #include "support/model_runner.h"
 
 namespace treadle::test {

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "import/onnx/operators.h"
-#include "ir/loop.h"
+#include "ir/loops/loop.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/padding.h"
@@ -45,27 +45,6 @@ Values loop_iteration(const Subgraph& body, const Arguments& in) {
   return outputs;
 }
 
-/// A Loop that only counts is a Scan over its counter, which a backend runs without the host's
-/// help. Gives nothing for any other, and for one so short that it is better unrolled.
-Values counted_loop(const Subgraph& body, const Value& limit, const Values& state,
-                    const Arguments& in) {
-  constexpr int64_t kMinSteps = 17;
-  constexpr int64_t kMaxSteps = 1 << 24;
-  const auto is_true = [](const Value& x) {
-    return x.is_constant() && x.size() == 1 && x.integer() != 0;
-  };
-  if (!limit.is_known() || !is_true(state[1])) return {};
-  const Size steps = limit.as_size();
-  if (steps < (steps.is_constant() ? kMinSteps : 1) || steps > kMaxSteps) return {};
-  const auto step = [&](Values inputs, const Values& counter) {
-    inputs.insert(inputs.begin(), {with_rank(counter[0], body.input_ranks[0]),
-                                   with_rank(state[1], body.input_ranks[1])});
-    const Values outputs = body.expand(in, inputs);
-    return is_true(outputs[0]) ? part_of(outputs, 1, outputs.size() - 1) : Values();
-  };
-  return scan_as_region(step, part_of(state, 2, state.size() - 2), {iota(in.builder(), steps)});
-}
-
 Composite import_loop(NodeReader& node) {
   const size_t state_count = std::max<size_t>(node.input_count(), 2);
   const bool has_limit = node.has_input(0);
@@ -85,7 +64,6 @@ Composite import_loop(NodeReader& node) {
     Values state = {scalar(DataType::int64, 0),
                     has_condition ? reshape(in[1], {}) : scalar(DataType::boolean, 1)};
     for (size_t index = 2; index < state_count; ++index) state.push_back(in[index]);
-    if (Values counted = counted_loop(body, limit, state, in); !counted.empty()) return counted;
     Values invariants = body.captures(in);
     invariants.push_back(limit);
     const Values results = repeat(loop, less(0, limit) & state[1], state, invariants);

@@ -1,11 +1,15 @@
-#include "ir/loop.h"
+#include "ir/loops/loop.h"
 
 #include <algorithm>
 
+#include "ir/loops/counted_loop.h"
 #include "ir/ops/movement.h"
 
 namespace treadle::ir {
 namespace {
+
+/// A loop that only counts is a Scan, unless it is shorter than this and can be unrolled.
+constexpr int kMinScannedIterations = 17;
 
 /// Iterations that are sure to happen are unrolled, up to this many, so that they fold and fuse,
 /// and run without a wait between them.
@@ -40,13 +44,18 @@ std::shared_ptr<const Loop> make_loop(Composite body, const LoopCounts& counts,
 
 Values repeat(const std::shared_ptr<const Loop>& loop, Value go, Values state,
               const Values& invariants) {
+  const bool is_symbolic = std::ranges::any_of(joined(state, invariants), depends_on_symbols);
+  if (go.constant() && go.integer() != 0) {
+    Values results =
+        repeat_as_scan(*loop, state, invariants, is_symbolic ? 2 : kMinScannedIterations);
+    if (!results.empty()) return results;
+  }
   GraphBuilder& builder = go.builder();
   const auto try_iteration = [&] {
     return builder.if_known([&] { return expand(loop->body, builder, joined(state, invariants)); });
   };
   std::vector<Values> collected(loop->collected_count());
   const size_t max_values = builder.graph().values.size() + kMaxUnrolledValues;
-  const bool is_symbolic = std::ranges::any_of(joined(state, invariants), depends_on_symbols);
   const int max_unrolled = is_symbolic ? 0 : kMaxUnrolledIterations;
   for (int iteration = 0; iteration < max_unrolled && go.constant() && go.integer() != 0;
        ++iteration) {
