@@ -232,6 +232,14 @@ class CountedLoop {
     return state;
   }
 
+  /// See IndexForecast.
+  Value forecast(const Values& state, const Value& indices, Size steps) const {
+    if (!values_over(state, 0, steps - 1).ends_of(indices)) return {};
+    const std::optional<Ends> start = values_over(state, 0, 1).ends_of(indices);
+    if (!start) return {};
+    return unsqueeze(iota(builder_, steps), {1}) * (start->last - start->first) + start->first;
+  }
+
   Values emit_scan(Size steps) const {
     Values sequences;
     Values final_counters;
@@ -245,15 +253,19 @@ class CountedLoop {
       sequences.push_back(reshape(cast(numbers, type.dtype), shape));
       final_counters.push_back(builder_.size_list(type, {role.at(steps)}));
     }
+    Values traced;
     const auto step = [&](const Values& carried, const Values& counters) {
-      const Values outputs = expand_on(state_from(carried, counters)).outputs;
+      traced = state_from(carried, counters);
+      const Values outputs = expand_on(traced).outputs;
       Values results = parts_with(Role::carried, std::span(outputs).subspan(1));
       results.insert(results.end(), outputs.begin() + 1 + std::ssize(state_), outputs.end());
       return results;
     };
     const Values carried = parts_with(Role::carried, state_);
     if (carried.empty() && loop_.collected_count() == 0) return state_from({}, final_counters);
-    const Values scanned = scan_as_region(step, carried, sequences);
+    const Values scanned =
+        scan_as_region(step, carried, sequences, false,
+                       [&](const Value& indices) { return forecast(traced, indices, steps); });
     if (scanned.empty()) return {};
     Values results = state_from(scanned, final_counters);
     results.insert(results.end(), scanned.begin() + std::ssize(carried), scanned.end());

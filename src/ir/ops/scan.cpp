@@ -6,10 +6,14 @@
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"
 
 namespace treadle::ir {
 namespace {
+
+/// Windows that overlap would take more memory than their source, but not more than so many times.
+constexpr int64_t kMaxHoistedCopies = 4;
 
 TensorType entry_type(const Value& sequence) {
   TensorType type = sequence.type();
@@ -39,6 +43,24 @@ class TracedStep {
       if (index < state_.size() && outputs_[index].type() != state_[index].type()) return false;
     }
     return std::ranges::none_of(varying_nodes(), [](const Node& node) { return as<Scan>(node); });
+  }
+
+  /// Appends the new sequences to `operands`. The Gathers' results become placeholders.
+  void hoist_gathers(const IndexForecast& forecast, Size steps, Values& operands) {
+    std::set<ValueId> varying(placeholders_.begin(), placeholders_.end());
+    for (const Node& node : varying_nodes()) {
+      varying.insert(node.outputs.begin(), node.outputs.end());
+      const auto* op = as<Gather>(node);
+      if (op == nullptr || varying.contains(node.inputs[0])) continue;
+      const Value x(builder_, node.inputs[0]);
+      const Value indices(builder_, node.inputs[1]);
+      if (steps.hint() * indices.size().hint() > kMaxHoistedCopies * x.size(op->axis).hint())
+        continue;
+      if (const Value all = forecast(indices)) {
+        operands.push_back(move_axis(gather(x, all, op->axis), op->axis, 0));
+        placeholders_.push_back(node.outputs[0]);
+      }
+    }
   }
 
   /// Appends the body's invariants to `operands`.
@@ -84,7 +106,7 @@ class TracedStep {
     const auto varies = [&](ValueId value) { return varying.contains(value); };
     std::vector<Node> nodes;
     for (const Node& node : std::span(graph().nodes).subspan(first_node_)) {
-      if (std::ranges::none_of(node.inputs, varies)) continue;
+      if (std::ranges::none_of(node.inputs, varies) || varies(node.outputs[0])) continue;
       varying.insert(node.outputs.begin(), node.outputs.end());
       nodes.push_back(node);
     }
@@ -148,14 +170,16 @@ Values scan(const ScanStep& step, const Values& state, const Values& sequences, 
 }
 
 Values scan_as_region(const ScanStep& step, const Values& state, const Values& sequences,
-                      bool backwards) {
-  const TracedStep traced(step, state, sequences);
+                      bool backwards, const IndexForecast& forecast) {
+  TracedStep traced(step, state, sequences);
   if (!traced.suits_a_body()) return {};
 
   Values operands = state;
   operands.insert(operands.end(), sequences.begin(), sequences.end());
-  const Scan op{make_region(traced.extract_body(operands)), std::ssize(state),
-                std::ssize(sequences), backwards};
+  if (forecast) traced.hoist_gathers(forecast, sequences[0].size(0), operands);
+  const int64_t sequence_count = std::ssize(operands) - std::ssize(state);
+  const Scan op{make_region(traced.extract_body(operands)), std::ssize(state), sequence_count,
+                backwards};
   return sequences[0].builder().add(op, operands);
 }
 

@@ -19,9 +19,13 @@ using ScanStep = std::function<Values(const Values& state, const Values& entries
 Values scan(const ScanStep& step, const Values& state, const Values& sequences,
             bool backwards = false);
 
+/// From a step's indices [n], gives those of all steps [steps, n], or else an empty Value.
+using IndexForecast = std::function<Value(const Value& indices)>;
+
 /// The same, but it gives nothing where `scan` would unroll, or if `step` gives nothing. There must
-/// be at least one step.
+/// be at least one step. What a step gathers from outside at indices that are forecast is gathered
+/// for all steps beforehand, as one more sequence.
 Values scan_as_region(const ScanStep& step, const Values& state, const Values& sequences,
-                      bool backwards = false);
+                      bool backwards = false, const IndexForecast& forecast = nullptr);
 
 }  // namespace treadle::ir

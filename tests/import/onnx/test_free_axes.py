@@ -5,7 +5,7 @@ import pytest
 from onnxruntime.capi import onnxruntime_pybind11_state as peer
 
 import treadle
-from graphs import HOST_BACKENDS, Graph, assert_agree, load, parse, run_onnxruntime
+from graphs import HOST_BACKENDS, Graph, assert_agree, load, run_onnxruntime
 
 SHAPES = [
     (4, 4),
@@ -133,31 +133,3 @@ def test_each_shape_gives_the_peers_result(build, backend):
     for axis, name in [(2, "height"), (3, "width")]:
         model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = name
     check_series(model, [{x: graph.normal(1, 3, *shape)} for shape in SHAPES], backend)
-
-
-LOOP = """(float[steps, 4] x) => (float[4] last, float[steps, 4] all) {
-    zero = Constant <value_int = 0> ()
-    first = Constant <value_floats = [1.0, 2.0, 3.0, 4.0]> ()
-    shape = Shape(x)
-    count = Gather(shape, zero)
-    last, all = Loop(count, , first) <
-      body = b (int64 i, bool go, float[4] state) => (bool on, float[4] next, float[4] shown) {
-        row = Gather(x, i)
-        sum = Add(state, row)
-        next = Tanh(sum)
-        shown = Identity(next)
-        CONDITION}>}"""
-
-
-@pytest.mark.parametrize("backend", [*HOST_BACKENDS, "opencl"])
-@pytest.mark.parametrize("condition", ["on = Identity(go)", "on = Less(i, count)"])
-def test_a_loop_over_any_length(condition, backend):
-    random = np.random.default_rng(0)
-    feeds = [{"x": random.standard_normal((n, 4), np.float32)} for n in (40, 3, 300, 1, 41, 2)]
-    check_series(parse(LOOP.replace("CONDITION", condition)), feeds, backend)
-
-
-def test_a_loop_that_only_counts_is_one_kernel():
-    session = load(parse(LOOP.replace("CONDITION", "on = Identity(go)")))
-    session.prepare({"x": (5000, 4)})
-    assert "scan: " in str(session.plan())

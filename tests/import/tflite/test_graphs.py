@@ -32,6 +32,37 @@ def test_while_turns_as_often_as_the_data_says():
     doubling_loop().check(*runs, backends=BACKENDS)
 
 
+def unfused_recurrence(steps):
+    """As Keras leaves a recurrent layer that the converter does not fuse: all is in the state."""
+    model = Model()
+    condition, body = Subgraph(model), Subgraph(model)
+    types = [("int32", []), ("float32", [4]), ("float32", [steps, 4]), ("int32", [])]
+    for graph in (condition, body):
+        time, state, x, length = (graph.input(*each) for each in types)
+    condition.table.outputs = condition.add("LESS", [time, length], [condition.tensor("bool")])
+    [later] = body.add("ADD", [time, body.constant(1)], [body.tensor("int32")], "Add")
+    [row] = body.add("GATHER", [x, time], [body.tensor("float32", [4])], "Gather")
+    [total] = body.add("ADD", [state, row], [body.tensor("float32", [4])], "Add")
+    [following] = body.add("TANH", [total], [body.tensor("float32", [4])])
+    body.table.outputs = [later, following, x, length]
+
+    main = model.main
+    first = [main.constant(0), *(main.input(*each) for each in types[1:3]), main.constant(steps)]
+    subgraphs = {"condSubgraphIndex": condition.index, "bodySubgraphIndex": body.index}
+    results = main.add("WHILE", first, [main.tensor(*each) for each in types], "While", **subgraphs)
+    main.table.outputs = results[:2]
+    return model
+
+
+def test_a_while_that_only_counts_is_one_kernel():
+    random = np.random.default_rng(0)
+    model = unfused_recurrence(1000)
+    inputs = [random.standard_normal(shape, np.float32) for shape in [(4,), (1000, 4)]]
+    model.check(inputs, backends=BACKENDS)
+    plan = treadle.Session(model.content(), backends=["opencl"]).plan()
+    assert "scan in one work-group" in str(plan)
+
+
 def test_an_endless_loop_times_out_and_the_session_lives_on():
     session = treadle.Session(doubling_loop().content(), loop_timeout=0.2)
     with pytest.raises(treadle.Error, match="loop_timeout"):

@@ -88,6 +88,22 @@ TEST_P(BuiltModel, CountsTheStepsOfTheCollatzSequence) {
   }
 }
 
+TEST_P(BuiltModel, HasLoopsThatOnlyCount) {
+  const auto number = [&](int value) { return b.constant(tensor<int>({}, {value})); };
+  const Operands last = b.while_loop(
+      {number(1), b.input("start", int32, {})},
+      [&](const Operands& state) { return b.less_equal(state[0], number(1000)); },
+      [&](const Operands& state) {
+        return Operands{b.add(state[0], number(1)), b.add(state[1], state[0])};
+      });
+
+  const Session session = session_of({last[1]});
+  EXPECT_THAT(elements<int>(session.run({{"start", tensor<int>({}, {7})}}).at(0)),
+              ElementsAre(7 + 1000 * 1001 / 2));
+  const Plan plan = session.plan();
+  for (const Plan::Step& step : plan.steps) EXPECT_EQ(step.repeats, 1);
+}
+
 TEST_P(BuiltModel, HasFreeAxes) {
   const Operand x = b.input("x", float32, {-1, 2});
   const Operand sums = b.reduce_sum(x, {.axes = {1}});
