@@ -25,9 +25,18 @@ Hash hash_of_templates() {
 
 class ParameterList {
  public:
-  std::string add(std::string_view type, std::string name) {
+  void add(std::string_view type, std::string name) {
     parameters_.push_back(fmt::format("{} {}", type, name));
-    return arguments_.emplace_back(std::move(name));
+    arguments_.push_back(std::move(name));
+  }
+
+  /// Returns the code that reads it.
+  std::string add_word() {
+    constexpr size_t kLanes = KernelSource::kWordsPerVector;
+    const size_t vector = words_ / kLanes;
+    const size_t lane = words_++ % kLanes;
+    if (lane == 0) add(fmt::format("const int{}", kLanes), fmt::format("words{}", vector));
+    return fmt::format("words{}.s{:x}", vector, lane);
   }
 
   std::string definitions() const {
@@ -38,6 +47,7 @@ class ParameterList {
  private:
   std::vector<std::string> parameters_;
   std::vector<std::string> arguments_;
+  size_t words_ = 0;
 };
 
 /// `bases` has one entry for each of its copies.
@@ -45,8 +55,8 @@ std::string define_buffer(const BufferParameter& buffer, std::span<const size_t>
                           ParameterList& parameters) {
   std::string pointer;
   for (size_t copy = 0; copy < bases.size(); ++copy) {
-    const std::string offset =
-        parameters.add("const long", fmt::format("{}_at{}", buffer.name, copy));
+    const std::string low = parameters.add_word();
+    const std::string offset = fmt::format("upsample({}, (uint){})", parameters.add_word(), low);
     if (copy + 1 < bases.size()) pointer += fmt::format("get_group_id(2) == {} ? ", copy);
     pointer +=
         fmt::format("base{} + {}{}", bases[copy], offset, copy + 1 < bases.size() ? " : " : "");
@@ -74,11 +84,9 @@ std::string parameter_definitions(const KernelSource& source) {
     bases = bases.subspan(buffer.locations.size());
   }
   for (const auto& [name, value, is_argument] : source.kernel->sizes) {
-    if (is_argument) {
-      parameters.add("const int", name);
-    } else {
-      text += fmt::format("#define {} ((int){})\n", name, static_cast<std::int32_t>(value.hint()));
-    }
+    const auto constant = static_cast<std::int32_t>(value.hint());
+    text += fmt::format("#define {} ((int){})\n", name,
+                        is_argument ? parameters.add_word() : std::to_string(constant));
   }
   return text + parameters.definitions();
 }

@@ -10,11 +10,15 @@
 
 namespace treadle::opencl {
 
-/// A kernel whose locations have been gathered under a few pointers, its bases. Each pointer that a
-/// kernel is given makes its launch slower, which a number does not.
+/// A kernel with few parameters, since each makes a launch slower: on NVIDIA's driver, by 0.1 to
+/// 0.5 of the 5 microseconds that one takes.
 ///
-/// Its parameters are the bases, an offset in bytes for each location, and the sizes that vary.
+/// First come the pointers under which its locations have been gathered, its bases. Vectors of
+/// 32-bit words follow: two for each location's offset in bytes, the lower first, and then one for
+/// each size that varies.
 struct KernelSource {
+  static constexpr size_t kWordsPerVector = 16;
+
   enum class Base : std::uint8_t { read, written, image };
 
   const Kernel* kernel;

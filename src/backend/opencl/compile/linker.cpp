@@ -6,6 +6,7 @@
 
 #include "backend/opencl/compile/arena_plan.h"
 #include "backend/opencl/driver/memory.h"
+#include "backend/opencl/execute/bound_kernel.h"
 #include "core/run_control.h"
 
 namespace treadle::opencl {
@@ -184,8 +185,7 @@ void Linker::rehearse(const Executable& executable) const {
   const Queue queue = context_.make_queue();
   Commands commands(context_.api(), queue.get());
   for (const Launch& launch : executable.launches) {
-    const Handle<cl_kernel> kernel = context_.make_kernel(launch.program->get(), launch.name);
-    set_arguments(context_.api(), kernel.get(), launch, sizes, arenas);
+    const BoundKernel kernel(context_, launch, sizes, arenas);
     if (commands.launch(kernel.get(), launch.grid(sizes))) commands.wait();
     check_interrupt();
   }

@@ -104,16 +104,4 @@ struct ShapedExecutable {
   SizeValues values;
 };
 
-void set_arguments(const Api& api, cl_kernel kernel, const Launch& launch, const SizeValues& values,
-                   std::span<const Buffer> arenas);
-
-/// Sets those of the offsets and sizes that differ from the ones that the kernel has.
-void update_arguments(const Api& api, cl_kernel kernel, const Launch& launch,
-                      const SizeValues& values, const SizeValues& present);
-
-/// These change one location of a kernel whose arguments are set.
-void set_base(const Api& api, cl_kernel kernel, const Port::Use& use, cl_mem buffer);
-void set_offset(const Api& api, cl_kernel kernel, const Launch& launch, const Port::Use& use,
-                cl_long offset);
-
 }  // namespace treadle::opencl

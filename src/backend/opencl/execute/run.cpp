@@ -23,11 +23,9 @@ Bindings& bind(const Context& context, const ShapedExecutable& shaped, Workspace
   const SizeValues present = std::exchange(bindings.values, {});
   for (size_t index = 0; const Launch& launch : executable->launches) {
     if (index < bindings.kernels.size()) {
-      update_arguments(context.api(), bindings.kernels[index].get(), launch, values, present);
+      bindings.kernels[index].reshape(values, present);
     } else {
-      Handle<cl_kernel> kernel = context.make_kernel(launch.program->get(), launch.name);
-      set_arguments(context.api(), kernel.get(), launch, values, workspace.arenas());
-      bindings.kernels.push_back(std::move(kernel));
+      bindings.kernels.emplace_back(context, launch, values, workspace.arenas());
     }
     ++index;
   }
@@ -81,10 +79,9 @@ bool Run::stand_in(const Transfer& transfer, Address place) {
   const cl_long shift = static_cast<cl_long>(target.offset) - static_cast<cl_long>(home.offset);
   for (const Port::Use& use : port.uses) {
     const Launch& launch = executable_.launches[use.launch];
-    cl_kernel kernel = bindings_.kernels[use.launch].get();
-    if (!stays_in_arena) set_base(context_.api(), kernel, use, target.buffer);
-    set_offset(context_.api(), kernel, launch, use,
-               shaped_.values[launch.offsets[use.offset]] + shift);
+    BoundKernel& kernel = bindings_.kernels[use.launch];
+    if (!stays_in_arena) kernel.set_base(use.base, target.buffer);
+    kernel.set_offset(use.offset, shaped_.values[launch.offsets[use.offset]] + shift);
   }
   if (!is_given) substitute.reset();
   return is_given;

@@ -10,13 +10,14 @@
 #include "backend/backend.h"
 #include "backend/opencl/driver/commands.h"
 #include "backend/opencl/driver/memory.h"
+#include "backend/opencl/execute/bound_kernel.h"
 #include "core/symbolic/evaluator.h"
 
 namespace treadle::opencl {
 
 /// One Program's kernels, with their arguments set.
 struct Bindings {
-  std::vector<Handle<cl_kernel>> kernels;
+  std::vector<BoundKernel> kernels;
   SizeValues values;  ///< From which their offsets and sizes come. Empty while that is not certain.
   /// For each Port, what its kernels were given instead of its place in the arena, if anything.
   std::vector<std::optional<Address>> substitutes;
