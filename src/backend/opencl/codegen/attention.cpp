@@ -43,17 +43,22 @@ struct AttentionGrid {
     if (is_on_tensor_cores(task)) return;
 
     // More rows read the keys less often, but leave fewer work-groups.
-    const auto local_bytes = [&] {
-      return 16 * (row_vectors * (queries[3] + work_items + 8) + 4 * work_items + 8);
+    const auto local_bytes = [&](int64_t items) {
+      return 16 * (row_vectors * (queries[3] + items + 8) + 4 * items + 8);
     };
     while (row_vectors > 1 &&
            (work_groups().hint() < 4 * traits.compute_units || rows.hint() <= 2 * row_vectors ||
-            local_bytes() > traits.local_memory_bytes)) {
+            local_bytes(work_items) > traits.local_memory_bytes)) {
       row_vectors /= 2;
     }
+    const int64_t spare = traits.compute_units / (work_groups().hint() * chunks);
+    leaves_units_idle = spare > 1;
+    if (!leaves_units_idle) return;
     if (values[2].hint() > kMaxUnsplitKeys) {
-      const int64_t idle = traits.compute_units / (work_groups().hint() * chunks);
-      splits = std::max<int64_t>(std::min(idle, values[2].hint() / work_items), 1);
+      splits = std::min(spare, values[2].hint() / work_items);
+    } else if (traits.has_fast_local_memory && 2 * work_items <= traits.max_work_items &&
+               local_bytes(2 * work_items) <= traits.local_memory_bytes) {
+      work_items *= 2;  // So the tiles, which follow one another, are half as many.
     }
   }
 
@@ -67,6 +72,7 @@ struct AttentionGrid {
   Size rows;
   Size matrices;
   int64_t row_vectors = kMaxRowVectors;
+  bool leaves_units_idle = false;
   int64_t splits = 1;  ///< The work-groups among which the keys are shared.
 };
 
@@ -179,7 +185,8 @@ Kernels generate(const Attention& op, const Task& task) {
     return {kernel.finish({"attention_rows.cl", "ptx.cl", "attention_tensor_cores.cl"},
                           "attention, tensor cores", grid.work_items, groups)};
   }
-  Kernels kernels = {kernel.finish({"attention_rows.cl", "attention.cl"},
+  kernel.define("PREFETCHES", grid.leaves_units_idle && task.traits.has_tensor_cores ? 1 : 0);
+  Kernels kernels = {kernel.finish({"prefetch.cl", "attention_rows.cl", "attention.cl"},
                                    grid.splits > 1 ? "attention, split keys" : "attention",
                                    grid.work_items, groups)};
   if (grid.splits > 1) kernels.push_back(merge_splits(op, task, grid));

@@ -51,16 +51,19 @@ Kernel narrow_row_part(const Task& task, const Task* norm) {
     return static_cast<int64_t>(std::bit_floor<std::uint64_t>(most));
   };
   const int64_t work_items = power_of_two(std::min(kNarrowWorkItems, task.traits.max_work_items));
-  const int64_t unit_words = std::gcd(weights.block_size / weights.codes_per_word(), 4);
+  const int64_t quads = ceil_divide(weights.rows, 4);
+  // A matrix that leaves compute units idle is spread over twice the work-items, in smaller units.
+  const bool is_small = quads * kMaxSharers < task.traits.compute_units * work_items;
+  const int64_t spread = is_small && task.traits.has_fast_local_memory ? 2 : 1;
+  const int64_t unit_words = std::gcd(weights.block_size / weights.codes_per_word(), 4 / spread);
   const int64_t units = ceil_divide(weights.length, unit_words * weights.codes_per_word());
 
   // Without fast local memory, sharing pays only where there are too few columns to go round.
-  const int64_t quads = ceil_divide(weights.rows, 4);
   const int64_t wanted = task.traits.has_fast_local_memory
                              ? 2 * units - 1
                              : task.traits.compute_units * work_items / quads;
   const int64_t sharers =
-      power_of_two(std::clamp<int64_t>(wanted, 1, std::min(kMaxSharers, work_items)));
+      power_of_two(std::clamp<int64_t>(wanted, 1, std::min(spread * kMaxSharers, work_items)));
 
   KernelBuilder kernel(task, DataType::float32, vector_width(weights.rows));
   define_quantized_weights(kernel, weights);
@@ -69,9 +72,11 @@ Kernel narrow_row_part(const Task& task, const Task* norm) {
   kernel.define("UNIT_WORDS", unit_words);
   kernel.define("STEPS_END_WITH_K",
                 units * unit_words * weights.codes_per_word() == weights.length ? 1 : 0);
+  kernel.define("PREFETCHES", is_small && task.traits.has_tensor_cores ? 1 : 0);
   kernel.define("SHARERS", sharers);
   std::vector<std::string_view> files = define_row_lhs(kernel, task, norm, work_items);
-  files.insert(files.end(), {"narrow_weights.cl", "narrow_rows.cl", "row_product.cl"});
+  files.insert(files.end(),
+               {"prefetch.cl", "narrow_weights.cl", "narrow_rows.cl", "row_product.cl"});
   kernel.store_through_expression();
   return kernel.finish(std::move(files), fmt::format("rows, {} weights", weights.name()),
                        work_items, {ceil_divide(quads, work_items / sharers), row_count(task), 1});

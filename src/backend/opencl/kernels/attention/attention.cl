@@ -84,6 +84,17 @@ INLINE void OWN(add_values)(PARAMETERS, const OWN(Rows) me, const int first_key,
   }
 }
 
+#define PREFETCH_ROW(row, size) \
+  FOR(line, ((size) * sizeof(*(row)) - 1) / CACHE_LINE_BYTES + 1) \
+  PREFETCH((__global const uchar*)(row) + line * CACHE_LINE_BYTES)
+
+INLINE void OWN(prefetch_tile)(PARAMETERS, const OWN(Rows) me, const int first_key) {
+  const int key = first_key + get_local_id(0);
+  if (!PREFETCHES || key >= me.end_key) return;
+  PREFETCH_ROW(keys + keys_AT(me.entry, me.group, key), HEAD_SIZE);
+  PREFETCH_ROW(values + values_AT(me.entry, me.group, key), VALUE_SIZE);
+}
+
 INLINE float OWN(lane_of)(const float4 x, const int lane) {
   return lane == 0 ? x.s0 : lane == 1 ? x.s1 : lane == 2 ? x.s2 : x.s3;
 }
@@ -119,6 +130,7 @@ KERNEL {
   __local Vector shards[4 * WORK_ITEMS];
   const OWN(Rows) me = OWN(find_rows)(ARGUMENTS);
   const int item = get_local_id(0);
+  OWN(prefetch_tile)(ARGUMENTS, me, me.first_key);
 
 #define QUERY_ELEMENT(lane) \
   LOAD_queries(queries_AT(me.entry, OWN_HEAD(lane), OWN_QUERY(lane)) + slot % HEAD_SIZE)
@@ -140,6 +152,7 @@ KERNEL {
   for (int first_key = me.first_key; first_key < me.end_key; first_key += WORK_ITEMS) {
     float4 scores[ROW_VECTORS];
     float4 largest[ROW_VECTORS];
+    OWN(prefetch_tile)(ARGUMENTS, me, first_key + WORK_ITEMS);
     FOR(vector, ROW_VECTORS) scores[vector] = (float4)(-INFINITY);
     if (first_key + item < me.end_key) OWN(score)(ARGUMENTS, me, query, first_key + item, scores);
     FOR(vector, ROW_VECTORS) largest[vector] = fmax(maxima[vector], scores[vector]);

@@ -1,4 +1,4 @@
-// The instructions of NVIDIA's tensor cores, from compute capability 8.0 on. Nothing else has PTX.
+// The instructions of NVIDIA's tensor cores, from compute capability 8.0 on.
 //
 // A chunk is 16 bytes of one row or column: CHUNK_K operands. In bytes, the fragments of half, TF32
 // and 8-bit products are laid out alike, so all three share these functions.

@@ -5,6 +5,9 @@
 #define SHARER QUOTIENT(get_local_id(0), SHARER_STRIDE)
 #define FIRST_COLUMN (4 * (GROUP_INDEX * SHARER_STRIDE + REMAINDER(get_local_id(0), SHARER_STRIDE)))
 
+// These reads do not wait for each other.
+INLINE void OWN(prefetch_weights)(PARAMETERS) {}
+
 INLINE float4 OWN(own_sums)(PARAMETERS, const Row row) {
   float4 sums = (float4)(0);
   for (int step = 0; step < SPLIT_SIZE; step += 4 * SHARERS) {

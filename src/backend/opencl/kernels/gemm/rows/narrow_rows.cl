@@ -5,6 +5,7 @@
 #define SHARER REMAINDER(get_local_id(0), SHARERS)
 #define FIRST_COLUMN (4 * QUOTIENT(ITEM_INDEX, SHARERS))
 #define UNIT_SIZE (UNIT_WORDS * CODES_PER_WORD)
+#define MAX_PREFETCHED_UNITS 8
 #define OWN_COLUMN(index) min(first_column + (index), COLUMNS - 1)
 
 INLINE void OWN(read_unit)(__global const uint* source, uint* words) {
@@ -43,6 +44,18 @@ INLINE float4 OWN(multiply_unit)(PARAMETERS, const Row row, const int unit,
     }
   }
   return HAS_OFFSETS ? sums * scale + total * GATHER4(float4, OFFSET_OF, 0) : sums * scale;
+}
+
+INLINE void OWN(prefetch_weights)(PARAMETERS) {
+  const int first_column = FIRST_COLUMN;
+  FOR(step, PREFETCHES ? MAX_PREFETCHED_UNITS : 0) {
+    const int unit = step * SHARERS + SHARER;
+    if (unit * UNIT_SIZE >= K_SIZE) break;
+    FOR(column, 4) {
+      PREFETCH(codes + OWN_COLUMN(column) * COLUMN_WORDS + unit * UNIT_WORDS);
+      PREFETCH(scales + BLOCK_OF(column));
+    }
+  }
 }
 
 INLINE float4 OWN(own_sums)(PARAMETERS, const Row row) {
