@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/parse.h"
+#include "platform/cpu_info.h"
 #include "platform/process.h"
 #include "printable.h"
 
@@ -54,7 +55,7 @@ void set_descriptor(PendingSettings& pending, OptionText text) {
 /// Names in CamelCase are Arm NN's.
 const auto kOptions = std::to_array<BackendOption>({
     {"opencl cpu", "fast_math", set_fast_math},
-    {"opencl", "fp16",
+    {"opencl cpu", "fp16",
      [](PendingSettings& pending, OptionText text) { pending.fp16 = text.flag(); }},
     {"opencl", "tuning", set_tuning},
     {"cpu", "threads", set_threads},
@@ -167,6 +168,9 @@ Settings settings_for(std::string_view backend, const Options& options,
     for (const auto& [option, value] : values) apply(backend, {option, value}, pending);
   }
   check_backend_options(pending, options);
+  if (backend == "cpu" && pending.fp16 && !options.fp16 && !cpu_info().has_neon_halves) {
+    warn_ignored(options, "the option 'cpu.fp16'", "this processor has no half arithmetic");
+  }
   if (options.cache) {
     pending.kernel_cache = open_cache(pending, options);
     pending.measurement_cache = is_usable(pending.tuning_file)
@@ -185,8 +189,10 @@ void warn_of_unused_options(const Options& options,
                    fmt::format("{} is not in use", addressee));
     }
   }
-  if (options.fp16 && !is_in_use(BackendName::parse("opencl"))) {
-    warn_ignored(options, "fp16", "no OpenCL device is in use");
+  const bool uses_halves = is_in_use(BackendName::parse("opencl")) ||
+                           (is_in_use(BackendName::parse("cpu")) && cpu_info().has_neon_halves);
+  if (options.fp16 && !uses_halves) {
+    warn_ignored(options, "fp16", "no OpenCL device is in use, nor a CPU with half arithmetic");
   }
   check_cache_file(options, "cache_file", options.cache_file);
   if (!options.cache_dir.empty() && (!options.cache || is_usable(options.cache_file))) {

@@ -41,6 +41,8 @@ CpuInfo read_cpu_info() {
   info.has_amx = info.has_avx512_vnni && (leaf[3] & kTileAndInt8) == kTileAndInt8;
 #elif defined(__aarch64__)
   info.has_neon_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  info.has_neon_i8mm = info.has_neon_dot && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0;
+  info.has_neon_halves = (getauxval(AT_HWCAP) & HWCAP_ASIMDHP) != 0;
 #endif
   return info;
 }

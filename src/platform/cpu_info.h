@@ -15,6 +15,8 @@ struct CpuInfo {
   bool has_avx512_vnni = false;
   bool has_amx = false;  ///< For 8-bit integers. See acquire_tile_registers.
   bool has_neon_dot = false;
+  bool has_neon_i8mm = false;  ///< With the dot products.
+  bool has_neon_halves = false;
 };
 
 /// It is looked up once.

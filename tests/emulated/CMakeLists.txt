@@ -1,5 +1,6 @@
-# The differential test of the `cpu` backend alone, for a cross compiler. To keep the build short it
-# has only the layers that the test needs, and optimises only the code in which its time goes.
+# The differential test of the `cpu` backend, and the tests of what only Arm has, for a cross
+# compiler. To keep the build short it has only the layers that those need, and optimises only the
+# code in which their time goes.
 cmake_minimum_required(VERSION 3.25)
 project(treadle_emulated LANGUAGES CXX)
 
@@ -32,6 +33,7 @@ list(APPEND rest ${src}/backend/settings.cpp ${src}/passes/folding_builder.cpp
 list(REMOVE_ITEM rest ${kernels} ${plain} ${unit}/backend/differential/opencl_subjects.cpp)
 
 add_executable(differential ${rest} ${unit}/support/tensors.cpp no_opencl.cpp
+  half_arithmetic_test.cpp ${unit}/backend/cpu/unpacking_test.cpp
   ${GOOGLETEST_SOURCES}/googletest/src/gtest-all.cc
   ${GOOGLETEST_SOURCES}/googletest/src/gtest_main.cc)
 compile_by_folder(differential)

@@ -54,7 +54,7 @@ def test_the_figures_for_low_power_can_be_overridden(model):
         ("opencl", {"backend_options": {"GpuAcc": {"KernelProfilingEnabled": 1}}}, "Profiling"),
         ("opencl", {"backend_options": {"GpuAcc": {"CachedFileDescriptor": 2**30}}}, "Descriptor"),
         ("cpu", {"backend_options": {"cpu": {"watts": 3}}}, "watts"),
-        ("cpu", {"fp16": True}, "fp16"),
+        ("reference", {"fp16": True}, "fp16"),
         ("cpu", {"cache": False, "cache_file": "kept"}, "cache_file"),
         ("cpu", {"cache_dir": "kept", "cache_file": os.devnull}, "cache_dir"),
     ],

@@ -26,6 +26,7 @@ class CpuBackend final : public backend::Backend {
   CpuBackend(const backend::Settings& settings, const InstructionSet& set, const CoreSpeeds& cores)
       : kernels_(set.kernels),
         fast_math_(settings.fast_math),
+        fp16_(settings.fp16),
         pool_(settings.threads > 0 ? settings.threads : cores.quickest_thread_count(),
               !settings.lets_threads_sleep),
         pieces_(cores.pieces_for(pool_.threads())),
@@ -43,7 +44,8 @@ class CpuBackend final : public backend::Backend {
     const ForkBarrier barrier;
     const std::scoped_lock lock(mutex_);
     ShapeFunctions functions;
-    Listing listing = lower(graph, {*kernels_, pool_, pieces_, constants_, functions, fast_math_});
+    Listing listing =
+        lower(graph, {*kernels_, pool_, pieces_, constants_, functions, fast_math_, fp16_});
     return make_program(std::move(listing), env_of(graph), std::move(functions), pool_);
   }
 
@@ -54,6 +56,7 @@ class CpuBackend final : public backend::Backend {
  private:
   const Kernels* kernels_;
   bool fast_math_;
+  bool fp16_;
   ThreadPool pool_;
   int pieces_;
   Device device_;

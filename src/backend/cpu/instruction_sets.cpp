@@ -11,6 +11,9 @@ InstructionSet joined(std::string_view name) {
   static const Kernels kKernels = [] {
     Kernels kernels = kFloats();
     kernels.integers = kIntegers;
+#ifdef __aarch64__
+    if (cpu_info().has_neon_halves) kernels.halves = &kNeonHalves;
+#endif
     return kernels;
   }();
   return {name, &kKernels};
@@ -29,6 +32,9 @@ std::vector<InstructionSet> instruction_sets() {
   if (cpu.has_avx512) sets.push_back(joined<avx512_kernels, &kAvx512Integers>("avx512"));
   if (cpu.has_avx2) sets.push_back(joined<avx2_kernels, &kAvx2Integers>("avx2"));
 #elif defined(__aarch64__)
+  if (cpu.has_neon_i8mm) {
+    sets.push_back(joined<baseline_kernels, &kNeonMatrixIntegers>("neon_i8mm"));
+  }
   if (cpu.has_neon_dot) {
     sets.push_back(joined<baseline_kernels, &kNeonDotIntegers>("neon_dot"));
   }

@@ -26,6 +26,7 @@ struct Resources {
   backend::SharedCache<Tensor>& constants;
   ShapeFunctions& functions;
   bool fast_math;
+  bool fp16;
 };
 
 /// How to pack weights into the layout that a microkernel reads.

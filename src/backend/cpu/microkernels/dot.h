@@ -12,6 +12,9 @@ namespace treadle::cpu::HWY_NAMESPACE {
 
 // `kSpareRegisters` are those that the step needs for itself.
 
+template <typename Dot>
+inline constexpr bool kMultipliesSquares = false;
+
 /// Every processor can do this one.
 struct DotOfPairs {
   static constexpr Encoding kEncoding = Encoding::centered;
@@ -117,6 +120,24 @@ struct DotOfBytes {
                  : "w"(rhs.raw), "w"(lhs.raw), "i"(kLane));
   }
 };
+
+#ifdef __ARM_FEATURE_MATMUL_INT8
+#define TREADLE_SMMLA "smmla"
+#else
+#define TREADLE_SMMLA ".arch armv8.2-a+dotprod+i8mm\n\tsmmla"
+#endif
+
+/// For NEON with the 8-bit matrix extension too. See neon/by_pairs.h.
+struct DotOfSquares : DotOfBytes {
+  static HWY_INLINE void add_square(WordVector& sums, WordVector lhs, WordVector rhs) {
+    asm volatile(TREADLE_SMMLA " %0.4s, %1.16b, %2.16b"
+                 : "+w"(sums.raw)
+                 : "w"(lhs.raw), "w"(rhs.raw));
+  }
+};
+
+template <>
+inline constexpr bool kMultipliesSquares<DotOfSquares> = true;
 #endif
 
 }  // namespace treadle::cpu::HWY_NAMESPACE

@@ -13,6 +13,7 @@ struct FloatArithmetic {
   static constexpr int kSpareRegisters = 0;
   static constexpr bool kIsOneInstruction = true;
   static constexpr bool kIsByLane = HWY_ARCH_ARM_A64;
+  static constexpr bool kIsByPairs = false;
 
   static HWY_INLINE Vector start(const Gemm& /*gemm*/, int /*vector*/) { return splat(0); }
   static HWY_INLINE Vector broadcast(float number) { return splat(number); }

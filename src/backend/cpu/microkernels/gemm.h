@@ -8,6 +8,7 @@
 #include <array>
 
 #include "backend/cpu/microkernels/neon/by_lane.h"
+#include "backend/cpu/microkernels/neon/by_pairs.h"
 #include "backend/cpu/microkernels/vector.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -26,7 +27,8 @@ inline constexpr int64_t kRowsAhead = 8;
 template <typename Arithmetic>
 constexpr int max_tile_rows(int vectors) {
   // By lane, each row has a register for its lhs, and the panel has two.
-  if (Arithmetic::kIsByLane) return std::min(8, (kRegisters - 2) / (vectors + 1));
+  const int by_lane = std::min(8, (kRegisters - 2) / (vectors + 1));
+  if (Arithmetic::kIsByLane) return Arithmetic::kIsByPairs ? by_lane / 2 * 2 : by_lane;
   return std::min(8, (kRegisters - Arithmetic::kSpareRegisters - vectors - 1) / vectors);
 }
 
@@ -92,7 +94,14 @@ HWY_NOINLINE void multiply_tile(const typename Arithmetic::Gemm& gemm, int64_t f
   if constexpr (kVectors == 1) prefetcher.fetch_all(gemm.k_size);
   const Element* panel_row = gemm.panel;
   for (const auto [offset, length] : gemm.k_spans) {
-    if constexpr (Arithmetic::kIsByLane) {
+    if constexpr (Arithmetic::kIsByPairs) {
+      if constexpr (kVectors > 1) prefetcher.fetch_all(length);
+      add_by_pairs<Arithmetic>(sums, rows, offset, length / 2, panel_row);
+      panel_row += length * kVectors * kLanes;
+      if (length % 2 != 0) {
+        add_by_lane<Arithmetic, 1>(sums, rows, offset + length - 1, panel_row - kVectors * kLanes);
+      }
+    } else if constexpr (Arithmetic::kIsByLane) {
       int64_t index = offset;
       for (const int64_t end = offset + (length & ~3); index != end; index += 4) {
         add_by_lane<Arithmetic, 4>(sums, rows, index, panel_row);

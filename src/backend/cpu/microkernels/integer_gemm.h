@@ -19,6 +19,7 @@ struct IntegerArithmetic {
   static constexpr int kSpareRegisters = Dot::kSpareRegisters;
   static constexpr bool kIsOneInstruction = kSpareRegisters == 0;
   static constexpr bool kIsByLane = HWY_ARCH_ARM_A64 && kIsOneInstruction;
+  static constexpr bool kIsByPairs = kMultipliesSquares<Dot>;
 
   static HWY_INLINE WordVector start(const Gemm& /*gemm*/, int /*vector*/) { return splat_word(0); }
   static HWY_INLINE WordVector broadcast(Word word) { return splat_word(word); }
@@ -29,6 +30,9 @@ struct IntegerArithmetic {
   template <int kLane>
   static HWY_INLINE void add_by_lane(WordVector& sums, WordVector lhs, WordVector rhs) {
     Dot::template add_by_lane<kLane>(sums, lhs, rhs);
+  }
+  static HWY_INLINE void add_square(WordVector& sums, WordVector lhs, WordVector rhs) {
+    Dot::add_square(sums, lhs, rhs);
   }
 
   template <int kRows, int kVectors>
@@ -181,7 +185,7 @@ HWY_FLATTEN void encode_rows(const RowEncoding& shared) {
 template <typename Dot>
 inline constexpr IntegerMultiplier kMultiplier = {
     Dot::kEncoding, max_tile_rows<IntegerArithmetic<Dot>>, encode_rows<Dot>,
-    multiply_panel<IntegerArithmetic<Dot>>};
+    multiply_panel<IntegerArithmetic<Dot>>, kMultipliesSquares<Dot>};
 
 }  // namespace treadle::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

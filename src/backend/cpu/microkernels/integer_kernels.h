@@ -83,6 +83,9 @@ struct IntegerMultiplier {
   int (*tile_rows)(int vectors);
   void (*encode_rows)(const RowEncoding&);
   void (*multiply)(const IntegerPanelGemm&);
+
+  /// Whether each two rows of its panels are interleaved, word by word. An odd last one is not.
+  bool pairs_rows = false;
 };
 
 struct IntegerWindowEnds {

@@ -281,6 +281,7 @@ struct NarrowKernels {
   void (*multiply_row)(const NarrowPanel&, const float* row, const FloatDestination&);
 };
 
+struct HalfKernels;
 struct IntegerKernels;
 
 struct Kernels {
@@ -322,6 +323,7 @@ struct Kernels {
   CopyKernel widen_halves;  ///< For dense rows.
 
   const IntegerKernels* integers = nullptr;
+  const HalfKernels* halves = nullptr;  ///< Null unless the processor has half arithmetic.
 };
 
 }  // namespace treadle::cpu

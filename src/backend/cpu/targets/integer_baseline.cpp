@@ -1,4 +1,5 @@
-// The kernels for 8-bit integers on every processor, and on Arm for those with dot products too.
+// The kernels for 8-bit integers on every processor, and on Arm for those with `sdot` or `smmla`
+// too.
 #include "backend/cpu/microkernels/integer_table.h"
 #include "backend/cpu/microkernels/neon/byte_gemm.h"
 #include "backend/cpu/microkernels/neon/dot_window.h"
@@ -15,7 +16,7 @@ template <typename Dot>
 constexpr IntegerKernels neon_kernels() {
   IntegerKernels kernels = integer_kernels<Dot>();
   kernels.multiplier.multiply = multiply_on_neon<Dot>;
-  if (std::is_same_v<Dot, DotOfBytes>) kernels.depthwise = find_dot_depthwise;
+  if (std::is_base_of_v<DotOfBytes, Dot>) kernels.depthwise = find_dot_depthwise;
   return kernels;
 }
 
@@ -23,6 +24,7 @@ constexpr IntegerKernels neon_kernels() {
 
 const IntegerKernels kBaselineIntegers = neon_kernels<DotOfPairs>();
 const IntegerKernels kNeonDotIntegers = with_rounding<WordSums>(neon_kernels<DotOfBytes>());
+const IntegerKernels kNeonMatrixIntegers = with_rounding<WordSums>(neon_kernels<DotOfSquares>());
 #else
 const IntegerKernels kBaselineIntegers = integer_kernels<DotOfPairs>();
 #endif

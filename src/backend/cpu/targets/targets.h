@@ -4,12 +4,13 @@
 // linker cannot give everyone a copy of some inline function that only new processors can run.
 #pragma once
 
+#include "backend/cpu/microkernels/half_kernels.h"
 #include "backend/cpu/microkernels/integer_kernels.h"
 #include "backend/cpu/microkernels/kernels.h"
 
 namespace treadle::cpu {
 
-// The tables for floats still lack their `integers`.
+// The tables for floats still lack their `integers` and `halves`.
 
 #ifdef __x86_64__
 const Kernels& avx512_kernels();
@@ -20,6 +21,8 @@ extern const IntegerKernels kAvx512Integers;
 extern const IntegerKernels kAvx2Integers;
 #elif defined(__aarch64__)
 extern const IntegerKernels kNeonDotIntegers;
+extern const IntegerKernels kNeonMatrixIntegers;
+extern const HalfKernels kNeonHalves;
 #endif
 
 /// For whatever the compiler may assume: NEON on 64-bit Arm, and at worst plain C++.

@@ -68,6 +68,10 @@ std::string add_gemm(Builder& builder, const Group& group, const Gemm& gemm, con
   if (const auto* weights = backend::narrow_weights(builder.graph(), *group.anchor)) {
     return method + ", " + add_narrow_gemm(builder, gemm, *weights, formula);
   }
+  if (suits_halves(builder, group, gemm)) {
+    builder.add(half_gemm_loop(builder, gemm, formula));
+    return method + ", half arithmetic";
+  }
   builder.add(float_gemm_loop(builder, gemm, formula));
   return method;
 }

@@ -87,6 +87,10 @@ ParallelLoop float_gemm_loop(Builder& builder, const Gemm& gemm, const Formula& 
 ParallelLoop integer_gemm_loop(Builder& builder, const Group& group, const Gemm& gemm,
                                const Formula& formula);
 
+/// Whether `fp16` is set, the processor has half arithmetic, and the product can gain by it safely.
+bool suits_halves(Builder& builder, const Group& group, const Gemm& gemm);
+ParallelLoop half_gemm_loop(Builder& builder, const Gemm& gemm, const Formula& formula);
+
 /// For a MatMul's narrow weights. Returns its method.
 std::string add_narrow_gemm(Builder& builder, const Gemm& gemm, const ir::NarrowMatrix& weights,
                             const Formula& formula);

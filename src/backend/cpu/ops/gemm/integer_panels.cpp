@@ -169,6 +169,20 @@ struct Packer {
         }
       }
     }
+    if (panels.multiplier().pairs_rows) interleave_rows(columns, target);
+  }
+
+  void interleave_rows(Range columns, Word* matrix) const {
+    std::array<Word, kMaxLanes> first = {};
+    for (int64_t row = 0; row + 1 < layout.k_size(); row += 2) {
+      const Range extent = layout.extent(columns.first, {row, row + 1});
+      Word* words = matrix + extent.first;
+      std::copy_n(words, extent.size(), first.begin());
+      for (int64_t column = 0; column < extent.size(); ++column) {
+        words[2 * column] = first.at(column);
+        words[2 * column + 1] = words[extent.size() + column];
+      }
+    }
   }
 
   Word pair(const std::uint8_t* source, int64_t row, int64_t column, std::int8_t zero) const {
@@ -193,8 +207,12 @@ struct Packer {
     int64_t place = 0;
     for (const KSpan& k_span : k_spans) {
       for (int64_t row = k_span.offset; row < k_span.offset + k_span.length; ++row, ++place) {
-        const Word* word = packed + layout.extent(columns.first, {place, place}).first;
-        for (int64_t column = columns.first; column < columns.end; ++column, ++word) {
+        const bool is_paired = panels.multiplier().pairs_rows && (place | 1) < layout.k_size();
+        const int64_t step = is_paired ? 2 : 1;
+        const int64_t start = place - place % step;
+        const Word* word =
+            packed + layout.extent(columns.first, {start, start}).first + place % step;
+        for (int64_t column = columns.first; column < columns.end; ++column, word += step) {
           if (encoding == Encoding::centered) {
             matrices.write(uncentered(*word, zeros[column]), matrix, row, column);
             continue;
