@@ -7,6 +7,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {
 
+#if HWY_ARCH_ARM_A64
+
 /// Turns the sums of two rows and four columns into two squares of 2x2, or those back.
 template <typename Register>
 HWY_INLINE void swap_rows_and_squares(Register& first, Register& second) {
@@ -61,6 +63,14 @@ HWY_INLINE void add_by_pairs(
     sums[vector][2 * pair] = squares[2 * vector][pair];
   });
 }
+
+#else
+
+/// No other processor's Arithmetic asks for it.
+template <typename Arithmetic, typename... Arguments>
+void add_by_pairs(const Arguments&...) = delete;
+
+#endif
 
 }  // namespace treadle::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
