@@ -44,7 +44,7 @@ def tiles() -> Iterator[Tile]:
 def assembly_of(function: str) -> str:
     source = f"""
         #include "backend/cpu/microkernels/float_gemm.h"
-        #include "backend/cpu/microkernels/integer_gemm.h"
+        #include "backend/cpu/microkernels/integers/integer_gemm.h"
         #include "backend/cpu/microkernels/neon/half_gemm.h"
         using namespace treadle::cpu::HWY_NAMESPACE;
         auto tile = &{function};

@@ -128,7 +128,7 @@ struct Update {
 };
 
 /// (x, int32 indices [n, taps], weights [n, taps]): entry i along the axis is the weighted sum of
-/// the entries of x that row i names. The indices must be in range: they come from no model.
+/// the entries of x that row i names. The indices must be in range: nothing checks them.
 struct Resample {
   static constexpr std::string_view kName = "Resample";
   int64_t axis;

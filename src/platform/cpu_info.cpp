@@ -34,11 +34,14 @@ CpuInfo read_cpu_info() {
                     __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
                     __builtin_cpu_supports("avx512bw");
   info.has_avx512_vnni = info.has_avx512 && __builtin_cpu_supports("avx512vnni");
-  // Clang 14's built-in does not know AMX.
+  // Clang 14's built-in knows neither AMX nor AVX-VNNI.
   constexpr unsigned kTileAndInt8 = 3U << 24U;
   std::array<unsigned, 4> leaf = {};
   __get_cpuid_count(7, 0, leaf.data(), &leaf[1], &leaf[2], &leaf[3]);
   info.has_amx = info.has_avx512_vnni && (leaf[3] & kTileAndInt8) == kTileAndInt8;
+  constexpr unsigned kAvxVnni = 1U << 4U;
+  __get_cpuid_count(7, 1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]);
+  info.has_avx_vnni = info.has_avx2 && (leaf[0] & kAvxVnni) != 0;
 #elif defined(__aarch64__)
   info.has_neon_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
   info.has_neon_i8mm = info.has_neon_dot && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0;

@@ -10,7 +10,8 @@ struct CpuInfo {
   std::string name;
   std::int64_t level2_cache_bytes = 0;  ///< Of one core. 0 if the system does not say.
 
-  bool has_avx2 = false;    ///< With FMA, BMI and BMI2.
+  bool has_avx2 = false;  ///< With FMA, BMI and BMI2.
+  bool has_avx_vnni = false;
   bool has_avx512 = false;  ///< F, VL, DQ and BW.
   bool has_avx512_vnni = false;
   bool has_amx = false;  ///< For 8-bit integers. See acquire_tile_registers.

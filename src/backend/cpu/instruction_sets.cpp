@@ -30,6 +30,7 @@ std::vector<InstructionSet> instruction_sets() {
     sets.push_back(joined<avx512_kernels, &kVnniIntegers>("avx512_vnni"));
   }
   if (cpu.has_avx512) sets.push_back(joined<avx512_kernels, &kAvx512Integers>("avx512"));
+  if (cpu.has_avx_vnni) sets.push_back(joined<avx2_kernels, &kAvxVnniIntegers>("avx_vnni"));
   if (cpu.has_avx2) sets.push_back(joined<avx2_kernels, &kAvx2Integers>("avx2"));
 #elif defined(__aarch64__)
   if (cpu.has_neon_i8mm) {

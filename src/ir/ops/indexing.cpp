@@ -163,7 +163,7 @@ Value scatter_nd(const Value& x, const Value& indices, const Value& updates,
 }
 
 Value nonzero_positions(const Value& x) {
-  const Value chosen = flatten(not_equal(x, 0));
+  const Value chosen = flatten(x.dtype() == DataType::boolean ? x : not_equal(x, 0));
   const Value ones = cast(chosen, DataType::int32);
   const Size count = sum(ones, {0}).as_size();
 
@@ -174,17 +174,33 @@ Value nonzero_positions(const Value& x) {
 }
 
 Value nonzero(const Value& x) {
-  const Value positions = unsqueeze(nonzero_positions(x), {0});
-  const Value strides = unsqueeze(integer_list(x.builder(), dense_strides(x.shape())), {1});
-  return positions / strides % unsqueeze(integer_list(x.builder(), x.shape()), {1});
+  Value rest = nonzero_positions(x);
+  if (x.rank() == 0 || rest.size() == 0)
+    return x.builder().empty({DataType::int64, {x.rank(), rest.size()}});
+  Values coordinates(x.rank());
+  for (int64_t axis = x.rank() - 1; axis > 0; --axis) {
+    const Value outer = rest / x.size(axis);
+    coordinates[axis] = rest - outer * x.size(axis);
+    rest = outer;
+  }
+  coordinates[0] = rest;
+  return stack(coordinates, 0);
 }
 
 Value reverse_sequences(const Value& x, const Value& lengths, int64_t time_axis,
                         int64_t batch_axis) {
-  const Value length = along_axis(cast(lengths, DataType::int64), batch_axis, x.rank());
-  const Value step = own_coordinate(x, time_axis);
-  const Value source = select(less(step, length), length - 1 - step, step);
-  return gather_elements(x, broadcast_to(source, x.shape()), time_axis);
+  time_axis = normalize_axis(time_axis, x.rank());
+  batch_axis = normalize_axis(batch_axis, x.rank());
+  // The axes after those two move as one row.
+  const int64_t rank = std::max(time_axis, batch_axis) + 1;
+  Values coordinates;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    coordinates.push_back(along_axis(iota(x.builder(), x.size(axis)), axis, rank));
+  }
+  const Value length = along_axis(cast(lengths, DataType::int64), batch_axis, rank);
+  Value& step = coordinates[time_axis];
+  step = select(less(step, length), length - 1 - step, step);
+  return reshape(gather(as_rows(x, rank), row_numbers(coordinates, x.shape()), 0), x.shape());
 }
 
 Value one_hot(const Value& indices, Size depth, int64_t axis) {

@@ -10,12 +10,11 @@
 namespace treadle::cpu {
 namespace {
 
-/// The primitives without an op of their own. Fusion takes nearly all views and Elementwise nodes
-/// before they could become anchors.
+/// The primitives without an op of their own. Fusion takes nearly all views before they could
+/// become anchors.
 template <typename Op>
 concept RunsOnReference =
-    kIsAnyOf<Op, ir::Scatter, ir::Cumulative, ir::NonMaxSuppression, ir::Elementwise, ir::Reshape,
-             ir::Transpose, ir::Slice, ir::Broadcast>;
+    kIsAnyOf<Op, ir::NonMaxSuppression, ir::Reshape, ir::Transpose, ir::Slice, ir::Broadcast>;
 
 /// Adds the loops of the group's anchor, and names their method.
 std::string add_anchor(Builder& builder, const Group& group, const Formula& formula) {
@@ -34,8 +33,8 @@ std::string add_anchor(Builder& builder, const Group& group, const Formula& form
       Overloaded{plain(add_concat), plain(add_pad), plain(add_gather), plain(add_update),
                  plain(add_top_k), computing(add_attention), computing(add_conv),
                  computing(add_matmul), computing(add_pool), computing(add_softmax),
-                 computing(add_norm), computing(add_reduce), computing(add_resample),
-                 plain(add_scan),
+                 computing(add_norm), plain(add_reduce), computing(add_resample), plain(add_scan),
+                 plain(add_scatter), plain(add_cumulative), plain(add_integer_map),
                  [&](const RunsOnReference auto&) { return add_reference(builder, group); }},
       group.anchor->op);
 }

@@ -8,7 +8,7 @@
 #include <array>
 #include <cmath>
 
-#include "backend/cpu/microkernels/math.h"
+#include "backend/cpu/microkernels/inverse_math.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {
@@ -103,13 +103,6 @@ HWY_FLATTEN inline void reduce_lines(const AxisLines& lines, ir::Reduction reduc
   });
 }
 
-inline Vector log_of_lanes(Vector x) {
-  std::array<float, kLanes> lanes = {};
-  AllLanes::store(x, lanes.data());
-  for (float& lane : lanes) lane = std::log(lane);
-  return AllLanes::load(lanes.data());
-}
-
 /// For at most kBatch vectors of lines. Each phase of a line waits long for the one before, so it
 /// is done for them all before the next.
 template <int64_t kBatch>
@@ -135,7 +128,7 @@ HWY_INLINE void softmax_batch(const AxisLines& lines, bool logarithm) {
   });
   phase([&](auto line, const float* /*input*/, float* output, const Vector& total) {
     const Vector scale = logarithm ? splat(1) : hn::Div(splat(1), total);
-    const Vector shift = logarithm ? log_of_lanes(total) : splat(0);
+    const Vector shift = logarithm ? log(total) : splat(0);
     line.for_each([&](int64_t at, auto lanes) {
       lanes.store(hn::MulSub(lanes.load(output + at), scale, shift), output + at);
     });
@@ -180,6 +173,40 @@ HWY_FLATTEN inline void normalize_lines(const AxisLines& lines, float epsilon, b
   });
 }
 
+inline constexpr int64_t kMaxSummedLines = 256;
+
+/// For whole vectors of lines that lie side by side.
+HWY_INLINE void sum_strip_so_far(const float* input, float* output, AxisSplit shape,
+                                 int64_t count) {
+  std::array<double, kMaxSummedLines> totals = {};
+  for (int64_t at = 0; at < shape.size * shape.inner; at += shape.inner) {
+    for (int64_t line = 0; line < count; line += kWideLanes) {
+      const WideVector total =
+          hn::Add(hn::LoadU(Doubles(), &totals[line]), load_wide(input + at + line));
+      hn::StoreU(total, Doubles(), &totals[line]);
+      store_narrowed(total, output + at + line);
+    }
+  }
+}
+
+/// The totals are doubles, as they are often phases or durations.
+inline void sum_lines_so_far(const AxisLines& lines) {
+  const auto [outer, size, inner] = lines.shape;
+  const int64_t wide = lines.count - lines.count % kWideLanes;
+  for (int64_t start = 0; start < outer * size * inner; start += size * inner) {
+    for (int64_t line = 0; line < wide; line += kMaxSummedLines) {
+      sum_strip_so_far(lines.input + start + line, lines.output + start + line, lines.shape,
+                       std::min(kMaxSummedLines, wide - line));
+    }
+    for (int64_t line = wide; line < lines.count; ++line) {
+      double total = 0;
+      for (int64_t at = start + line; at < start + size * inner; at += inner) {
+        lines.output[at] = static_cast<float>(total += lines.input[at]);
+      }
+    }
+  }
+}
+
 /// Zero taps stand for any number.
 template <int64_t kTaps>
 HWY_INLINE void blend_with(const Blend blend) {
@@ -189,7 +216,7 @@ HWY_INLINE void blend_with(const Blend blend) {
     const float* weights = blend.weights + row * taps;
     for_each_vector(blend.length, [&](int64_t at, auto lanes) {
       Vector sum = splat(0);
-#pragma GCC unroll 2
+#pragma GCC unroll 4
       for (int64_t tap = 0; tap < taps; ++tap) {
         const Vector x = lanes.load(blend.input + indices[tap] * blend.length + at);
         sum = hn::MulAdd(splat(weights[tap]), x, sum);
@@ -199,7 +226,25 @@ HWY_INLINE void blend_with(const Blend blend) {
   }
 }
 
+/// Along the last axis, where each entry is one number. Its sums are those of a vector's lane.
+template <int64_t kTaps>
+HWY_INLINE void blend_numbers(const Blend blend) {
+  const hn::CappedTag<float, 1> one;
+  const int64_t taps = kTaps > 0 ? kTaps : blend.taps;
+  for (int64_t row = 0; row < blend.rows; ++row) {
+    auto sum = hn::Zero(one);
+#pragma GCC unroll 2
+    for (int64_t tap = row * taps; tap < (row + 1) * taps; ++tap) {
+      sum = hn::MulAdd(hn::LoadU(one, blend.weights + tap),
+                       hn::LoadU(one, blend.input + blend.indices[tap]), sum);
+    }
+    hn::StoreU(sum, one, blend.output + row);
+  }
+}
+
 HWY_FLATTEN inline void blend_entries(const Blend& blend) {
+  if (blend.length == 1) return blend.taps == 2 ? blend_numbers<2>(blend) : blend_numbers<0>(blend);
+  if (blend.taps == 4) return blend_with<4>(blend);
   blend.taps == 2 ? blend_with<2>(blend) : blend_with<0>(blend);
 }
 

@@ -309,6 +309,7 @@ struct Kernels {
   CopyKernel (*copy)(size_t element_bytes);
 
   void (*reduce)(const AxisLines&, ir::Reduction);
+  void (*running_sums)(const AxisLines&);
   void (*softmax)(const AxisLines&, bool logarithm);
   void (*normalize)(const AxisLines&, float epsilon, bool centered);
   void (*blend)(const Blend&);

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "backend/cpu/microkernels/math.h"
+#include "backend/cpu/microkernels/inverse_math.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {
@@ -26,6 +26,13 @@ HWY_INLINE Vector apply(Vector a, Vector b, Vector c) {
   if constexpr (kOp == Op::round) return round(a);
   if constexpr (kOp == Op::sqrt) return hn::Sqrt(a);
   if constexpr (kOp == Op::exp) return exp(a);
+  if constexpr (kOp == Op::expm1) return expm1(a);
+  if constexpr (kOp == Op::log) return log(a);
+  if constexpr (kOp == Op::log1p) return log1p(a);
+  if constexpr (kOp == Op::power) return power(a, b);
+  if constexpr (kOp == Op::asin) return asin(a);
+  if constexpr (kOp == Op::acos) return acos(a);
+  if constexpr (kOp == Op::atan) return atan(a);
   if constexpr (kOp == Op::erf) return erf(a);
   if constexpr (kOp == Op::sigmoid) return sigmoid(a);
   if constexpr (kOp == Op::tanh) return tanh(a);
@@ -115,7 +122,8 @@ MapKernel find_among(ir::ScalarOp op) {
 
 inline MapKernel find_map(ir::ScalarOp op) {
   using Op = ir::ScalarOp;
-  return find_among<Op::negate, Op::abs, Op::floor, Op::ceil, Op::round, Op::sqrt, Op::exp, Op::erf,
+  return find_among<Op::negate, Op::abs, Op::floor, Op::ceil, Op::round, Op::sqrt, Op::exp,
+                    Op::expm1, Op::log, Op::log1p, Op::power, Op::asin, Op::acos, Op::atan, Op::erf,
                     Op::sigmoid, Op::tanh, Op::sin, Op::cos, Op::add, Op::subtract, Op::multiply,
                     Op::divide, Op::minimum, Op::maximum, Op::equal, Op::less, Op::less_equal,
                     Op::select>(op);

@@ -69,6 +69,15 @@ HWY_INLINE Vector exp(Vector x) { return exp_in_range(clamp(x, splat(-104), spla
 /// For a sum with 1, in which exp(-32) is already lost. To go on down to a denormal would be slow.
 HWY_INLINE Vector exp_beside_one(Vector x) { return exp_in_range(clamp(x, splat(-32), splat(89))); }
 
+/// Near zero, where the form with exp cancels, this is Taylor's series.
+HWY_INLINE Vector expm1(Vector x) {
+  constexpr std::array kSeries = {1.F / 39916800, 1.F / 3628800, 1.F / 362880, 1.F / 40320,
+                                  1.F / 5040,     1.F / 720,     1.F / 120,    1.F / 24,
+                                  1.F / 6,        1.F / 2,       1.F};
+  return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(1)), hn::Mul(x, polynomial(x, kSeries)),
+                        hn::Sub(exp_beside_one(x), splat(1)));
+}
+
 HWY_INLINE Vector sigmoid(Vector x) {
   return hn::Div(splat(1), hn::Add(splat(1), exp_beside_one(hn::Neg(x))));
 }
@@ -131,12 +140,20 @@ HWY_INLINE Vector shifted_sine(Vector x) {
   return hn::Xor(hn::IfThenElse(is_odd, polynomial(square, kCosine), sine), sign);
 }
 
+/// For the rare arguments that a vector form does not cover.
+HWY_NOINLINE inline Vector in_each_lane(float (*function)(float, float), Vector a, Vector b) {
+  std::array<float, kLanes> first = {};
+  std::array<float, kLanes> second = {};
+  AllLanes::store(a, first.data());
+  AllLanes::store(b, second.data());
+  std::ranges::transform(first, second, first.begin(), function);
+  return AllLanes::load(first.data());
+}
+
 template <int kQuarters>
-HWY_NOINLINE Vector sine_of_each_lane(Vector x) {
-  std::array<float, kLanes> lanes = {};
-  AllLanes::store(x, lanes.data());
-  for (float& lane : lanes) lane = kQuarters == 0 ? std::sin(lane) : std::cos(lane);
-  return AllLanes::load(lanes.data());
+HWY_INLINE Vector sine_of_each_lane(Vector x) {
+  return in_each_lane([](float a, float) { return kQuarters == 0 ? std::sin(a) : std::cos(a); }, x,
+                      x);
 }
 
 /// The reduction needs fused multiply-adds. A lane's result does not depend on its neighbours.

@@ -42,6 +42,27 @@ static_assert(kLanes <= kMaxLanes);
 
 HWY_INLINE Vector splat(float number) { return hn::Set(kFloats, number); }
 
+using Doubles = hn::ScalableTag<double>;
+using WideVector = hn::Vec<Doubles>;
+
+inline constexpr int64_t kWideLanes = HWY_LANES(double);
+
+HWY_INLINE WideVector splat_wide(double number) { return hn::Set(Doubles(), number); }
+
+HWY_INLINE WideVector load_wide(const float* source) {
+  return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), source));
+}
+
+/// Highway's portable conversion would stop at the largest float.
+HWY_INLINE void store_narrowed(WideVector x, float* target) {
+  const hn::Rebind<float, Doubles> floats;
+  if constexpr (kWideLanes == 1) {
+    *target = static_cast<float>(hn::GetLane(x));
+  } else {
+    hn::StoreU(hn::DemoteTo(floats, x), floats, target);
+  }
+}
+
 /// For a loaded vector that has several uses. GCC would rather load it again for each, and many
 /// processors can do no more loads than multiplications.
 template <typename Register>

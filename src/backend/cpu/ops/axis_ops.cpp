@@ -1,4 +1,4 @@
-// The ops that work along an axis: reductions, softmax, norms and resampling.
+// The ops that work along an axis: reductions, running sums, softmax, norms and resampling.
 #include "backend/cpu/ops/elementwise/expression.h"
 #include "backend/cpu/ops/ops.h"
 
@@ -120,8 +120,12 @@ std::string add_norm(Builder& builder, const Group& group, const ir::Norm& op,
 }
 
 // Long lines are first reduced in parts, so that memory is read in order and threads can share.
-std::string add_reduce(Builder& builder, const Group& group, const ir::Reduce& op,
-                       const Formula& formula) {
+std::string add_reduce(Builder& builder, const Group& group, const ir::Reduce& op) {
+  if (builder.dtype(group.inputs[0]) != DataType::float32) {
+    return op.reduction == ir::Reduction::sum ? add_integer_sums(builder, group, op.axes)
+                                              : add_reference(builder, group);
+  }
+  const Address output = builder.address(group.outputs[0]);
   const auto reduce = [op, kernel = builder.kernels().reduce](const AxisLines& lines) {
     kernel(lines, op.reduction);
   };
@@ -136,9 +140,19 @@ std::string add_reduce(Builder& builder, const Group& group, const ir::Reduce& o
   const Size in_parts = symbolic_min(rows - 1, 1);  // With symbolic sizes, either way may be taken.
   const Address parts = builder.temporary(in_parts * outer * (size / rows) * inner);
   add(in_parts, input, {outer * (size / rows), rows, inner}, parts);
-  add(in_parts, parts, {outer, size / rows, inner}, formula.output);
-  add(1 - in_parts, input, {outer, size, inner}, formula.output);
+  add(in_parts, parts, {outer, size / rows, inner}, output);
+  add(1 - in_parts, input, {outer, size, inner}, output);
   return "reduce";
+}
+
+std::string add_cumulative(Builder& builder, const Group& group, const ir::Cumulative& op) {
+  if (op.reduction != ir::Reduction::sum) return add_reference(builder, group);
+  const Access& input = group.inputs[0];
+  if (builder.dtype(input) != DataType::float32) return add_integer_sums(builder, group, {op.axis});
+  builder.add(strip_loop(builder.kernels(), builder.address(input),
+                         split_at(input.view.shape, op.axis), builder.address(group.outputs[0]),
+                         Result::line, builder.kernels().running_sums));
+  return "running sum";
 }
 
 std::string add_resample(Builder& builder, const Group& group, const ir::Resample& op,

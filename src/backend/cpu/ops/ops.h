@@ -19,7 +19,6 @@ std::string add_softmax(Builder&, const Group&, const ir::Softmax&, const Formul
 std::string add_norm(Builder&, const Group&, const ir::Norm&, const Formula&);
 
 // For float32, with no Formula but the identity.
-std::string add_reduce(Builder&, const Group&, const ir::Reduce&, const Formula&);
 std::string add_resample(Builder&, const Group&, const ir::Resample&, const Formula&);
 std::string add_attention(Builder&, const Group&, const ir::Attention&, const Formula&);
 
@@ -27,10 +26,17 @@ std::string add_attention(Builder&, const Group&, const ir::Attention&, const Fo
 std::string add_concat(Builder&, const Group&, const ir::Concat&);
 std::string add_pad(Builder&, const Group&, const ir::Pad&);
 std::string add_gather(Builder&, const Group&, const ir::Gather&);
+std::string add_scatter(Builder&, const Group&, const ir::Scatter&);
 std::string add_update(Builder&, const Group&, const ir::Update&);
 std::string add_top_k(Builder&, const Group&, const ir::TopK&);
 std::string add_view(Builder&, const Group&);
 std::string add_reference(Builder&, const Group&);
+
+// For the usual types. They leave the others to `add_reference`.
+std::string add_reduce(Builder&, const Group&, const ir::Reduce&);
+std::string add_cumulative(Builder&, const Group&, const ir::Cumulative&);
+std::string add_integer_sums(Builder&, const Group&, ir::AxisRange);
+std::string add_integer_map(Builder&, const Group&, const ir::Elementwise&);
 
 /// Compiles the body once. One loop runs its ops for each step.
 std::string add_scan(Builder&, const Group&, const ir::Scan&);

@@ -2,8 +2,8 @@
 #ifdef __x86_64__
 
 #define HWY_BASELINE_TARGETS HWY_AVX3
-#include "backend/cpu/microkernels/amx_gemm.h"
-#include "backend/cpu/microkernels/integer_table.h"
+#include "backend/cpu/microkernels/integers/amx_gemm.h"
+#include "backend/cpu/microkernels/integers/integer_table.h"
 #include "backend/cpu/targets/targets.h"
 
 namespace treadle::cpu {

@@ -1,6 +1,6 @@
 // The kernels for 8-bit integers on every processor, and on Arm for those with `sdot` or `smmla`
 // too.
-#include "backend/cpu/microkernels/integer_table.h"
+#include "backend/cpu/microkernels/integers/integer_table.h"
 #include "backend/cpu/microkernels/neon/byte_gemm.h"
 #include "backend/cpu/microkernels/neon/dot_window.h"
 #include "backend/cpu/targets/targets.h"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "backend/cpu/microkernels/half_kernels.h"
-#include "backend/cpu/microkernels/integer_kernels.h"
+#include "backend/cpu/microkernels/integers/integer_kernels.h"
 #include "backend/cpu/microkernels/kernels.h"
 
 namespace treadle::cpu {
@@ -18,6 +18,7 @@ const Kernels& avx2_kernels();
 extern const IntegerKernels kAmxIntegers;
 extern const IntegerKernels kVnniIntegers;
 extern const IntegerKernels kAvx512Integers;
+extern const IntegerKernels kAvxVnniIntegers;
 extern const IntegerKernels kAvx2Integers;
 #elif defined(__aarch64__)
 extern const IntegerKernels kNeonDotIntegers;

@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/strided_loop.h"
 #include "ir/ops/arithmetic.h"
-#include "ir/ops/indexing.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/movement.h"
 
@@ -80,20 +79,25 @@ Value sample_grid(const Value& x, const Value& grid, const SamplingMethod& metho
   const Value pixels = cast(reshape(x, {split_at(x.shape(), rank + 1).outer, x.size(-1)}), real);
   const Value images =
       along_axis(cast(iota(x.builder(), x.size(0)), DataType::int32), 0, grid.rank() - 1);
+  // Resample does not check its indices.
+  require((pixels.size(0) > 0 || grid.size() == 0) && pixels.size(0) <= INT32_MAX,
+          "its input has no pixels, or too many");
 
-  Value result;
+  Values indices;
+  Values weights;
   for_each_index(Integers(rank, std::ssize(taps[0])), [&](IntegerSpan choice) {
     Tap tap{images, scalar_like(grid, 1)};
     for (int64_t axis = 0; axis < rank; ++axis) {
       const Tap& own = taps[axis][choice[axis]];
       tap = {tap.index * x.size(axis + 1) + own.index, own.weight * tap.weight};
     }
-    const Value weight =
-        cast(tap.weight.rank() > 0 ? unsqueeze(tap.weight, {-1}) : tap.weight, real);
-    const Value term = gather(pixels, tap.index, 0) * weight;
-    result = result ? result + term : term;
+    indices.push_back(flatten(tap.index));
+    weights.push_back(flatten(broadcast_to(cast(tap.weight, real), tap.index.shape())));
   });
-  return cast(result, x.dtype());
+  Sizes shape = grid.shape();
+  shape.back() = x.size(-1);
+  const Value samples = emit(Resample{0}, {pixels, stack(indices, 1), stack(weights, 1)});
+  return cast(reshape(samples, shape), x.dtype());
 }
 
 Value affine_grid(const Value& transforms, const Sizes& sizes, bool align_corners) {

@@ -44,12 +44,39 @@ void expect_within(double ulp, ir::ScalarOp op, double (*exact)(double)) {
 }
 
 TEST(VectorMath, Exp) { expect_within(3, ir::ScalarOp::exp, std::exp); }
+TEST(VectorMath, Expm1) { expect_within(5, ir::ScalarOp::expm1, std::expm1); }
+TEST(VectorMath, Log) { expect_within(0.501, ir::ScalarOp::log, std::log); }
+TEST(VectorMath, Log1p) { expect_within(0.501, ir::ScalarOp::log1p, std::log1p); }
+TEST(VectorMath, Atan) { expect_within(3, ir::ScalarOp::atan, std::atan); }
+TEST(VectorMath, Asin) { expect_within(3, ir::ScalarOp::asin, std::asin); }
+TEST(VectorMath, Acos) { expect_within(3, ir::ScalarOp::acos, std::acos); }
 TEST(VectorMath, Tanh) { expect_within(3, ir::ScalarOp::tanh, std::tanh); }
 TEST(VectorMath, Erf) { expect_within(2, ir::ScalarOp::erf, std::erf); }
 TEST(VectorMath, Sine) { expect_within(3, ir::ScalarOp::sin, std::sin); }
 TEST(VectorMath, Cosine) { expect_within(3, ir::ScalarOp::cos, std::cos); }
 TEST(VectorMath, Floor) { expect_within(0, ir::ScalarOp::floor, std::floor); }
 TEST(VectorMath, Ceil) { expect_within(0, ir::ScalarOp::ceil, std::ceil); }
+
+TEST(VectorMath, Power) {
+  const std::vector<float> x = arguments();
+  for (const float exponent : {0.3F, -2.5F, 3.0F, 0.0F, 1e4F, kInfinity, NAN}) {
+    const std::vector<float> repeated(kRepeats, exponent);
+    const MapArgument second{repeated.data(), 0, 0};
+    for (const InstructionSet& set : instruction_sets()) {
+      std::vector<float> y(x.size());
+      set.kernels->map(ir::ScalarOp::power)(
+          {{MapArgument{x.data(), 0, kEveryColumn}, second, second},
+           y.data(),
+           0,
+           1,
+           std::ssize(x)});
+      for (size_t index = 0; index < x.size(); ++index) {
+        ASSERT_LE(error_in_ulp(y[index], std::pow(double{x[index]}, exponent)), 0.6)
+            << set.name << " at " << x[index] << " to the " << exponent;
+      }
+    }
+  }
+}
 
 TEST(VectorMath, Gelu) {
   std::vector<float> x = arguments();

@@ -40,6 +40,14 @@ void reduction_of_any_type(Scenario& scenario) {
   scenario.check(ir::emit(ir::Cumulative{kind, axis}, {x}));
 }
 
+void sums_of_many_lines(Scenario& scenario) {
+  for (const DataType dtype : {DataType::float32, DataType::int32, DataType::int64}) {
+    const Value x = scenario.input({2, 5, scenario.integer(520, 700)}, dtype, -99, 99);
+    scenario.check(sum(x, {1}));
+    scenario.check(ir::emit(ir::Cumulative{ir::Reduction::sum, 1}, {x}));
+  }
+}
+
 void softmax(Scenario& scenario) {
   const auto [shape, axes] = random_lines(scenario);
   // Large enough that exp overflows unless the maximum is taken off first.
@@ -79,9 +87,13 @@ void suppression(Scenario& scenario) {
 }  // namespace
 
 std::vector<Recipe> axis_recipes() {
-  return {{"reduce", 14, reduction}, {"reduce_and_accumulate_any_type", 10, reduction_of_any_type},
-          {"softmax", 10, softmax},  {"norm", 10, norm},
-          {"top_k", 8, sorting},     {"suppress", 2, suppression}};
+  return {{"reduce", 14, reduction},
+          {"reduce_and_accumulate_any_type", 10, reduction_of_any_type},
+          {"softmax", 10, softmax},
+          {"norm", 10, norm},
+          {"top_k", 8, sorting},
+          {"suppress", 2, suppression},
+          {"sums_of_many_lines", 1, sums_of_many_lines}};
 }
 
 }  // namespace treadle::test

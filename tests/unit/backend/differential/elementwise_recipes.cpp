@@ -70,6 +70,18 @@ void broadcasting(Scenario& scenario) {
   scenario.check(select(less(a, b), a * operand(), b) - scenario.input(shape));
 }
 
+void index_arithmetic(Scenario& scenario) {
+  const Shape shape = {3, scenario.integer(20, 40), scenario.integer(70, 200)};
+  const DataType dtype = scenario.pick({DataType::int32, DataType::int64});
+  const auto operand = [&](int64_t repeated_axis) {
+    Shape own = shape;
+    own[repeated_axis] = 1;
+    return scenario.input(own, dtype, -99, 99);
+  };
+  const Value x = operand(0) * operand(1) + operand(2);
+  scenario.check(select(less(operand(2), 0) | equal(x % 7, 1), x, operand(1)));
+}
+
 void long_chain(Scenario& scenario) {
   const Shape shape = {scenario.integer(1, 40), scenario.integer(1, 700)};
   Value x = scenario.input(shape);
@@ -86,6 +98,7 @@ std::vector<Recipe> elementwise_recipes() {
   std::vector<Recipe> recipes = {{"special_values", 1, special_values},
                                  {"casts", 16, casts},
                                  {"broadcasting", 12, broadcasting},
+                                 {"index_arithmetic", 2, index_arithmetic},
                                  {"long_chain", 2, long_chain}};
   for (int index = 0; index < Scenario::kTypeCount; ++index) {
     const auto dtype = static_cast<DataType>(index);

@@ -3,7 +3,7 @@
 // of a panel share is prepared once, and their sums never leave the registers.
 #pragma once
 
-#include "backend/cpu/microkernels/integer_gemm.h"
+#include "backend/cpu/microkernels/integers/integer_gemm.h"
 #include "backend/cpu/microkernels/neon/byte_rescale.h"
 
 #if HWY_ARCH_ARM_A64

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstring>
 
-#include "backend/cpu/microkernels/rescale.h"
+#include "backend/cpu/microkernels/integers/rescale.h"
 
 #if HWY_ARCH_ARM_A64
 

@@ -2,7 +2,7 @@
 // interleaved, so that each channel has a word of them, and one instruction takes three taps.
 #pragma once
 
-#include "backend/cpu/microkernels/integer_window.h"
+#include "backend/cpu/microkernels/integers/integer_window.h"
 #include "backend/cpu/microkernels/neon/byte_rescale.h"
 
 #if HWY_ARCH_ARM_A64

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <optional>
 
-#include "backend/cpu/microkernels/integer_kernels.h"
+#include "backend/cpu/microkernels/integers/integer_kernels.h"
 #include "backend/cpu/ops/bytes.h"
 #include "backend/cpu/ops/ops.h"
 

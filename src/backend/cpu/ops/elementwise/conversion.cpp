@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "backend/cpu/microkernels/integer_kernels.h"
+#include "backend/cpu/microkernels/integers/integer_kernels.h"
 #include "backend/cpu/ops/bytes.h"
 
 namespace treadle::cpu {
@@ -37,12 +37,14 @@ void convert(const MatrixCopy& copy) {
 CopyKernel to_floats(const Kernels& kernels, DataType dtype, bool is_dense) {
   if (dtype == DataType::float32) return kernels.copy(sizeof(float));
   if (dtype == DataType::float16 && is_dense) return kernels.widen_halves;
+  if (dtype == DataType::boolean) dtype = DataType::uint8;
   if (is_bytes(dtype) && is_dense) return kernels.integers->to_floats(dtype);
   return visit_type(dtype, []<typename T>(T) -> CopyKernel { return convert<T, float>; });
 }
 
 CopyKernel from_floats(const Kernels& kernels, DataType dtype) {
   if (dtype == DataType::float32) return kernels.copy(sizeof(float));
+  if (dtype == DataType::boolean) dtype = DataType::uint8;  // A comparison has given 0 or 1.
   if (is_bytes(dtype)) return kernels.integers->from_floats(dtype);
   return visit_type(dtype, []<typename T>(T) -> CopyKernel { return convert<float, T>; });
 }

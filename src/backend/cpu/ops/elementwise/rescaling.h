@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "backend/cpu/microkernels/integer_kernels.h"
+#include "backend/cpu/microkernels/integers/integer_kernels.h"
 #include "backend/cpu/ops/elementwise/epilogue.h"
 
 namespace treadle::cpu {

@@ -1,7 +1,7 @@
 // A function from bytes to bytes is computed for all 256 of them once, and then only looked up.
 #include <numeric>
 
-#include "backend/cpu/microkernels/integer_kernels.h"
+#include "backend/cpu/microkernels/integers/integer_kernels.h"
 #include "backend/cpu/ops/bytes.h"
 #include "backend/cpu/ops/ops.h"
 #include "platform/denormals.h"

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "backend/cpu/microkernels/integer_kernels.h"
+#include "backend/cpu/microkernels/integers/integer_kernels.h"
 #include "backend/cpu/ops/gemm/panels.h"
 
 namespace treadle::cpu {

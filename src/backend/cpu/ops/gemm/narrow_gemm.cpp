@@ -1,5 +1,5 @@
 // Products of floats and of weights that stay as narrow as the file has them.
-#include "backend/cpu/microkernels/integer_kernels.h"
+#include "backend/cpu/microkernels/integers/integer_kernels.h"
 #include "backend/cpu/ops/elementwise/epilogue.h"
 #include "backend/cpu/ops/gemm/gemm.h"
 #include "backend/cpu/ops/gemm/panels.h"

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <type_traits>
 
-#include "backend/cpu/microkernels/dot.h"
 #include "backend/cpu/microkernels/gemm.h"
-#include "backend/cpu/microkernels/rescale.h"
+#include "backend/cpu/microkernels/integers/dot.h"
+#include "backend/cpu/microkernels/integers/rescale.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {

@@ -1,9 +1,9 @@
 // Depthwise convolutions and maximum pools of 8-bit integers, with a channel in each int32 lane.
 #pragma once
 
-#include "backend/cpu/microkernels/dot.h"
+#include "backend/cpu/microkernels/integers/dot.h"
+#include "backend/cpu/microkernels/integers/rescale.h"
 #include "backend/cpu/microkernels/neon/wide_integer_taps.h"
-#include "backend/cpu/microkernels/rescale.h"
 #include "backend/cpu/microkernels/window.h"
 
 HWY_BEFORE_NAMESPACE();

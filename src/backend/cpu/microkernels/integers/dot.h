@@ -5,7 +5,7 @@
 // them; and GCC, given the intrinsics, would copy each sum to another register in every iteration.
 #pragma once
 
-#include "backend/cpu/microkernels/bytes.h"
+#include "backend/cpu/microkernels/integers/bytes.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {
@@ -84,13 +84,20 @@ struct DotOfSmallBytes {
   }
 };
 
-/// For AVX-512 with VNNI.
+// AVX-VNNI is the same instruction in another encoding.
+#if HWY_TARGET == HWY_AVX2
+#define TREADLE_VPDPBUSD "%{vex%} vpdpbusd"
+#else
+#define TREADLE_VPDPBUSD "vpdpbusd"
+#endif
+
+/// For VNNI.
 struct DotOfBytes {
   static constexpr Encoding kEncoding = Encoding::unsigned_lhs;
   static constexpr int kSpareRegisters = 0;
 
   static HWY_INLINE WordVector add(WordVector sums, WordVector lhs, WordVector rhs) {
-    asm("vpdpbusd %[rhs], %[lhs], %[sums]"
+    asm(TREADLE_VPDPBUSD " %[rhs], %[lhs], %[sums]"
         : [sums] "+v"(sums.raw)
         : [lhs] "v"(lhs.raw), [rhs] "v"(rhs.raw));
     return sums;

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "backend/cpu/microkernels/integer_gemm.h"
+#include "backend/cpu/microkernels/integers/integer_gemm.h"
 #include "platform/cpu_info.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,7 +1,7 @@
 // From int32 sums to what is stored.
 #pragma once
 
-#include "backend/cpu/microkernels/bytes.h"
+#include "backend/cpu/microkernels/integers/bytes.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {

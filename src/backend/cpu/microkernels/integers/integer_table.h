@@ -1,9 +1,9 @@
 // All the kernels for 8-bit integers, for the instruction set that is being compiled.
 #pragma once
 
-#include "backend/cpu/microkernels/integer_gemm.h"
-#include "backend/cpu/microkernels/integer_window.h"
-#include "backend/cpu/microkernels/rounded_gemm.h"
+#include "backend/cpu/microkernels/integers/integer_gemm.h"
+#include "backend/cpu/microkernels/integers/integer_window.h"
+#include "backend/cpu/microkernels/integers/rounded_gemm.h"
 
 namespace treadle::cpu::HWY_NAMESPACE {
 

@@ -2,7 +2,7 @@
 // instruction that multiplies bytes.
 #pragma once
 
-#include "backend/cpu/microkernels/dot.h"
+#include "backend/cpu/microkernels/integers/dot.h"
 #include "backend/cpu/microkernels/narrow_gemm.h"
 
 #if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || HWY_ARCH_ARM_A64

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <limits>
 
-#include "backend/cpu/microkernels/integer_kernels.h"
+#include "backend/cpu/microkernels/integers/integer_kernels.h"
 #include "backend/cpu/microkernels/math.h"
 
 HWY_BEFORE_NAMESPACE();
