@@ -12,7 +12,15 @@
 #define JOIN_EXPANDED(a, b) a##_##b
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 #define OWN(name) JOIN(SCOPE, name)
+
+// Intel's compiler forgets the pragma of a loop that calls a function which it has not read yet. It
+// reads static functions after their callers, and others in the order of the source.
+#ifdef cl_intel_subgroups
+#define INLINE __attribute__((always_inline))
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
+
 #define UNROLL _Pragma("unroll")
 #define FOR(index, count) UNROLL for (int index = 0; index < (count); ++index)
 

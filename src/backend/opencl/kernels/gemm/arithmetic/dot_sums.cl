@@ -41,11 +41,14 @@ typedef struct {
   int row_sums[ITEM_ROWS];  // Needed only if the weights have zero points.
 } OWN(Tile);
 
+// A compiler that can see the ones adds the bytes one by one. The grid's second axis has one group.
+#define ONES (0x01010101u * (uint)get_num_groups(1))
+
 INLINE void OWN(multiply)(const uint4 lhs[ITEM_ROWS], uint4 rhs[4][ITEM_VECTORS], OWN(Tile)* tile) {
 #define MULTIPLY_STEP(d)                                                                       \
   FOR_SUMS(i, j) tile->sums[i][j] = OWN(add_dots)(tile->sums[i][j], lhs[i].s##d, rhs[d][j]);   \
   FOR(i, ITEM_ROWS * HAS_WEIGHTS_ZEROS) {                                                      \
-    tile->row_sums[i] = OWN(add_dot)(tile->row_sums[i], lhs[i].s##d, 0x01010101u);             \
+    tile->row_sums[i] = OWN(add_dot)(tile->row_sums[i], lhs[i].s##d, ONES);                    \
   }
   MULTIPLY_STEP(0) MULTIPLY_STEP(1) MULTIPLY_STEP(2) MULTIPLY_STEP(3)
 }
