@@ -111,7 +111,7 @@ ir::Values attention(TestBuilder& test) {
 
 ir::Values lines(TestBuilder& test) {
   const Value x = test.input({37, 260});
-  return {softmax(x, 1), ir::emit(ir::Norm{{1}, 1e-5, true}, {x}), sum(x, {0}),
+  return {softmax(x, 1), ir::emit(ir::Norm{{1}, 1e-5, true}, {x}), sum(x, {0}), sum(x, {1}),
           top_k(x, 1, 5, true)[0]};
 }
 

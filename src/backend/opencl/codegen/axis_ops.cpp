@@ -18,6 +18,8 @@ constexpr int64_t kNeighbours = 16;
 /// A reduction is split until each work-item reads no more than this, if compute units are idle.
 constexpr int64_t kMaxReadsPerItem = 16;
 
+constexpr int kMinItemsForSubgroups = 32;
+
 int64_t power_of_two_below(int64_t value) {
   return static_cast<int64_t>(
       std::bit_floor(static_cast<std::uint64_t>(std::max<int64_t>(value, 1))));
@@ -29,7 +31,10 @@ struct ReductionGroups {
   Size groups;
 };
 
-ReductionGroups form_reduction_groups(const SymbolicSplit& split, const Traits& traits) {
+bool uses_subgroups(const Task& task) { return task.variant.method == Variant::Method::subgroups; }
+
+ReductionGroups form_reduction_groups(const SymbolicSplit& split, const Task& task) {
+  const Traits& traits = task.traits;
   const int64_t work_items = power_of_two_below(std::min(kLineWorkItems, traits.max_work_items));
   const int64_t side_by_side = std::min(power_of_two_below(split.inner.hint()), kNeighbours);
   int64_t group_size =
@@ -38,17 +43,37 @@ ReductionGroups form_reduction_groups(const SymbolicSplit& split, const Traits& 
   const bool has_enough_lines =
       (split.outer * split.inner).hint() >= traits.compute_units * work_items;
   if (group_size == 0 || (has_enough_lines && !traits.has_fast_local_memory)) group_size = 1;
+  if (uses_subgroups(task)) return {group_size, group_size, split.outer};
   return {work_items, group_size, ceil_divide(split.outer * split.inner, work_items / group_size)};
+}
+
+Kernel finish_with_groups(KernelBuilder& kernel, const Task& task, std::string_view file,
+                          std::string method, int64_t work_items, std::array<Size, 3> groups) {
+  std::vector<std::string_view> files = {"reduction_groups.cl", file};
+  if (uses_subgroups(task)) {
+    files.insert(files.begin() + 1, "subgroup_reductions.cl");
+    method += ", subgroups";
+  }
+  return kernel.finish(std::move(files), std::move(method), work_items, groups);
+}
+
+/// Those of a reduction whose combinations subgroups have: sums, and a softmax's maximum.
+std::optional<ir::AxisRange> axes_for_subgroups(const backend::Group& group) {
+  if (const auto* op = group.anchor_as<ir::Softmax>()) return op->axes;
+  if (const auto* op = group.anchor_as<ir::Norm>()) return op->axes;
+  const auto* op = group.anchor_as<ir::Reduce>();
+  if (op != nullptr && op->reduction == ir::Reduction::sum) return op->axes;
+  return std::nullopt;
 }
 
 Kernel finish_lines(KernelBuilder& kernel, const Task& task, ir::AxisRange axes,
                     std::string_view file, std::string method, int64_t parts = 1) {
   const SymbolicSplit split = axes.split(task.input_shape(0));
-  const ReductionGroups groups = form_reduction_groups(split, task.traits);
+  const ReductionGroups groups = form_reduction_groups(split, task);
   define_reduction_groups(kernel, split, groups.group_size);
   kernel.input("input", task.input(0));
-  return kernel.finish({"reduction_groups.cl", file}, std::move(method), groups.work_items,
-                       {groups.groups, parts, 1});
+  return finish_with_groups(kernel, task, file, std::move(method), groups.work_items,
+                            {groups.groups, parts, 1});
 }
 
 /// Shorter rows leave most of a work-group idle, and longer ones do not fit its registers.
@@ -63,8 +88,7 @@ Kernel finish_row_norm(KernelBuilder& kernel, const Task& task) {
   define_reduction_groups(kernel, split, work_items);
   define_norm(kernel, task);
   kernel.store_through_expression();
-  return kernel.finish({"reduction_groups.cl", "row_norm.cl"}, "norm", work_items,
-                       {split.outer, 1, 1});
+  return finish_with_groups(kernel, task, "row_norm.cl", "norm", work_items, {split.outer, 1, 1});
 }
 
 /// Each work-item reads its part of a line, and then the best of each other one.
@@ -73,7 +97,7 @@ double round_nanoseconds(const ir::TopK& op, const Task& task) {
   constexpr double kReadsInFlight = 4;
   const Traits& traits = task.traits;
   const SymbolicSplit split = split_at(task.input_shape(0), op.axis);
-  const ReductionGroups groups = form_reduction_groups(split, traits);
+  const ReductionGroups groups = form_reduction_groups(split, task);
   const int64_t reads = split.size.hint() / groups.group_size + groups.group_size;
   const int64_t items = std::max(groups.groups.hint(), traits.compute_units) * groups.work_items;
   return static_cast<double>(reads) *
@@ -90,6 +114,18 @@ void define_reduction_groups(KernelBuilder& kernel, const SymbolicSplit& split,
   kernel.size("LINE_COUNT", split.outer * split.inner);
   kernel.size("LENGTH", split.size);
   kernel.size("INNER", split.inner);
+}
+
+Candidates line_candidates(const Task& task) {
+  const std::optional<ir::AxisRange> axes = axes_for_subgroups(task.group);
+  if (!axes || task.traits.subgroups == Subgroups::none || task.dtype() != DataType::float32) {
+    return {{}};
+  }
+  const SymbolicSplit split = axes->split(task.input_shape(0));
+  // Smaller work-groups would leave a part of the device's threads idle.
+  const int64_t least = std::max(kMinItemsForSubgroups, task.traits.architecture->subgroup_size);
+  if (split.inner != 1 || form_reduction_groups(split, task).group_size < least) return {{}};
+  return {{{.method = Variant::Method::subgroups}}, {}};
 }
 
 void define_norm(KernelBuilder& kernel, const Task& task) {
@@ -131,7 +167,7 @@ Kernel combine_partials(const Task& task, ir::Reduction reduction, int64_t parts
 
 Kernels generate(const ir::Reduce& op, const Task& task) {
   const SymbolicSplit split = op.axes.split(task.input_shape(0));
-  const ReductionGroups groups = form_reduction_groups(split, task.traits);
+  const ReductionGroups groups = form_reduction_groups(split, task);
   int64_t parts = std::min(task.traits.compute_units / groups.groups.hint(),
                            split.size.hint() / (groups.group_size * kMaxReadsPerItem));
   if (parts < 4) parts = 1;  // Too little gain for a second launch.

@@ -11,4 +11,7 @@ void define_reduction_groups(KernelBuilder& kernel, const SymbolicSplit& split, 
 /// Defines `IS_CENTERED` and `EPSILON`, of a task whose anchor is a Norm.
 void define_norm(KernelBuilder& kernel, const Task& task);
 
+/// With subgroups too, if its anchor is a reduction that they suit.
+Candidates line_candidates(const Task& task);
+
 }  // namespace treadle::opencl

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/opencl/codegen/axis_ops.h"
 #include "backend/opencl/codegen/bundle.h"
 #include "backend/opencl/codegen/gemm/gemm.h"
 #include "backend/opencl/codegen/gemm/row_products.h"
@@ -103,7 +104,7 @@ Candidates candidates_for(const FusedOp& fused_op, const Task& task) {
   if (task.group.anchor_as<ir::Attention>() != nullptr) return attention_candidates(task);
   if (is_gemm(task)) return gemm_candidates(task, std::ssize(fused_op.groups));
   if (const ir::Window* window = task.group.window()) return channelwise_candidates(task, *window);
-  return {{}};
+  return line_candidates(task);
 }
 
 Kernels generate(const FusedOp& fused_op, const Task& task) {

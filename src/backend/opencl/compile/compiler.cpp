@@ -49,6 +49,8 @@ Traits modest(Traits traits) {
   traits.max_work_items = std::min(traits.max_work_items, kModestWorkItems);
   traits.has_fast_local_memory = traits.has_half_arithmetic = traits.has_tensor_cores = false;
   traits.dot_product = DotProduct::none;
+  traits.subgroups = Subgroups::none;
+  traits.can_fix_subgroups = false;
   traits.max_image_side = 0;
   return traits;
 }

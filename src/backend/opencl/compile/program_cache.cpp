@@ -30,7 +30,9 @@ std::string build_options(const Traits& traits) {
   if (traits.can_divide_exactly) {
     options += " -cl-fp32-correctly-rounded-divide-sqrt -DDIVIDES_EXACTLY";
   }
-  if (traits.dot_product == DotProduct::khronos) options += " -cl-std=CL3.0";
+  if (traits.dot_product == DotProduct::khronos || traits.subgroups == Subgroups::khronos) {
+    options += " -cl-std=CL3.0";
+  }
   return options;
 }
 

@@ -115,6 +115,7 @@ constexpr Architecture kAdreno = {
                        .launch_microseconds = 10}),
     .other_family_slowness = 1,
     .half_speedup = 2,
+    .integer_slowness = 2,
     .image_slowness = 0.8,
 };
 
@@ -135,6 +136,7 @@ constexpr Architecture kIntelGen9 = {
     .other_family_slowness = 1.5,
     .half_speedup = 0.9,
     .packs_halves = false,
+    .integer_slowness = 2,
     .uses_host_memory_in_place = true,
 };
 
@@ -172,6 +174,7 @@ constexpr Architecture kAmdVega = {
                        .launch_microseconds = 5}),
     .other_family_slowness = 2,
     .half_speedup = 2,
+    .integer_slowness = 4,
     .uses_host_memory_in_place = true,
 };
 

@@ -40,6 +40,8 @@ struct Architecture {
   bool packs_halves = true;
   /// Whether the compiler turns a plain sum of four products of bytes into one instruction.
   bool finds_dot_products = false;
+  /// How many float multiply-adds take the time of one in 32-bit integers.
+  double integer_slowness = 1;
   /// How long reading weights from an image takes, over reading them from a buffer.
   double image_slowness = 1.05;
 

@@ -11,6 +11,7 @@ namespace {
 constexpr cl_device_info kComputeCapability = 0x4000;  // CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV
 constexpr cl_device_info kAmdTopology = 0x4037;        // CL_DEVICE_TOPOLOGY_AMD
 constexpr cl_device_info kPciBusInfo = 0x410F;         // CL_DEVICE_PCI_BUS_INFO_KHR
+constexpr cl_device_info kSubgroupSizes = 0x4108;      // CL_DEVICE_SUB_GROUP_SIZES_INTEL
 
 /// Half of what is promised, as the estimates are rough. Panfrost kills a job after 500 ms.
 constexpr double kGpuLaunchNanoseconds = 50e6;
@@ -27,6 +28,10 @@ int64_t compute_units_of(const Properties& device, const Architecture& architect
   return std::max<int64_t>((reported + in_one - 1) / in_one, 1);
 }
 
+bool has_opencl_3(const Properties& device) {
+  return device.text(CL_DEVICE_VERSION).starts_with("OpenCL 3.");
+}
+
 /// Some releases of Intel's compiler fail on Khronos's form, so the plain one is taken where it
 /// does as well.
 DotProduct dot_product_of(const Properties& device, const Architecture& architecture) {
@@ -37,9 +42,25 @@ DotProduct dot_product_of(const Properties& device, const Architecture& architec
   if (device.has_extension("cl_arm_integer_dot_product_int8")) return DotProduct::arm;
   // Mesa offers it on all GPUs, and emulates it on most.
   const bool has_khronos = device.has_extension("cl_khr_integer_dot_product") &&
-                           device.text(CL_DEVICE_VERSION).starts_with("OpenCL 3.") &&
-                           &architecture != &kIntelGen9 && &architecture != &kAmdVega;
+                           has_opencl_3(device) && &architecture != &kIntelGen9 &&
+                           &architecture != &kAmdVega;
   return has_khronos ? DotProduct::khronos : DotProduct::none;
+}
+
+/// Khronos's need OpenCL C 3.0. Where variants are trusted without a trial, subgroups have never
+/// run.
+Subgroups subgroups_of(const Properties& device, const Architecture& architecture) {
+  if (architecture.is_tested) return Subgroups::none;
+  if (device.has_extension("cl_intel_subgroups")) return Subgroups::intel;
+  return device.has_extension("cl_khr_subgroups") && has_opencl_3(device) ? Subgroups::khronos
+                                                                          : Subgroups::none;
+}
+
+bool can_fix_subgroups(const Properties& device, const Architecture& architecture) {
+  return subgroups_of(device, architecture) == Subgroups::intel &&
+         device.has_extension("cl_intel_required_subgroup_size") &&
+         std::ranges::count(device.get<std::array<size_t, 8>>(kSubgroupSizes), kFixedSubgroupSize) >
+             0;
 }
 
 int64_t max_image_side_of(const Properties& device) {
@@ -83,9 +104,12 @@ Traits read_traits(const Properties& device) {
       .has_float64 = device.has_extension("cl_khr_fp64"),
       .has_half_arithmetic = device.has_extension("cl_khr_fp16"),
       .dot_product = dot_product_of(device, architecture),
+      .subgroups = subgroups_of(device, architecture),
+      .can_fix_subgroups = can_fix_subgroups(device, architecture),
       .can_divide_exactly = (float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
       .has_denormals = (float_config & CL_FP_DENORM) != 0,
       .shares_host_memory = device.get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE,
+      .imports_host_memory = device.has_extension("cl_arm_import_memory_host"),
       .has_tensor_cores = device.has_extension("cl_nv_device_attribute_query") &&
                           device.get<cl_uint>(kComputeCapability) >= 8,
       .max_image_side = max_image_side_of(device),

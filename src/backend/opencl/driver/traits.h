@@ -11,6 +11,11 @@ namespace treadle::opencl {
 /// The way to write the sum of four products of bytes. dot_sums.cl has each.
 enum class DotProduct : std::uint8_t { none, plain, khronos, arm, arm_accumulating };
 
+inline constexpr int kFixedSubgroupSize = 8;
+
+/// Whose extension gives kernels the functions of subgroups.
+enum class Subgroups : std::uint8_t { none, khronos, intel };
+
 struct Traits {
   const Architecture* architecture = &kUnknownGpu;
   int64_t compute_units = 1;
@@ -22,9 +27,14 @@ struct Traits {
   bool has_float64 = false;
   bool has_half_arithmetic = false;
   DotProduct dot_product = DotProduct::none;
+  Subgroups subgroups = Subgroups::none;
+  /// Whether a kernel can ask for subgroups of kFixedSubgroupSize neighbouring work-items.
+  bool can_fix_subgroups = false;
   bool can_divide_exactly = false;
   bool has_denormals = false;
   bool shares_host_memory = false;
+  /// Whether it has Arm's way to use the host's memory in place.
+  bool imports_host_memory = false;
   /// Whether kernels may use the instructions of ptx.cl.
   bool has_tensor_cores = false;
   /// The most pixels along either side of an image; 0 if it has no images.

@@ -21,6 +21,8 @@ struct Tiling {
   int staged_k = 0;
   /// This many work-groups share each tile, and a second kernel adds their sums.
   int split_k = 1;
+  /// Whether the work-items of a subgroup share the operands that they read. 0 or 1.
+  int uses_subgroups = 0;
 
   int workers() const {
     return tile_rows / item_rows * (tile_columns / item_columns) * local_split_k;
@@ -36,10 +38,11 @@ struct Variant {
     images,  ///< The weights are read through the texture cache.
     tensor_cores,
     winograd,
+    subgroups,  ///< Of a reduction. A gemm's use of them is a matter of its tiling.
   };
 
   /// That of a gemm off the tensor cores. kernels/gemm/arithmetic/ has a file for each.
-  enum class Arithmetic : std::int32_t { plain, half, dot_products };
+  enum class Arithmetic : std::int32_t { plain, half, dot_products, floats };
 
   Method method = Method::buffers;
   Tiling tiling = {};
@@ -52,7 +55,7 @@ struct Variant {
 
   /// Whether it rounds as the plain variant does, but for the order of its sums.
   bool is_exact() const {
-    return (method == Method::buffers || method == Method::images) &&
+    return method != Method::tensor_cores && method != Method::winograd &&
            arithmetic != Arithmetic::half;
   }
 

@@ -8,7 +8,7 @@ namespace treadle::test {
 std::vector<Subject> opencl_subjects() {
   return {{"opencl_discrete", [] { return opencl::create_backend(discrete_gpu()); }},
           {"opencl_mobile", [] { return opencl::create_backend(mobile_gpu()); }},
-          {"opencl_own", [] { return opencl::create_backend(opencl::choose_device("")); }}};
+          {"opencl_own", [] { return opencl::create_backend(own_device()); }}};
 }
 
 }  // namespace treadle::test

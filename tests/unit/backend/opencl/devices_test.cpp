@@ -83,6 +83,15 @@ TEST(Architectures, TakeTheDotProductThatTheDriverHas) {
   EXPECT_EQ(form("vega", "cl_khr_integer_dot_product"), none);
 }
 
+TEST(Architectures, TakeTheSubgroupsThatTheDriverHas) {
+  using enum opencl::Subgroups;
+  EXPECT_EQ(listed({pose_named("bifrost")})[0].traits.subgroups, none);
+  EXPECT_EQ(listed({pose_named("valhall")})[0].traits.subgroups, khronos);
+  const opencl::Traits xe = listed({pose_named("xe")})[0].traits;
+  EXPECT_EQ(xe.subgroups, intel);
+  EXPECT_FALSE(xe.can_fix_subgroups);  // This driver names no sizes.
+}
+
 TEST(DeviceSearch, ListsWhatItCannotServeLastWithTheReason) {
   Pose clover = pose_named("vega");
   clover.language = "OpenCL C 1.1 ";

@@ -10,11 +10,19 @@
 
 namespace treadle::test {
 
+opencl::DeviceInfo own_device() {
+  opencl::DeviceInfo device = opencl::choose_device("");
+  device.hides_faults = false;
+  return device;
+}
+
 opencl::DeviceInfo discrete_gpu() {
   opencl::DeviceInfo device = opencl::choose_device("");
   device.traits.architecture = &opencl::kNvidia;
   device.traits.has_half_arithmetic = false;
   device.traits.dot_product = opencl::DotProduct::none;
+  device.traits.subgroups = opencl::Subgroups::none;
+  device.traits.can_fix_subgroups = device.traits.imports_host_memory = false;
   device.traits.compute_units = 132;
   device.traits.local_memory_bytes = std::min<int64_t>(device.traits.local_memory_bytes, 49152);
   device.traits.has_fast_local_memory = true;
@@ -31,6 +39,7 @@ opencl::DeviceInfo mobile_gpu() {
   opencl::DeviceInfo device = opencl::choose_device("");
   device.traits.architecture = &kTestedMali;
   device.traits.dot_product = std::max(device.traits.dot_product, opencl::DotProduct::plain);
+  device.traits.can_fix_subgroups = false;
   device.traits.compute_units = 4;
   device.traits.max_work_items = std::min<int64_t>(device.traits.max_work_items, 64);
   device.traits.has_fast_local_memory = false;

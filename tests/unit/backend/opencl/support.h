@@ -25,6 +25,9 @@ struct Spy {
   static int take_count() { return calls.exchange(0); }
 };
 
+/// As it is, but a variant that is wrong does not give way to the plain one.
+opencl::DeviceInfo own_device();
+
 opencl::DeviceInfo discrete_gpu();
 
 /// With work-groups of at most 64 work-items.

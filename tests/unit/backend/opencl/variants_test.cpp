@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backend/opencl/support.h"
+#include "ir/ops/reduction.h"
 
 namespace treadle::test {
 namespace {
@@ -148,6 +149,59 @@ TEST(Variants, WithDotProductsAgreeWithReference) {
   opencl::DeviceInfo device = mobile_gpu();
   device.traits.max_work_items = 128;
   for (const Case& tried : std::span(kTensorCases).last(3)) {
+    EXPECT_EQ(try_variants(device, tried, has_them), 2);
+  }
+}
+
+TEST(Variants, InSubgroupsAgreeWithReference) {
+  if (!own_device().traits.can_fix_subgroups) GTEST_SKIP() << "scripts/test_gpus has subgroups";
+  const auto has_them = [](const Variant& variant) {
+    const opencl::Tiling& tiling = variant.tiling;
+    return tiling.uses_subgroups != 0 && tiling.split_k == (tiling.tile_rows == 64 ? 3 : 1);
+  };
+  for (const Case& tried : {kPortableCases[0], kTensorCases[4]}) {
+    EXPECT_GE(try_variants(own_device(), tried, has_them), 4);
+  }
+}
+
+TEST(Variants, OfReductionsInSubgroupsAgreeWithReference) {
+  if (own_device().traits.subgroups == opencl::Subgroups::none) {
+    GTEST_SKIP() << "scripts/test_gpus has subgroups";
+  }
+  Scenario scenario(0);
+  for (const int64_t length : {131, 700}) {
+    const Value x = scenario.input({5, length});
+    scenario.check(softmax(x, 1));
+    scenario.check(ir::emit(ir::Norm{{1}, 1e-5, true}, {x}));
+    scenario.check(sum(x, {1}));
+  }
+  const Outcome outcome = run_on(own_device(), {}, scenario);
+  EXPECT_TRUE(is_near(outcome, scenario, 1e-5));
+  for (const std::string& method : outcome.methods) EXPECT_TRUE(method.ends_with("subgroups"));
+}
+
+/// All terms are near 2^16, so that a float would round a sum of many more than 256.
+Value large_integer_sums(Scenario& scenario) {
+  const auto zeros = [&](const Shape& shape) {
+    return scenario.constant(shape, DataType::uint8, 0, 0);
+  };
+  return ir::emit(
+      ir::Conv{{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}}, 1},
+      {scenario.input({1, 5, 6, 68}, DataType::uint8, 250, 255),
+       scenario.constant({20, 3, 3, 68}, DataType::uint8, 250, 255), zeros({}), zeros({20})});
+}
+
+TEST(Variants, ThatMultiplyBytesAsFloatsAreExact) {
+  const auto has_them = [](const Variant& variant) {
+    const opencl::Tiling& tiling = variant.tiling;
+    return variant.arithmetic == Variant::Arithmetic::floats && tiling.tile_columns == 16 &&
+           tiling.tile_rows <= 64 && tiling.split_k == 1;
+  };
+  opencl::DeviceInfo device = own_device();
+  device.traits.architecture = &opencl::kAmdVega;
+  device.traits.dot_product = opencl::DotProduct::none;
+  device.traits.has_tensor_cores = false;
+  for (const Case& tried : {kTensorCases[4], Case{"large", {}, 0, large_integer_sums}}) {
     EXPECT_EQ(try_variants(device, tried, has_them), 2);
   }
 }

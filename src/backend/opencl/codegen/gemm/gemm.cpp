@@ -18,6 +18,18 @@ using Arithmetic = Variant::Arithmetic;
 /// Tensor cores' operands are copied in chunks of this many bytes.
 constexpr int64_t kChunkBytes = 16;
 constexpr int64_t kMaxFusedTaps = 25;
+constexpr int64_t kMaxUnrolledK = 32;
+
+struct ArithmeticCode {
+  const char* operand;
+  const char* file;
+};
+
+/// In the order of Arithmetic.
+constexpr auto kArithmeticCodes = std::to_array<ArithmeticCode>({{"Value", "plain_sums.cl"},
+                                                                 {"half", "half_sums.cl"},
+                                                                 {"uint", "dot_sums.cl"},
+                                                                 {"float", "float_sums.cl"}});
 
 bool is_whole_vectors(ir::View view, const SymbolicLoop& batch, size_t array, int64_t width = 4) {
   view.shape.insert(view.shape.begin(), batch.shape.begin(), batch.shape.end());
@@ -56,8 +68,9 @@ bool suits_images(const Gemm& gemm, const Task& task) {
 std::optional<Arithmetic> narrow_arithmetic(const Gemm& gemm, const Task& task) {
   const Traits& traits = task.traits;
   if (!gemm.constant_weights || traits.has_tensor_cores) return std::nullopt;
-  if (backend::is_integer_gemm(*task.group.anchor) && traits.dot_product != DotProduct::none) {
-    return Arithmetic::dot_products;
+  if (backend::is_integer_gemm(*task.group.anchor)) {
+    if (traits.dot_product != DotProduct::none) return Arithmetic::dot_products;
+    if (traits.architecture->integer_slowness > 1) return Arithmetic::floats;
   }
   const bool are_halves = gemm.input_location.dtype == DataType::float16 &&
                           gemm.constant_weights->constant->type.dtype == DataType::float16;
@@ -82,6 +95,7 @@ Candidates tilings_for(const Gemm& gemm, const Task& task, int64_t copies, int64
   cost.size.batches *= copies;
   cost.is_lhs_gathered = !is_whole_vectors(gemm.input, gemm.batch, 0);
   cost.has_zero_points = backend::is_integer_gemm(*task.group.anchor);
+  cost.has_word_operands = size_of(task.result_dtype()) == 4;
   Candidates list = plain_tilings(cost, task.traits);
   if (const auto arithmetic = narrow_arithmetic(gemm, task); arithmetic && lhs_reads == 1) {
     cost.has_zero_points = cost.has_zero_points && !is_symmetric(task);
@@ -180,15 +194,18 @@ class GemmWriter {
  private:
   bool has_dot_products() const { return task_.variant.arithmetic == Arithmetic::dot_products; }
 
+  const ArithmeticCode& arithmetic_code() const {
+    return kArithmeticCodes.at(static_cast<size_t>(task_.variant.arithmetic));
+  }
+
   bool has_half_weights() const {
     return gemm_.constant_weights && gemm_.constant_weights->constant->type.dtype !=
                                          task_.graph.type(task_.input(1).value).dtype;
   }
 
   void define_operand_types() {
-    const bool are_halves = task_.variant.arithmetic == Arithmetic::half;
-    const std::string type = are_halves ? "half" : has_dot_products() ? "uint" : "Value";
-    kernel_.define("OPERANDS_ARE_HALVES", are_halves ? 1 : 0);
+    const std::string type = arithmetic_code().operand;
+    kernel_.define("OPERANDS_ARE_HALVES", task_.variant.arithmetic == Arithmetic::half ? 1 : 0);
     kernel_.define("Operand", type);
     kernel_.define("Operand4", type + "4");
   }
@@ -220,10 +237,19 @@ class GemmWriter {
     const GemmShape size = in_operands(gemm_.size, task_.variant.arithmetic);
     define_split(split_size(tiling_, size, k_step(tiling_)), has_dot_products() ? 4 : 1);
     kernel_.define("HAS_FEW_REGISTERS", task_.traits.architecture->has_few_registers() ? 1 : 0);
-    constexpr std::array kSums = {"plain_sums.cl", "half_sums.cl", "dot_sums.cl"};
-    const char* sums = kSums.at(static_cast<size_t>(task_.variant.arithmetic));
-    files_.insert(files_.end(), {"gemm_tile.cl", sums, "gemm.cl"});
+    const bool uses_subgroups = tiling_.uses_subgroups != 0;
+    if (uses_subgroups) kernel_.define("SUBGROUP_SIZE", kFixedSubgroupSize);
+    kernel_.define("UNROLLS_K", uses_subgroups && is_short_gather() ? 1 : 0);
+    const char* operands = uses_subgroups ? "subgroup_operands.cl" : "own_operands.cl";
+    files_.insert(files_.end(), {"gemm_tile.cl", arithmetic_code().file, operands, "gemm.cl"});
     return kernel_.finish(files_, method_, tiling_.workers(), groups);
+  }
+
+  /// As in a first layer. Unrolled, each element's place in the window is a constant.
+  bool is_short_gather() const {
+    const Size k_size = gemm_.size.k_size;
+    return !is_whole_vectors(gemm_.input, gemm_.batch, 0) && k_size.is_constant() &&
+           k_size <= kMaxUnrolledK && tiling_.local_split_k * tiling_.split_k == 1;
   }
 
   /// Without a ragged end, no read needs to be checked against it.

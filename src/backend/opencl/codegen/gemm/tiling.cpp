@@ -46,9 +46,11 @@ constexpr auto kStagedInManyRegisters = std::to_array<Tiling>({
 constexpr auto kStagedInFewRegisters = std::to_array<Tiling>({
     tiling_of({.tile = {128, 64}, .per_worker = {8, 4}, .local_split_k = 1, .staged_k = 16}),
     tiling_of({.tile = {64, 64}, .per_worker = {4, 4}, .local_split_k = 1, .staged_k = 16}),
+    tiling_of({.tile = {128, 16}, .per_worker = {4, 4}, .local_split_k = 1, .staged_k = 16}),
     tiling_of({.tile = {128, 16}, .per_worker = {4, 4}, .local_split_k = 1, .staged_k = 8}),
     tiling_of({.tile = {64, 16}, .per_worker = {4, 4}, .local_split_k = 1, .staged_k = 4}),
     tiling_of({.tile = {32, 32}, .per_worker = {4, 4}, .local_split_k = 2, .staged_k = 32}),
+    tiling_of({.tile = {16, 32}, .per_worker = {4, 4}, .local_split_k = 4, .staged_k = 64}),
     tiling_of({.tile = {16, 32}, .per_worker = {4, 4}, .local_split_k = 4, .staged_k = 32}),
     tiling_of({.tile = {1, 32}, .per_worker = {1, 4}, .local_split_k = 16, .staged_k = 0}),
 });
@@ -60,6 +62,21 @@ constexpr auto kDirect = std::to_array<Tiling>({
     tiling_of({.tile = {32, 16}, .per_worker = {2, 4}, .local_split_k = 1, .staged_k = 0}),
     tiling_of({.tile = {8, 32}, .per_worker = {4, 4}, .local_split_k = 4, .staged_k = 0}),
     tiling_of({.tile = {1, 32}, .per_worker = {1, 4}, .local_split_k = 8, .staged_k = 0}),
+});
+
+constexpr Tiling in_subgroups(const TilingRow& row) {
+  Tiling tiling = tiling_of(row);
+  tiling.uses_subgroups = 1;
+  return tiling;
+}
+
+/// A subgroup lies across the tile and has a row for each work-item, or one work-item spans the
+/// tile.
+constexpr auto kInSubgroups = std::to_array<Tiling>({
+    in_subgroups({.tile = {64, 32}, .per_worker = {8, 4}, .local_split_k = 1, .staged_k = 0}),
+    in_subgroups({.tile = {16, 32}, .per_worker = {8, 4}, .local_split_k = 4, .staged_k = 0}),
+    in_subgroups({.tile = {128, 16}, .per_worker = {2, 16}, .local_split_k = 1, .staged_k = 0}),
+    in_subgroups({.tile = {128, 8}, .per_worker = {4, 8}, .local_split_k = 1, .staged_k = 0}),
 });
 
 /// For tensor cores, whose workers are warps, and whose `staged_k` counts bytes.
@@ -89,6 +106,8 @@ constexpr double kTensorStart = 500;
 
 /// The registers that a work-item takes besides its sums, where it may.
 constexpr int kOtherRegisters = 96;
+/// With few registers: those that hold the next block while one is multiplied.
+constexpr int kMaxFetchedWords = 16;
 constexpr int kMaxStages = 6;
 
 /// The work-groups that the busiest compute unit gets, and in how many batches it runs them.
@@ -111,9 +130,32 @@ double global_reads(const Tiling& tiling, const GemmCost& gemm) {
   return static_cast<double>(tiling.tile_rows * gemm.lhs_reads + tiling.tile_columns);
 }
 
+bool lies_across(const Tiling& tiling) { return tiling.tile_columns > tiling.item_columns; }
+
+/// The vectors of the lhs that a work-item reads from memory for one step.
+int lhs_vectors(const Tiling& tiling) {
+  if (tiling.staged_k > 0) {
+    return static_cast<int>(ceil_divide(tiling.tile_rows * tiling.staged_k / 4, tiling.workers()));
+  }
+  return tiling.uses_subgroups != 0 && lies_across(tiling) ? 1 : tiling.item_rows;
+}
+
+/// By all of a work-group, for one element of K.
+double operand_reads(const Tiling& tiling) {
+  const double area = tiling.tile_rows * tiling.tile_columns;
+  double lhs = area / tiling.item_columns;
+  double rhs = area / tiling.item_rows;
+  if (tiling.uses_subgroups != 0) (lies_across(tiling) ? lhs : rhs) /= kFixedSubgroupSize;
+  return lhs + rhs;
+}
+
 /// How many multiply-adds, and how many reads of an operand, take the time of a plain one.
 double speedup_of(const Variant& variant, const Traits& traits) {
-  return variant.arithmetic == Variant::Arithmetic::half ? traits.architecture->half_speedup : 1;
+  switch (variant.arithmetic) {
+    case Variant::Arithmetic::half: return traits.architecture->half_speedup;
+    case Variant::Arithmetic::floats: return traits.architecture->integer_slowness;
+    default: return 1;
+  }
 }
 
 double plain_time(const Variant& variant, const GemmCost& gemm, const Traits& traits) {
@@ -124,8 +166,7 @@ double plain_time(const Variant& variant, const GemmCost& gemm, const Traits& tr
   const auto k_size = static_cast<double>(split_size(tiling, size, k_step(tiling)));
   const double steps = k_size / static_cast<double>(k_step(tiling));
   const double area = tiling.tile_rows * tiling.tile_columns;
-  const double operand_reads = area / tiling.item_rows + area / tiling.item_columns;
-  const double per_k = (area * times.multiply_add + operand_reads * times.operand_read) /
+  const double per_k = (area * times.multiply_add + operand_reads(tiling) * times.operand_read) /
                            speedup_of(variant, traits) +
                        global_reads(tiling, gemm) * times.global_read;
   const double per_group = k_size * per_k + area * tiling.local_split_k * times.partial_sum;
@@ -157,14 +198,15 @@ bool fits_registers(const Variant& variant, const GemmCost& gemm,
   const Tiling& tiling = variant.tiling;
   const bool is_lhs_costly = gemm.is_lhs_gathered || gemm.lhs_reads > 1;
   // Each vector of such an lhs has many addresses.
-  const bool reads_many = tiling.staged_k > 0
-                              ? tiling.tile_rows * tiling.staged_k > 4 * tiling.workers()
-                              : tiling.item_rows > 2;
-  if (is_lhs_costly && reads_many) return false;
+  if (is_lhs_costly && lhs_vectors(tiling) > (tiling.staged_k > 0 ? 1 : 2)) return false;
+  if (tiling.uses_subgroups != 0) return true;
+  const bool is_half = variant.arithmetic == Variant::Arithmetic::half;
+  const int staged = (tiling.tile_rows + tiling.tile_columns) * tiling.staged_k / tiling.workers();
+  if (staged / (is_half && architecture.packs_halves ? 2 : 1) > kMaxFetchedWords) return false;
   // A step's operands and their addresses take about three words for each sum.
-  const bool has_more =
-      gemm.has_zero_points || is_lhs_costly ||
-      (variant.arithmetic == Variant::Arithmetic::half && !architecture.packs_halves);
+  const bool has_more = gemm.has_zero_points || is_lhs_costly ||
+                        variant.arithmetic == Variant::Arithmetic::floats ||
+                        (is_half && !architecture.packs_halves);
   const int sums = tiling.item_rows * tiling.item_columns;
   return 4 * sums + (has_more && tiling.item_rows > 4 ? sums : 0) <= architecture.item_registers;
 }
@@ -229,10 +271,13 @@ Candidates plain_tilings(const GemmCost& gemm, const Traits& traits,
       if (!is_preferred) candidate.nanoseconds *= architecture.other_family_slowness;
     }
   };
+  const bool has_subgroups =
+      traits.can_fix_subgroups && gemm.has_word_operands && arithmetic != Variant::Arithmetic::half;
+  if (has_subgroups) add_family(kInSubgroups, true);
   add_family(architecture.has_few_registers() ? std::span<const Tiling>(kStagedInFewRegisters)
                                               : kStagedInManyRegisters,
-             traits.has_fast_local_memory);
-  add_family(kDirect, !traits.has_fast_local_memory);
+             !traits.can_fix_subgroups && traits.has_fast_local_memory);
+  add_family(kDirect, !traits.can_fix_subgroups && !traits.has_fast_local_memory);
   if (list.empty()) add_split_k({.arithmetic = arithmetic}, gemm, traits, list);
   return list;
 }
@@ -249,10 +294,13 @@ Candidates tensor_tilings(const GemmCost& gemm, const Traits& traits) {
 
 std::string describe(const Variant& variant) {
   const Tiling& tiling = variant.tiling;
+  if (variant.method == Variant::Method::subgroups) return "subgroups";
   const char* plain = tiling.staged_k > 0 ? "tiled" : "direct";
   std::string text = fmt::format(
       "{} {}x{}", variant.method == Variant::Method::tensor_cores ? "tensor cores" : plain,
       tiling.tile_rows, tiling.tile_columns);
+  if (tiling.uses_subgroups != 0) text += ", subgroups";
+  if (variant.arithmetic == Variant::Arithmetic::floats) text += ", in floats";
   if (variant.arithmetic == Variant::Arithmetic::half) text += ", half arithmetic";
   if (variant.arithmetic == Variant::Arithmetic::dot_products) text += ", dot products";
   if (variant.method == Variant::Method::images) text += ", from an image";

@@ -25,8 +25,9 @@ struct GemmCost {
   /// The reads that each element of the lhs takes, if it is computed and not stored.
   int64_t lhs_reads = 1;
   bool may_split = true;
-  bool is_lhs_gathered = false;  ///< Whether its elements are read one by one.
-  bool has_zero_points = false;  ///< Whether those of the weights are needed in the inner loop.
+  bool is_lhs_gathered = false;   ///< Whether its elements are read one by one.
+  bool has_zero_points = false;   ///< Whether those of the weights are needed in the inner loop.
+  bool has_word_operands = true;  ///< Whether each is 32 bits in a register.
 };
 
 /// The work-items that share a tile on tensor cores.

@@ -4,31 +4,31 @@
 
 #if STAGED_K == 0
 
-INLINE void OWN(accumulate_step)(PARAMETERS, const Share share, const Corner corners[ITEM_ROWS],
+INLINE void OWN(accumulate_step)(PARAMETERS, const Share share, const Corner corners[ROWS_READ],
                                  const int iteration, OWN(Tile)* tile) {
   const int k = share.first_k + 4 * (iteration * LOCAL_SPLIT_K + share.local_split);
   Operand4 lhs[ITEM_ROWS];
   Operand4 rhs[4][ITEM_VECTORS];
-  FOR(i, ITEM_ROWS) lhs[i] = OWN(lhs)(ARGUMENTS, corners[i], k);
-  FOR(d, 4) FOR(j, ITEM_VECTORS) {
-    const int column = share.first_column + 4 * (j * ITEMS_ACROSS + share.across);
-    rhs[d][j] = OWN(rhs)(ARGUMENTS, share.batch, k + d, column);
-  }
+  OWN(read_operands)(ARGUMENTS, share, corners, k, lhs, rhs);
   OWN(multiply)(lhs, rhs, tile);
 }
 
-// Each work-item reads its own operands, and the caches do the sharing.
+// The operands come straight from memory, and the caches do the sharing.
 INLINE void OWN(accumulate)(PARAMETERS, const Share share, __local Operand4* memory,
                             OWN(Tile)* tile) {
-  Corner corners[ITEM_ROWS];
-  FOR(i, ITEM_ROWS) {
-    const int row = share.first_row + i * ITEMS_DOWN + share.down;
+  Corner corners[ROWS_READ];
+  FOR(i, ROWS_READ) {
+    const int row = share.first_row + ROW_READ(i) * ITEMS_DOWN + share.down;
     corners[i] = OWN(row_corner)(ARGUMENTS, share.batch, row);
   }
   // Two iterations at a time, by hand. Asked to do that with an odd count, PoCL compiles for
   // minutes.
   const int iterations = (SPLIT_SIZE + 4 * LOCAL_SPLIT_K - 1) / (4 * LOCAL_SPLIT_K);
+#if UNROLLS_K
+  UNROLL
+#else
 #pragma unroll 1
+#endif
   for (int pair = 0; pair < iterations / 2; ++pair) {
     FOR(worker, 2) OWN(accumulate_step)(ARGUMENTS, share, corners, 2 * pair + worker, tile);
     OWN(after_terms)(tile, 8 * (pair + 1));
@@ -147,9 +147,11 @@ INLINE void OWN(finish)(PARAMETERS, const Share share, __local Value4* memory,
 
 #endif
 
-KERNEL {
+KERNEL_ATTRIBUTES KERNEL {
   __local Value4 memory[LOCAL_VECTORS];
-  const Share share = OWN(find_share)(ARGUMENTS, get_local_id(0));
+  Share share = OWN(find_share)(ARGUMENTS, get_local_id(0));
+  // Not all compilers see this, and with it that k is the same for all work-items.
+  if (HAS_FEW_REGISTERS && LOCAL_SPLIT_K == 1) share.local_split = 0;
   OWN(Tile) tile = {0};
   OWN(accumulate)(ARGUMENTS, share, (__local Operand4*)memory, &tile);
   OWN(conclude)(ARGUMENTS, share, &tile);

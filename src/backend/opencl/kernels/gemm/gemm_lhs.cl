@@ -4,7 +4,7 @@
 // 8-bit operands are widened and lose their zero point as they are read.
 #if IS_INTEGER
 #define INPUT_ELEMENT(at) (LOAD_input(at) - LOAD_input_zero(0))
-#define INPUT_VECTOR(at) (convert_int4(LOAD4_input(at)) - (int)LOAD_input_zero(0))
+#define INPUT_VECTOR(at) (JOIN(convert, Operand4)(LOAD4_input(at)) - (Operand)LOAD_input_zero(0))
 #elif OPERANDS_ARE_HALVES
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #define INPUT_ELEMENT(at) input[at]

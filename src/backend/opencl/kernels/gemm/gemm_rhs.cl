@@ -4,7 +4,7 @@
 // The zero points of a convolution's groups lie GROUP_COLUMNS apart.
 #if IS_INTEGER
 #define WEIGHTS_ZERO(column) LOAD_weights_zeros(batch * GROUP_COLUMNS + min(column, COLUMNS - 1))
-#define CENTERED(vector) (convert_int4(vector) - GATHER4(int4, WEIGHTS_ZERO, column))
+#define CENTERED(vector) (JOIN(convert, Operand4)(vector) - GATHER4(Operand4, WEIGHTS_ZERO, column))
 #elif WEIGHTS_ARE_BFLOAT16
 #define CENTERED(vector) as_float4(convert_uint4(vector) << 16)
 #else
