@@ -6,6 +6,7 @@
 
 #include "api/self_test/cases.h"
 #include "backend/registry.h"
+#include "core/device_memory.h"
 #include "core/guard.h"
 #include "ir/numbers.h"
 #include "stopwatch.h"
@@ -23,19 +24,32 @@ struct TestRun {
   double milliseconds = 0;
 };
 
+/// In the memory that an Execution would give, since a device may use that in place.
+Tensor tensor_for(const backend::Backend& backend, const ir::TensorType& type) {
+  Tensor tensor(type.dtype, type.shape);
+  if (const backend::MemorySpace* memory = backend.memory()) {
+    memory->allocate_pinned(type.byte_size()).lend(tensor, type.dtype, type.shape);
+  }
+  return tensor;
+}
+
 /// The time is that of the kernels in the last run.
 TestRun run_test(backend::Backend& backend, const SelfTest& test, int runs) {
   const auto workspace = backend.make_workspace();
   TestRun run;
   for (const ir::ValueId output : test.graph.outputs) {
-    run.outputs.emplace_back(test.graph.type(output).dtype, test.graph.shape(output));
+    run.outputs.push_back(tensor_for(backend, test.graph.type(output)));
+  }
+  std::vector<Tensor> inputs;
+  for (const Tensor& input : test.inputs) {
+    copy_elements(input, inputs.emplace_back(tensor_for(backend, ir::type_of(input))));
   }
   std::unique_ptr<backend::Program> program;
   std::vector<backend::Interval> times;
   for (int complete = 0; complete < runs;) {
     if (!program) program = backend.compile(test.graph);
     times.resize(program->kernels().size());
-    if (program->run(*workspace, test.inputs, run.outputs, times) == backend::RunResult::complete) {
+    if (program->run(*workspace, inputs, run.outputs, times) == backend::RunResult::complete) {
       ++complete;
     } else {
       program.reset();

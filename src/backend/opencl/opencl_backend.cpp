@@ -86,6 +86,10 @@ class OpenClBackend final : public backend::Backend, backend::MemorySpace {
   Memory allocate(size_t bytes) const override { return DeviceBuffer::allocate(context(), bytes); }
 
   Memory allocate_pinned(size_t bytes) const override {
+    if (device_.traits.imports_host_memory) {
+      const auto shared = std::make_shared<SharedMemory>(context(), bytes);
+      return {.host = shared->data(), .owner = shared};
+    }
     if (device_.traits.shares_host_memory) return allocate_importable(bytes);
     const auto pinned = std::make_shared<PinnedMemory>(context(), bytes);
     return {.host = pinned->data(), .owner = pinned};

@@ -66,6 +66,7 @@ class ExecutableBuilder {
     const auto [port, is_new] = ports_.try_emplace(location.value, ports_.size());
     const ArenaPlan::Place place = arenas_.place_of(location, 0);
     if (is_new) executable_.ports.push_back({place.arena, index_of(place.offset)});
+    ++executable_.ports[port->second].transfers;
     const bool owns_port = bytes == location.extent && owned_.insert(location.value).second;
     const SizeIndex staging_offset = index_of(staging_bytes_);
     staging_bytes_ += round_up(bytes, kTensorAlignment);

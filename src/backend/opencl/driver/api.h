@@ -49,6 +49,9 @@ struct Api {
 #define TREADLE_DECLARE(name) decltype(&::name) name = nullptr;
   TREADLE_OPENCL_FUNCTIONS(TREADLE_DECLARE)
 #undef TREADLE_DECLARE
+
+  /// Of cl_arm_import_memory. Null if the platform lacks it.
+  decltype(&::clImportMemoryARM) import_memory = nullptr;
 };
 
 /// Throws an Error that names the call and the status, unless that is CL_SUCCESS.

@@ -65,6 +65,29 @@ Buffer Context::import(const void* data, size_t bytes, cl_mem_flags flags) const
                 flags | CL_MEM_USE_HOST_PTR, bytes, const_cast<void*>(data));
 }
 
+Buffer Context::share(void* pages, size_t bytes) const {
+  require_not_forked();
+  if (api_.import_memory == nullptr) return {};
+  cl_int status = CL_SUCCESS;
+  Buffer buffer(
+      api_.import_memory(context_.get(), CL_MEM_READ_WRITE, nullptr, pages, bytes, &status),
+      api_.clReleaseMemObject);
+  const std::scoped_lock lock(mutex_);
+  if (buffer) shared_[pages] = buffer.get();
+  return buffer;
+}
+
+void Context::unshare(const void* pages) const {
+  const std::scoped_lock lock(mutex_);
+  shared_.erase(pages);
+}
+
+cl_mem Context::shared_at(const void* data) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = shared_.find(data);
+  return found != shared_.end() ? found->second : nullptr;
+}
+
 std::shared_ptr<const Queue> Context::queue() const {
   const std::scoped_lock lock(mutex_);
   return queue_;

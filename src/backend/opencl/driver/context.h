@@ -39,6 +39,12 @@ class Context {
   /// A buffer over host memory, which must outlive it.
   Buffer import(const void* data, size_t bytes, cl_mem_flags flags) const;
 
+  /// The same through Arm's extension, for whole pages; empty if the driver refuses. Only kernels
+  /// may use it. `shared_at` finds it until `unshare`.
+  Buffer share(void* pages, size_t bytes) const;
+  void unshare(const void* pages) const;
+  cl_mem shared_at(const void* data) const;
+
   /// These two are complete when they return.
   void read(Address source, void* target, size_t bytes) const;
   void write(Address target, const void* source, size_t bytes) const;
@@ -74,6 +80,7 @@ class Context {
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const Queue> queue_;
   mutable std::map<const void*, const void*> pinned_;  ///< From the end of each block to its start.
+  mutable std::map<const void*, cl_mem> shared_;
 };
 
 }  // namespace treadle::opencl

@@ -8,6 +8,7 @@ namespace treadle::opencl {
 namespace {
 
 using ListPlatforms = decltype(&clGetPlatformIDs);
+using LookUp = decltype(&clGetExtensionFunctionAddressForPlatform);
 
 std::vector<cl_platform_id> list_platforms(ListPlatforms list) {
   cl_uint count = 0;
@@ -15,6 +16,14 @@ std::vector<cl_platform_id> list_platforms(ListPlatforms list) {
   std::vector<cl_platform_id> ids(count);
   if (list(count, ids.data(), nullptr) != CL_SUCCESS) return {};
   return ids;
+}
+
+Platform with_extensions(Api api, cl_platform_id id, LookUp look_up) {
+  if (look_up != nullptr) {
+    api.import_memory =
+        reinterpret_cast<decltype(api.import_memory)>(look_up(id, "clImportMemoryARM"));
+  }
+  return {api, id};
 }
 
 /// A library that exports the API's functions: the loader, or a driver that stands in for it.
@@ -27,9 +36,10 @@ std::vector<Platform> platforms_of_loader(const DynamicLibrary& library) {
   TREADLE_OPENCL_FUNCTIONS(TREADLE_LOAD)
 #undef TREADLE_LOAD
   if (!is_complete) return {};
+  const auto look_up = library.function<LookUp>("clGetExtensionFunctionAddressForPlatform");
   std::vector<Platform> platforms;
   for (cl_platform_id id : list_platforms(library.function<ListPlatforms>("clGetPlatformIDs"))) {
-    platforms.push_back({api, id});
+    platforms.push_back(with_extensions(api, id, look_up));
   }
   return platforms;
 }
@@ -46,7 +56,7 @@ std::vector<Platform> platforms_of_driver(const DynamicLibrary& library) {
 #define TREADLE_COPY(name) api.name = table.name;
     TREADLE_OPENCL_FUNCTIONS(TREADLE_COPY)
 #undef TREADLE_COPY
-    platforms.push_back({api, id});
+    platforms.push_back(with_extensions(api, id, table.clGetExtensionFunctionAddressForPlatform));
   }
   return platforms;
 }

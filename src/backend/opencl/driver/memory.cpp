@@ -19,4 +19,9 @@ Memory allocate_importable(size_t bytes) {
   return {.host = std::align(kImportAlignment, bytes, start, room), .owner = block};
 }
 
+SharedMemory::SharedMemory(std::shared_ptr<const Context> context, size_t bytes)
+    : context_(std::move(context)),
+      pages_(allocate_importable(round_up(bytes, kImportAlignment))),
+      buffer_(context_->share(data(), round_up(bytes, kImportAlignment))) {}
+
 }  // namespace treadle::opencl

@@ -57,4 +57,21 @@ inline constexpr size_t kImportAlignment = 4096;
 
 Memory allocate_importable(size_t bytes);
 
+/// Host memory that a Mali's kernels use in place. Its pages are mapped for the device only once,
+/// and not for each run. If the driver refuses, it is ordinary memory.
+class SharedMemory {
+ public:
+  SharedMemory(std::shared_ptr<const Context> context, size_t bytes);
+  SharedMemory(const SharedMemory&) = delete;
+  SharedMemory& operator=(const SharedMemory&) = delete;
+  ~SharedMemory() { context_->unshare(data()); }
+
+  void* data() const { return pages_.host; }
+
+ private:
+  std::shared_ptr<const Context> context_;
+  Memory pages_;
+  Buffer buffer_;
+};
+
 }  // namespace treadle::opencl

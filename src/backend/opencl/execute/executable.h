@@ -50,6 +50,7 @@ struct Port {
   size_t arena;
   SizeIndex arena_offset;
   std::vector<Use> uses = {};
+  size_t transfers = 0;
 };
 
 /// An input or output of the graph.

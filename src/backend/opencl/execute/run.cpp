@@ -61,8 +61,9 @@ void Run::upload(const Transfer& input, const Tensor& tensor) {
 }
 
 bool Run::stand_in(const Transfer& transfer, const Tensor& tensor, cl_mem_flags access) {
-  return transfer.owns_port &&
-         stand_in(transfer, {tensor.is_on_device() ? buffer_of(tensor) : import(tensor, access)});
+  if (!transfer.owns_port) return false;
+  return stand_in(transfer,
+                  {tensor.is_on_device() ? buffer_of(tensor) : import(transfer, tensor, access)});
 }
 
 bool Run::stand_in(const Transfer& transfer, Address place) {
@@ -140,7 +141,9 @@ RunResult Run::refused(const Launch& launch) {
 
 void Run::download(const Transfer& output, Tensor& tensor) {
   if (is_in_place(output)) {
-    if (!tensor.is_on_device()) commands_.publish(address_of(output).buffer, shaped_[output.bytes]);
+    if (!tensor.is_on_device() && executable_.uses_host_memory_in_place) {
+      commands_.publish(address_of(output).buffer, shaped_[output.bytes]);
+    }
   } else if (tensor.is_on_device()) {
     commands_.copy(address_of(output), {buffer_of(tensor)}, shaped_[output.bytes]);
   } else {
@@ -211,8 +214,14 @@ void Run::fail_on_bad_data(const Status& status) const {
   }
 }
 
-cl_mem Run::import(const Tensor& tensor, cl_mem_flags access) {
-  if (!executable_.uses_host_memory_in_place || tensor.byte_size() < kMinImportedBytes ||
+cl_mem Run::import(const Transfer& transfer, const Tensor& tensor, cl_mem_flags access) {
+  if (!executable_.uses_host_memory_in_place) {
+    // Another transfer would copy from the buffer, which Arm's extension forbids.
+    const bool may_share =
+        executable_.shares_host_memory && executable_.ports[transfer.port].transfers == 1;
+    return may_share ? context_.shared_at(tensor.data()) : nullptr;
+  }
+  if (tensor.byte_size() < kMinImportedBytes ||
       reinterpret_cast<std::uintptr_t>(tensor.data()) % kImportAlignment != 0) {
     return nullptr;
   }

@@ -54,7 +54,7 @@ class Run {
   Status read_status();
   void clear_status();
   void fail_on_bad_data(const Status& status) const;
-  cl_mem import(const Tensor& tensor, cl_mem_flags access);
+  cl_mem import(const Transfer& transfer, const Tensor& tensor, cl_mem_flags access);
 
   /// Null if the device copies the tensor's own memory as fast.
   std::byte* staging_for(const Transfer& transfer, const Tensor& tensor);

@@ -2,10 +2,12 @@
 #include <gmock/gmock.h>
 
 #include <cstring>
+#include <set>
 
 #include "backend/opencl/driver/memory.h"
 #include "backend/opencl/support.h"
 #include "ir/ops/indexing.h"
+#include "ir/ops/movement.h"
 #include "support/tensors.h"
 
 namespace treadle::test {
@@ -17,6 +19,9 @@ using testing::HasSubstr;
 
 using Launches = Spy<&Api::clEnqueueNDRangeKernel>;
 using Flushes = Spy<&Api::clFlush>;
+using Reads = Spy<&Api::clEnqueueReadBuffer>;
+using Writes = Spy<&Api::clEnqueueWriteBuffer>;
+using Maps = Spy<&Api::clEnqueueMapBuffer>;
 
 /// Has the device's speed, which is the only double that a backend keeps.
 struct KnownSpeed : Cache {
@@ -174,6 +179,58 @@ TEST(SmallGpus, HostMemoryIsLentOnlyToADriverThatUsesItInPlace) {
     EXPECT_TRUE(
         agree(run(*program, *workspace, graph, {input})[0], run_reference(graph, {input})[0]));
     EXPECT_EQ(Allocations::take_count() > 0, architecture == &opencl::kIntelXe);
+  }
+}
+
+/// Arm's import, as its specification has it: no command but a kernel may use the buffer.
+opencl::DeviceInfo importing_mali() {
+  static std::set<cl_mem> imported;
+  imported.clear();
+  opencl::DeviceInfo device = mobile_gpu();
+  device.traits.architecture = &opencl::kMaliValhall;
+  device.traits.imports_host_memory = true;
+  Api& api = device.platform.api;
+  api.import_memory = [](cl_context context, cl_mem_flags flags, const intptr_t*, void* memory,
+                         size_t bytes, cl_int* status) {
+    flags |= CL_MEM_USE_HOST_PTR;
+    return *imported.insert(Spy<&Api::clCreateBuffer>::call(context, flags, bytes, memory, status))
+                .first;
+  };
+  api.clEnqueueReadBuffer = [](cl_command_queue queue, cl_mem buffer, auto... rest) {
+    return imported.contains(buffer) ? CL_INVALID_OPERATION : Reads::call(queue, buffer, rest...);
+  };
+  Writes::install(device);
+  Maps::install(device);
+  return device;
+}
+
+TEST(SmallGpus, AMaliUsesPinnedMemoryInPlaceUnlessAnOutputIsPartOfIt) {
+  for (const bool returns_input : {false, true}) {
+    Scenario scenario(0);
+    const ir::Value x = scenario.input({60, 50});
+    scenario.check(softmax(x, 1));
+    if (returns_input) scenario.check(reshape(x, {50, 60}));
+    const ir::Graph graph = scenario.graph();
+    const auto backend = opencl::create_backend(importing_mali());
+    const auto pinned = [&](ir::ValueId value) {
+      Tensor tensor;
+      const ir::TensorType& type = graph.type(value);
+      backend->memory()->allocate_pinned(type.byte_size()).lend(tensor, type.dtype, type.shape);
+      return tensor;
+    };
+    std::vector<Tensor> inputs;
+    copy_elements(scenario.inputs()[0], inputs.emplace_back(pinned(graph.inputs[0])));
+    Outcome outcome;
+    for (const ir::ValueId output : graph.outputs) outcome.outputs.push_back(pinned(output));
+    const auto program = backend->compile(graph);
+    const auto workspace = backend->make_workspace();
+    run(*program, *workspace, graph, scenario.inputs());
+    Reads::calls = Writes::calls = Maps::calls = 0;
+    program->run(*workspace, inputs, outcome.outputs, {});
+    EXPECT_TRUE(is_near(outcome, scenario, 1e-5));
+    EXPECT_EQ(Writes::take_count(), returns_input ? 1 : 0);
+    EXPECT_EQ(Reads::take_count(), returns_input ? 2 : 1);  // One is of the Status.
+    EXPECT_EQ(Maps::take_count(), 0);
   }
 }
 
