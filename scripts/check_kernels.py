@@ -11,7 +11,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,8 @@ AMD = {"vega": "gfx90c", "rdna": "gfx1103"}
 OPTIONS = ["-w", "-cl-fp32-correctly-rounded-divide-sqrt", "-DDIVIDES_EXACTLY"]
 KERNEL_START = "#define KERNEL_NAME "
 MIN_WAVES = 2
+GOOD_SHARE = 0.7
+BATCH_SIZE = 12  # A compiler takes as long to start as to compile a kernel.
 
 # The multiply-adds of each arithmetic, in Intel's assembly and in AMD's.
 MULTIPLY_ADDS = {
@@ -35,7 +37,8 @@ MULTIPLY_ADDS = {
 @dataclass(frozen=True)
 class Kernel:
     name: str
-    text: str  # With all that comes before it in its program.
+    common: str  # What its program starts with.
+    text: str
 
     def macro(self, name: str) -> str:
         found = re.search(rf"#define {name} (.*)", self.text)
@@ -47,7 +50,7 @@ class Kernel:
         if not self.name.startswith("gemm"):
             return None
         if self.macro("IS_INTEGER") == "1":
-            return "dot" if self.macro("Operand") == "uint" else "integer"
+            return {"uint": "dot", "float": "float"}.get(self.macro("Operand"), "integer")
         return "half" if self.macro("Operand") == "half" else "float"
 
     def describe(self) -> str:
@@ -58,6 +61,8 @@ class Kernel:
             for part in ("TILE", "ITEM")
         )
         steps = f"staged {self.macro('STAGED_K')}, local split {self.macro('LOCAL_SPLIT_K')}"
+        if self.macro("SUBGROUP_SIZE"):
+            steps += ", subgroups"
         return f"{self.name}: {self.arithmetic} {tile} of {item}, {steps}"
 
 
@@ -73,8 +78,9 @@ def kernels_in(folder: Path) -> list[Kernel]:
     for path in sorted(folder.glob("*.cl")):
         common, *parts = path.read_text().split(KERNEL_START)
         for part in parts:
-            found[part.split()[0]] = common + KERNEL_START + part
-    return [Kernel(name, text) for name, text in sorted(found.items())]
+            name = part.split(maxsplit=1)[0]
+            found[name] = Kernel(name, common, KERNEL_START + part)
+    return [found[name] for name in sorted(found)]
 
 
 def number_after(label: str, text: str) -> int:
@@ -82,26 +88,31 @@ def number_after(label: str, text: str) -> int:
     return int(found[1]) if found else 0
 
 
-def compile_for_intel(source: Path, device: str) -> Code:
+def compile_for_intel(source: Path, device: str) -> dict[str, Code]:
     """ocloc may compile a kernel several times. It keeps the last."""
     folder = source.parent
     dumps = {"IGC_ShaderDumpEnable": "1", "IGC_DumpToCustomDir": str(folder)}
     command = ["ocloc", "compile", "-q", "-file", source.name, "-device", device]
     command += ["-options", " ".join(OPTIONS)]
     subprocess.run(command, cwd=folder, env=os.environ | dumps, check=True)
-    assembly = max(folder.glob("*.asm"), key=lambda path: path.stat().st_mtime_ns).read_text()
-    memory = number_after("spill size", assembly) + number_after("private memory size", assembly)
-    return Code(assembly, memory)
+    codes = {}
+    for path in sorted(folder.glob("*.asm"), key=lambda path: path.stat().st_mtime_ns):
+        text = path.read_text()
+        memory = number_after("spill size", text) + number_after("private memory size", text)
+        codes[text.split(maxsplit=2)[1]] = Code(text, memory)
+    return codes
 
 
-def compile_for_amd(source: Path, device: str) -> Code:
+def compile_for_amd(source: Path, device: str) -> dict[str, Code]:
     command = ["clang-22", "-x", "cl", "-target", "amdgcn-amd-amdhsa", f"-mcpu={device}", "-O3"]
     command += [f"--rocm-device-lib-path={os.environ['ROCM_DEVICE_LIBS']}", *OPTIONS]
     result = subprocess.run([*command, "-S", "-o", "-", source], stdout=subprocess.PIPE, check=True)
-    assembly = result.stdout.decode()
-    return Code(
-        assembly, number_after("; ScratchSize", assembly), number_after("; Occupancy", assembly)
-    )
+    return {
+        text.split(maxsplit=1)[0]: Code(
+            text, number_after("; ScratchSize", text), number_after("; Occupancy", text)
+        )
+        for text in result.stdout.decode().split("-- Begin function ")[1:]
+    }
 
 
 def loops_of(assembly: str) -> Iterator[list[str]]:
@@ -141,13 +152,22 @@ def faults_of(kernel: Kernel, code: Code) -> Iterator[str]:
         yield "lacks the instructions of its arithmetic"
 
 
-def compiled(kernel: Kernel, pose: str) -> Code:
+def compile_together(kernels: Sequence[Kernel], pose: str) -> list[Code]:
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "kernel.cl")
-        source.write_text(kernel.text)
+        source = Path(folder, "kernels.cl")
+        source.write_text(kernels[0].common + "".join(kernel.text for kernel in kernels))
         if pose in INTEL:
-            return compile_for_intel(source, INTEL[pose])
-        return compile_for_amd(source, AMD[pose])
+            codes = compile_for_intel(source, INTEL[pose])
+        else:
+            codes = compile_for_amd(source, AMD[pose])
+    return [codes[kernel.name] for kernel in kernels]
+
+
+def compile_all(kernels: Sequence[Kernel], pose: str) -> Iterator[Code]:
+    batches = [kernels[at : at + BATCH_SIZE] for at in range(0, len(kernels), BATCH_SIZE)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for codes in pool.map(lambda batch: compile_together(batch, pose), batches):
+            yield from codes
 
 
 def main() -> int:
@@ -157,8 +177,7 @@ def main() -> int:
     parser.add_argument("--verbose", action="store_true", help="list each matrix kernel")
     arguments = parser.parse_args()
     kernels = kernels_in(arguments.folder)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        codes = list(pool.map(lambda kernel: compiled(kernel, arguments.pose), kernels))
+    codes = compile_all(kernels, arguments.pose)
 
     faults = 0
     shares: dict[str, list[float]] = {}
@@ -175,7 +194,8 @@ def main() -> int:
         spread = (
             f"{min(found):.0%} to {max(found):.0%}, median {sorted(found)[len(found) // 2]:.0%}"
         )
-        print(f"  multiply-adds in {len(found)} inner loops of {arithmetic}: {spread}")
+        enough = f"{sum(share >= GOOD_SHARE for share in found)} reach {GOOD_SHARE:.0%}"
+        print(f"  multiply-adds in {len(found)} inner loops of {arithmetic}: {spread}; {enough}")
     return 1 if faults or not kernels else 0
 
 

@@ -18,7 +18,8 @@ ON_OPENCL = [
     "yunet_n_dynamic.onnx",
 ]
 
-# These magnify rounding. The recogniser's picture has no noise, so its errors do not average out.
+# These magnify rounding, as much in NumPy as here. basic_pitch takes logarithms of quiet bands. The
+# recogniser is so undecided on its first picture that noise of 2^-11 in float32 moves it by 0.25.
 HALF_TOLERANCES = {"basic_pitch.onnx": 3e-2, "ppocr_en_rec.onnx": 0.2}
 
 
