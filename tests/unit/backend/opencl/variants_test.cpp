@@ -155,12 +155,14 @@ TEST(Variants, WithDotProductsAgreeWithReference) {
 
 TEST(Variants, InSubgroupsAgreeWithReference) {
   if (!own_device().traits.can_fix_subgroups) GTEST_SKIP() << "scripts/test_gpus has subgroups";
-  const auto has_them = [](const Variant& variant) {
-    const opencl::Tiling& tiling = variant.tiling;
-    return tiling.uses_subgroups != 0 && tiling.split_k == (tiling.tile_rows == 64 ? 3 : 1);
-  };
-  for (const Case& tried : {kPortableCases[0], kTensorCases[4]}) {
-    EXPECT_GE(try_variants(own_device(), tried, has_them), 4);
+  for (const Case& tried : {kPortableCases[0], kTensorCases[5]}) {
+    const auto has_them = [&](const Variant& variant) {
+      const opencl::Tiling& tiling = variant.tiling;
+      return tiling.uses_subgroups != 0 && tiling.split_k == (tiling.tile_rows == 64 ? 3 : 1) &&
+             (variant.arithmetic == Variant::Arithmetic::plain) == (tried.name == "float") &&
+             variant.method == Variant::Method::buffers;
+    };
+    EXPECT_EQ(try_variants(own_device(), tried, has_them), 4);
   }
 }
 
