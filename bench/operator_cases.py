@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from common import Array
@@ -59,6 +60,10 @@ class OperatorCase:
 def case(name: str, *operands: Any, **attributes: Any) -> OperatorCase:
     """Two more attributes are the number of `outputs` and the `opset`."""
     return OperatorCase(name, operands, attributes)
+
+
+def floats(numbers: ArrayLike) -> Array:
+    return np.asarray(numbers, np.float32)
 
 
 def weights(*shape: int) -> Array:
@@ -145,14 +150,14 @@ def indexing_cases() -> Iterator[OperatorCase]:
     yield case("ScatterElements", matrix, places, normal(256, 300), axis=1)
     yield case("Compress", table, flags(8400), axis=0)
     yield case("NonZero", flags(1, 640, 640))
-    yield case("OneHot", integers(1000, 256), 1000, np.float32([0, 1]))
+    yield case("OneHot", integers(1000, 256), 1000, floats([0, 1]))
     yield case("Unique", integers(5000, 20000), outputs=4)
     yield case("TopK", normal(1, 24000), [300], outputs=2)
     yield case("TopK of a few", normal(64, 1000), [5], outputs=2)
     corners = RANDOM.uniform(0, 600, (1, 8400, 2))
     boxes = np.concatenate([corners, corners + RANDOM.uniform(10, 200, corners.shape)], -1)
     scores = Fed(RANDOM.random((1, 20, 8400), np.float32) ** 40)
-    limits = [100], np.float32([0.45]), np.float32([0.25])
+    limits = [100], floats([0.45]), floats([0.25])
     yield case("NonMaxSuppression", Fed(boxes.astype(np.float32)), scores, *limits)
 
 
@@ -191,12 +196,12 @@ def spatial_cases() -> Iterator[OperatorCase]:
     places = Fed(np.arange(0, 4 * x.array.size, 4).reshape(PICTURE))
     yield case("MaxUnpool", x, places, kernel_shape=[2, 2], strides=[2, 2])
     for mode in ("nearest", "linear", "cubic"):
-        yield case(f"Resize {mode}", x, None, np.float32([1, 1, 2, 2]), mode=mode)
+        yield case(f"Resize {mode}", x, None, floats([1, 1, 2, 2]), mode=mode)
     yield case("GridSample", x, uniform(-1, 1, 1, 56, 56, 2))
     yield case("GridSample of a photo", normal(1, 3, 256, 256), uniform(-1, 1, 1, 256, 256, 2))
     yield case("AffineGrid", normal(1, 2, 3), [1, 3, 256, 256])
     corners = RANDOM.uniform(0, 30, (100, 2))
-    regions = np.float32(np.concatenate([corners, corners + RANDOM.uniform(4, 25, (100, 2))], 1))
+    regions = floats(np.concatenate([corners, corners + RANDOM.uniform(4, 25, (100, 2))], 1))
     grid = {"output_height": 7, "output_width": 7, "sampling_ratio": 2}
     yield case("RoiAlign", x, Fed(regions), integers(1, 100), **grid, opset=21)
     yield case(

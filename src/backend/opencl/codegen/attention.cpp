@@ -42,6 +42,7 @@ struct AttentionGrid {
 
     if (is_on_tensor_cores(task)) return;
 
+    if (traits.architecture->has_few_registers()) row_vectors /= 2;
     // More rows read the keys less often, but leave fewer work-groups.
     const auto local_bytes = [&](int64_t items) {
       return 16 * (row_vectors * (queries[3] + items + 8) + 4 * items + 8);
