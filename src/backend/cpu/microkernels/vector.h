@@ -55,12 +55,14 @@ HWY_INLINE WideVector load_wide(const float* source) {
 
 /// Highway's portable conversion would stop at the largest float.
 HWY_INLINE void store_narrowed(WideVector x, float* target) {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+  std::array<double, kWideLanes> lanes = {};
+  hn::StoreU(x, Doubles(), lanes.data());
+  for (const double lane : lanes) *target++ = static_cast<float>(lane);
+#else
   const hn::Rebind<float, Doubles> floats;
-  if constexpr (kWideLanes == 1) {
-    *target = static_cast<float>(hn::GetLane(x));
-  } else {
-    hn::StoreU(hn::DemoteTo(floats, x), floats, target);
-  }
+  hn::StoreU(hn::DemoteTo(floats, x), floats, target);
+#endif
 }
 
 /// For a loaded vector that has several uses. GCC would rather load it again for each, and many
