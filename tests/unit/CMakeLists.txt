@@ -13,7 +13,8 @@ target_compile_options(unit_tests PRIVATE -O0)
 target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 
 # A few processes, not one for each test: starting an OpenCL driver takes longer than most tests.
-add_test(NAME core COMMAND unit_tests --gtest_filter=-*Differential*)
+# PoCL has no subgroups, so scripts/test_gpus runs their tests.
+add_test(NAME core COMMAND unit_tests --gtest_filter=-*Differential*:Variants.*Subgroups*)
 foreach(subject IN ITEMS opencl_discrete opencl_mobile cpu)
   add_test(NAME differential_${subject}
     COMMAND unit_tests --gtest_filter=*Differential*/${subject}_*)
