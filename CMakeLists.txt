@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(treadle VERSION 0.1.0 LANGUAGES CXX)
 
 option(TREADLE_BUILD_TOOL "Build the command-line tool" ON)
+option(TREADLE_BUILD_PLUGINS "Build the plug-ins for other runtimes" ON)
 option(TREADLE_BUILD_PYTHON "Build the Python extension" OFF)
 option(TREADLE_BUILD_TESTS "Build the C++ tests" OFF)
 option(TREADLE_BUILD_FUZZERS "Build the fuzzers; see the sanitize and fuzz presets" OFF)
@@ -26,6 +27,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+include(cmake/wheel.cmake)
 include(GNUInstallDirs)
 include(cmake/units.cmake)
 
@@ -35,10 +37,16 @@ target_include_directories(treadle_common INTERFACE common)
 find_path(FP16_HEADERS fp16.h REQUIRED)
 target_include_directories(treadle_common SYSTEM INTERFACE ${FP16_HEADERS})
 
+# Where the plug-ins are built, so that the build folder is laid out as a prefix is.
+set(plugin_folder ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+
 add_subdirectory(src)
 include(cmake/shared_library.cmake)
 if(TREADLE_BUILD_TOOL)
   add_subdirectory(cli)
+endif()
+if(TREADLE_BUILD_PLUGINS)
+  add_subdirectory(plugins)
 endif()
 if(TREADLE_BUILD_PYTHON)
   add_subdirectory(python)

@@ -6,14 +6,23 @@ add_library(treadle_shared SHARED $<TARGET_OBJECTS:treadle>)
 set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 set_target_properties(treadle_shared PROPERTIES
   OUTPUT_NAME treadle EXPORT_NAME treadle LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  SOVERSION ${PROJECT_VERSION_MAJOR})
+# A wheel has no symbolic links, so there the file itself bears the name that the loader asks for.
+if(NOT SKBUILD)
+  set_target_properties(treadle_shared PROPERTIES VERSION ${PROJECT_VERSION})
+endif()
+target_include_directories(treadle_shared INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(treadle_shared INTERFACE cxx_std_20)
 target_link_libraries(treadle_shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(treadle_shared PRIVATE
   LINKER:--version-script=${exports} LINKER:--gc-sections LINKER:-Bsymbolic-functions)
+# A host may close a plug-in, and so this, while our threads still run.
+target_link_options(treadle_shared PRIVATE LINKER:-z,nodelete)
 
 install(TARGETS treadle_shared EXPORT treadle INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/treadle TYPE INCLUDE)
+install_in_wheel(treadle_shared)
 
 # For find_package. The library has no dependencies to find, so its targets are all that is needed.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/treadle)

@@ -19,9 +19,8 @@ get_directory_property(nanobind_targets BUILDSYSTEM_TARGETS)
 list(REMOVE_ITEM nanobind_targets treadle_python)
 set_property(TARGET ${nanobind_targets} APPEND PROPERTY COMPILE_OPTIONS -w)
 
-target_link_libraries(treadle_python PRIVATE treadle::treadle treadle_common)
-# So that it cannot clash with a libtreadle.so in the same process.
-target_link_options(treadle_python PRIVATE LINKER:--exclude-libs,ALL)
+link_shared_treadle(treadle_python $ORIGIN/${package_prefix}/lib)
+target_link_libraries(treadle_python PRIVATE treadle_common)
 set_target_properties(treadle_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY treadle)
 
@@ -31,7 +30,10 @@ file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 foreach(module IN LISTS modules)
   configure_file(${module} ${module} COPYONLY)
 endforeach()
+set(prefix ${CMAKE_CURRENT_BINARY_DIR}/treadle/${package_prefix})
+file(MAKE_DIRECTORY ${prefix})
+file(CREATE_LINK ${plugin_folder} ${prefix}/lib SYMBOLIC)
 
 if(SKBUILD)
-  install(TARGETS treadle_python LIBRARY DESTINATION treadle COMPONENT wheel EXCLUDE_FROM_ALL)
+  install(TARGETS treadle_python LIBRARY DESTINATION treadle ${wheel_only})
 endif()

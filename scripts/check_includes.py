@@ -19,7 +19,7 @@ LAYERS = (
     ("api",),
 )
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
-FRONT_ENDS = ("cli", "examples", "python")
+FRONT_ENDS = ("cli", "examples", "plugins", "python")
 # The public headers, and the few that the library and the front ends share.
 OPEN_TO_ALL = ("include", "common")
 REGISTRY = Path("src/backend/registry.cpp")

@@ -1,6 +1,6 @@
 """Run neural networks on OpenCL GPUs and on the CPU."""
 
-from treadle import _native
+from treadle import _native, plugins
 from treadle._devices import Device, devices
 from treadle._execution import Execution
 from treadle._native import DeviceTensor, Error
@@ -15,6 +15,7 @@ __all__ = [
     "TensorInfo",
     "__version__",
     "devices",
+    "plugins",
 ]
 
 __version__: str = _native.version()

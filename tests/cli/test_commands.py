@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -134,7 +133,7 @@ def test_a_full_disk_is_a_failure(tool, identity):
     assert (result.returncode, result.stderr) == (1, "treadle: cannot write to standard output\n")
 
 
-def test_the_tool_needs_only_system_libraries():
-    dynamic = subprocess.check_output(["readelf", "--dynamic", shutil.which("treadle")], text=True)
+def test_the_tool_needs_only_system_libraries(installed):
+    dynamic = subprocess.check_output(["readelf", "-d", installed / "bin/treadle"], text=True)
     needed = set(re.findall(r"NEEDED.*\[(lib[^.]+)", dynamic))
     assert {"libc"} <= needed <= {"libc", "libm", "libgcc_s", "libstdc++"}

@@ -12,6 +12,7 @@ import treadle
 DOCS = Path(__file__).parents[2] / "docs"
 MANUALS = {
     "treadle": "python.md",
+    "treadle.plugins": "python.md",
     "treadle.compat.onnxruntime": "migrating.md",
     "treadle.compat.tflite": "migrating.md",
 }
