@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,10 @@ class TREADLE_API Session {
   /// Compiles for these input shapes now, and not at their first run. An input without free axes
   /// may be left out.
   void prepare(const std::map<std::string, Shape>& shapes) const;
+
+  /// The shapes of the outputs for these input shapes, which are given as to `prepare`. It is empty
+  /// if only a run can tell. It neither compiles nor waits.
+  std::optional<std::vector<Shape>> output_shapes(const std::map<std::string, Shape>& shapes) const;
 
   /// A model with variables keeps them from `run` to `run`, and those calls take turns. This gives
   /// them their first values again.

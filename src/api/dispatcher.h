@@ -61,6 +61,10 @@ class Dispatcher {
   /// It does not commit the variables.
   void run(DispatchContext& context);
 
+  auto output_shapes(const std::map<std::string, Shape>& shapes) {
+    return immediate_.output_shapes(shapes);
+  }
+
   // These wait for the worker.
   Executor& final_executor();
   void prepare(const std::map<std::string, Shape>& shapes);

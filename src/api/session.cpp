@@ -76,6 +76,11 @@ void Session::prepare(const std::map<std::string, Shape>& shapes) const {
   guarded([&] { shared_->dispatcher->prepare(shapes); });
 }
 
+std::optional<std::vector<Shape>> Session::output_shapes(
+    const std::map<std::string, Shape>& shapes) const {
+  return guarded([&] { return shared_->dispatcher->output_shapes(shapes); });
+}
+
 void Session::reset_state() const {
   guarded([&] {
     runtime::ContextPool::Lease(shared_->contexts).context().run.tensors.reset_variables();

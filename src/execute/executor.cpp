@@ -62,21 +62,40 @@ void show_observed(const Segment& segment, Tensors& outputs, const RunContext& c
 
 }  // namespace
 
-void Executor::prepare(const std::map<std::string, Shape>& shapes) {
+template <typename Action>
+auto Executor::with_first_segment(const std::map<std::string, Shape>& shapes,
+                                  const Action& action) {
   Types types = input_types(model_->inputs, shapes);
   std::ranges::transform(model_->initial_state, std::back_inserter(types), ir::type_of);
-  Visits visits;
   try {
-    RunControl().call(limits(std::nullopt), [&] {
-      Successor first{segments_.first(model_->graph, types)};
-      first.next = successors(first.segment, segments_, kPreparedBreaks);
-      prepare_tree(first, {}, kHostMemory, 1, visits);
-    });
+    return RunControl().call(limits(std::nullopt),
+                             [&] { return action(segments_.first(model_->graph, types)); });
   } catch (const Error& error) {
     throw blame_input_shapes(error, model_->inputs, types);
   }
+}
+
+void Executor::prepare(const std::map<std::string, Shape>& shapes) {
+  Visits visits;
+  with_first_segment(shapes, [&](const BoundSegment& segment) {
+    Successor first{segment};
+    first.next = successors(first.segment, segments_, kPreparedBreaks);
+    prepare_tree(first, {}, kHostMemory, 1, visits);
+  });
   const std::scoped_lock lock(mutex_);
   last_visits_.swap(visits);
+}
+
+std::optional<std::vector<Shape>> Executor::output_shapes(
+    const std::map<std::string, Shape>& shapes) {
+  const BoundSegment first = with_first_segment(shapes, [](BoundSegment found) { return found; });
+  if (first->graph_break) return std::nullopt;
+  const Types types = first->output_types(first.symbols);
+  std::vector<Shape> result;
+  for (const ir::TensorType& type : std::span(types).first(model_->outputs.size())) {
+    result.emplace_back(type.shape.begin(), type.shape.end());
+  }
+  return result;
 }
 
 void Executor::run(RunContext& context) {

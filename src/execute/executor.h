@@ -34,6 +34,9 @@ class Executor {
   /// Compiles the segments that a run on inputs of these shapes is expected to go through.
   void prepare(const std::map<std::string, Shape>& shapes);
 
+  /// Nothing if a graph break comes first.
+  std::optional<std::vector<Shape>> output_shapes(const std::map<std::string, Shape>& shapes);
+
   /// Computes the outputs of `context.tensors` from its inputs. It does not commit the variables.
   void run(RunContext& context);
 
@@ -57,6 +60,10 @@ class Executor {
     std::span<const OutputBinding> bindings;
     Tensors& outputs;
   };
+
+  /// Calls `action` with the segment in which a run on inputs of these shapes starts.
+  template <typename Action>
+  auto with_first_segment(const std::map<std::string, Shape>& shapes, const Action& action);
 
   void prepare_tree(const Successor& root, const GraphCall& call, MemoryId entry, double repeats,
                     Visits& visits);

@@ -1,20 +1,12 @@
-// Names for what a format knows only by its position or its number.
+// Names for what a format knows only by its position.
 #pragma once
 
 #include <fmt/core.h>
 
 #include <set>
 #include <string>
-#include <string_view>
 
 namespace treadle {
-
-/// Word `index` of a list in which a space follows each word, or nothing if there are too few.
-inline std::string_view word_at(std::string_view words, int index) {
-  if (index < 0) return {};
-  for (; index > 0 && !words.empty(); --index) words.remove_prefix(words.find(' ') + 1);
-  return words.substr(0, words.find(' '));
-}
 
 /// For inputs or outputs, where a name may be missing or come twice.
 class DistinctNames {

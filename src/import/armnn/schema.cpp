@@ -1,6 +1,6 @@
 #include "import/armnn/schema.h"
 
-#include "import/names.h"
+#include "words.h"
 
 namespace treadle::armnn::schema {
 namespace {

@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "import/names.h"
-#include "import/tflite/schema.h"
 #include "import/tflite/subgraph_importer.h"
+#include "tflite_schema.h"
 
 namespace treadle::tflite {
 namespace {
-
-constexpr std::uint32_t kSchemaVersion = 3;
 
 std::string operator_name(const FlatTable& code) {
   const int builtin =
@@ -48,7 +46,8 @@ bool is_model(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr
 ir::SourceModel import_model(const Bytes& bytes, size_t subgraph) {
   const FlatTable root = FlatTable::root(bytes.view());
   const auto version = root.scalar<std::uint32_t>(schema::Model::version);
-  require(version == kSchemaVersion, "its schema has version {}, not {}", version, kSchemaVersion);
+  require(version == schema::kVersion, "its schema has version {}, not {}", version,
+          schema::kVersion);
 
   ir::SourceModel model{.format = "TFLite"};
   ImportContext context{.file = bytes,

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "import/tflite/schema.h"
 #include "ir/ops/nn/activation.h"
+#include "tflite_schema.h"
 
 namespace treadle::tflite {
 namespace {

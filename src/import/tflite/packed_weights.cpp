@@ -5,7 +5,7 @@
 
 #include "core/error.h"
 #include "core/limits.h"
-#include "import/tflite/schema.h"
+#include "tflite_schema.h"
 
 namespace treadle::tflite {
 namespace {

@@ -5,12 +5,12 @@
 #include "core/limits.h"
 #include "eval/evaluate.h"
 #include "import/tflite/operators.h"
-#include "import/tflite/schema.h"
 #include "ir/numbers.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/nn/block_quantization.h"
 #include "ir/ops/random.h"
+#include "tflite_schema.h"
 
 namespace treadle::tflite {
 namespace {
@@ -126,9 +126,14 @@ class SubgraphImporter {
   }
 
   ir::ValueId& variable_tensor(int64_t index) {
-    require(tensor(index).is_variable, "tensor '{}' should be a variable", tensor_name(index));
     return variable(fmt::format("tensor {} of {}", index, index_),
                     [&] { return zero_state(tensor(index), table_); });
+  }
+
+  /// One that is an input of the subgraph is the caller's to keep, and so is no state of ours.
+  void update_variable(int64_t index, ir::ValueId value) {
+    require(tensor(index).is_variable, "tensor '{}' should be a variable", tensor_name(index));
+    (values_.contains(index) ? values_[index] : variable_tensor(index)) = value;
   }
 
   ir::ValueId read(int64_t index) {
@@ -233,7 +238,7 @@ class SubgraphImporter {
     for (const size_t position : reader.updated_inputs()) {
       const int64_t input = element(inputs, static_cast<int64_t>(position), "input");
       node.outputs.push_back(graph_.add_value());
-      variable_tensor(input) = node.outputs.back();
+      update_variable(input, node.outputs.back());
     }
     for (const Variable& used : shared) {
       ir::ValueId& present = variable(used.name, [&] { return used.initial; });

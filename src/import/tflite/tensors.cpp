@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/limits.h"
 #include "import/tflite/packed_weights.h"
-#include "import/tflite/schema.h"
+#include "tflite_schema.h"
 
 namespace treadle::tflite {
 namespace {
@@ -17,7 +17,6 @@ constexpr int kResource = 13;  // A handle, which holds nothing once it is impor
 constexpr int kInt4 = 17;
 constexpr int kInt2 = 19;
 constexpr int kUint4 = 20;
-constexpr int kBlockwise = 2;
 
 DataType data_type_of(int code) {
   switch (code) {
@@ -79,7 +78,8 @@ TensorInfo read_info(const FlatTable& tensor, const Encoding& encoding, const Si
 std::optional<QuantizedBlocks> read_blocks(const FlatTable& tensor) {
   const FlatTable table = tensor.table(schema::Tensor::quantization);
   if (!table.has(schema::Quantization::details)) return std::nullopt;
-  if (table.scalar<std::uint8_t>(schema::Quantization::details_type) != kBlockwise) {
+  if (table.scalar<std::uint8_t>(schema::Quantization::details_type) !=
+      schema::Blockwise::kDetailsType) {
     fail(ErrorCode::unsupported, "its custom quantisation is not supported");
   }
   const FlatTable details = table.table(schema::Quantization::details);

@@ -1,12 +1,85 @@
-#include "import/tflite/schema.h"
+// The positions of the fields in the tables of TFLite's schema that the importer reads and the
+// delegate writes. Each operator's options are named where it is imported.
+#pragma once
 
-#include "import/names.h"
+#include <cstdint>
+#include <string_view>
+
+#include "words.h"
 
 namespace treadle::tflite::schema {
-namespace {
 
-/// In the order of their codes.
-constexpr std::string_view kBuiltins =
+constexpr std::uint32_t kVersion = 3;
+
+struct Model {
+  enum : int { version = 0, operator_codes = 1, subgraphs = 2, buffers = 4, signature_defs = 7 };
+};
+
+struct SignatureDef {
+  enum : int { inputs = 0, outputs = 1, signature_key = 2, subgraph_index = 4 };
+};
+
+struct TensorMap {
+  enum : int { name = 0, tensor_index = 1 };
+};
+
+struct OperatorCode {
+  enum : int { deprecated_builtin_code = 0, custom_code = 1, builtin_code = 3 };
+};
+
+struct SubGraph {
+  enum : int { tensors = 0, inputs = 1, outputs = 2, operators = 3 };
+};
+
+struct Operator {
+  enum : int {
+    opcode_index = 0,
+    inputs = 1,
+    outputs = 2,
+    builtin_options = 4,
+    custom_options = 5,
+    intermediates = 8,
+    builtin_options_2 = 12,
+  };
+};
+
+struct Tensor {
+  enum : int {
+    shape = 0,
+    type = 1,
+    buffer = 2,
+    name = 3,
+    quantization = 4,
+    is_variable = 5,
+    sparsity = 6,
+    shape_signature = 7,
+    external_buffer = 10,
+  };
+};
+
+struct Quantization {
+  enum : int { scale = 2, zero_point = 3, details_type = 4, details = 5, quantized_dimension = 6 };
+};
+
+struct Blockwise {
+  enum : int { scales = 0, zero_points = 1, block_size = 2, block_shape = 3 };
+  static constexpr std::uint8_t kDetailsType = 2;
+};
+
+struct Sparsity {
+  enum : int { traversal_order = 0, block_map = 1, dim_metadata = 2 };
+};
+
+struct SparseDimension {
+  enum : int { format = 0, dense_size = 1, array_segments = 3, array_indices = 5 };
+};
+
+struct Buffer {
+  enum : int { data = 0, offset = 1, size = 2 };
+};
+
+/// The builtin operators, in the order of their codes.
+inline constexpr std::string_view kBuiltins =
     "ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE "
     "EMBEDDING_LOOKUP FLOOR FULLY_CONNECTED HASHTABLE_LOOKUP L2_NORMALIZATION L2_POOL_2D "
     "LOCAL_RESPONSE_NORMALIZATION LOGISTIC LSH_PROJECTION LSTM MAX_POOL_2D MUL RELU RELU_N1_TO_1 "
@@ -39,8 +112,7 @@ constexpr std::string_view kBuiltins =
     "STABLEHLO_WHILE STABLEHLO_GATHER STABLEHLO_TRANSPOSE DILATE STABLEHLO_RNG_BIT_GENERATOR "
     "REDUCE_WINDOW STABLEHLO_COMPOSITE STABLEHLO_SHIFT_LEFT STABLEHLO_CBRT STABLEHLO_CASE ";
 
-}  // namespace
-
-std::string_view builtin_name(int code) { return word_at(kBuiltins, code); }
+/// The name of a BuiltinOperator, or empty if the code is newer than this list.
+inline std::string_view builtin_name(int code) { return word_at(kBuiltins, code); }
 
 }  // namespace treadle::tflite::schema
