@@ -3,9 +3,13 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "commands/commands.h"
@@ -55,41 +59,45 @@ void set_option(Options& options, std::string_view name, std::string_view value)
   }
 }
 
-void set_backend_options(Options& options, const std::vector<std::string>& words) {
-  for (const std::string_view word : words) {
+/// Receives each option that the command line gives, by the library's name for it and as text.
+using OptionSetter = std::function<void(const std::string& name, const std::string& value)>;
+
+void set_backend_options(const OptionSetter& set, const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
     const std::size_t equals = word.find('=');
-    if (equals == std::string_view::npos || word.find('.') > equals) {
-      throw UsageError("--backend-option needs BACKEND.NAME=VALUE, not '" + std::string(word) +
-                       "'");
+    if (equals == std::string::npos || word.find('.') > equals) {
+      throw UsageError("--backend-option needs BACKEND.NAME=VALUE, not '" + word + "'");
     }
-    set_option(options, word.substr(0, equals), word.substr(equals + 1));
+    set(word.substr(0, equals), word.substr(equals + 1));
   }
 }
 
-void add_session_options(CLI::App& app, Options& options) {
-  options.on_progress = show_progress_on_terminal();
+void add_option_flags(CLI::App& app, const OptionSetter& set) {
   const std::string group = "How the model runs";
-  const auto add_text = [&](std::string name, const char* syntax, const char* description) {
-    const auto set = [&options, name](const std::string& value) {
-      set_option(options, name, value);
-    };
-    std::ranges::replace(name, '_', '-');
-    app.add_option_function<std::string>("--" + name, set, description)
+  const auto add_text = [&](const std::string& name, const char* syntax, const char* description) {
+    const auto set_text = [set, name](const std::string& value) { set(name, value); };
+    std::string flag = "--" + name;
+    std::ranges::replace(flag, '_', '-');
+    return app.add_option_function<std::string>(flag, set_text, description)
         ->option_text(syntax)
         ->group(group);
   };
-  add_list(app, "--backends", options.backends, "A,B",
-           "Any of opencl, cpu and reference; by default the GPUs and the CPU")
+  const auto add_switch = [&](const std::string& name, const char* flag, const char* description) {
+    const auto set_switch = [set, name](std::int64_t count) {
+      set(name, count > 0 ? "true" : "false");
+    };
+    app.add_flag_function(flag, set_switch, description)->group(group);
+  };
+  add_text("backends", "A,B", "Any of opencl, cpu and reference; by default the GPUs and the CPU")
       ->delimiter(',')
-      ->group(group);
+      ->multi_option_policy(CLI::MultiOptionPolicy::Join);
   add_text("placement", "WAY", "cost, or order; by default order if --backends is given");
   add_text("preference", "GOAL", "latency (the default), throughput or low_power");
-  app.add_flag("--fast-math", options.fast_math, "Allow faster, less exact methods")->group(group);
-  app.add_flag("--fp16", options.fp16, "Store tensors in half precision where that gains")
-      ->group(group);
+  add_switch("fast_math", "--fast-math", "Allow faster, less exact methods");
+  add_switch("fp16", "--fp16", "Store tensors in half precision where that gains");
   add_text("threads", "N", "CPU threads; by default, one for each core that gains");
   add_text("tuning", "EFFORT", "none, quick (the default) or full");
-  app.add_flag("!--no-cache", options.cache, "Keep no kernels or measurements")->group(group);
+  add_switch("cache", "!--no-cache", "Keep no kernels or measurements");
   add_text("cache_dir", "FOLDER", "Keep them here; by default in ~/.cache/treadle");
   add_text("cache_file", "FILE", "Keep them in this one file");
   add_text("loop_timeout", "SECONDS", "The limit on each open-ended loop; by default 60");
@@ -97,11 +105,18 @@ void add_session_options(CLI::App& app, Options& options) {
   add_text("memory_limit", "BYTES", "Such as 512M or 4G; by default the machine's memory");
   add_text("seed", "N", "For random numbers to which the model gives none");
   app.add_option_function<std::vector<std::string>>(
-         "--backend-option", [&options](const auto& words) { set_backend_options(options, words); },
+         "--backend-option", [set](const auto& words) { set_backend_options(set, words); },
          "An option for one backend; repeatable")
       ->allow_extra_args(false)
       ->option_text("BACKEND.NAME=VALUE")
       ->group(group);
+}
+
+void add_session_options(CLI::App& app, Options& options) {
+  options.on_progress = show_progress_on_terminal();
+  add_option_flags(app, [&options](const std::string& name, const std::string& value) {
+    set_option(options, name, value);
+  });
 }
 
 void add_shapes(CLI::App& app, std::vector<std::string>& shapes) {
@@ -211,9 +226,38 @@ void add_arguments(CLI::App& app, DevicesCommand& command) {
   app.footer("Examples:\n  treadle devices --json\n  treadle devices --check opencl:0");
 }
 
+void add_arguments(CLI::App& app, ExecCommand& command) {
+  const auto misplaced = [](const std::vector<std::string>& words) {
+    throw UsageError("put '--' before the command, as in 'treadle exec -- " + words.front() + "'");
+  };
+  app.add_option_function<std::vector<std::string>>("COMMAND", misplaced,
+                                                    "After --, the program and its arguments")
+      ->option_text("...");
+  add_option_flags(app, [&command](const std::string& name, const std::string& value) {
+    Options checked;
+    set_option(checked, name, value);
+    command.options.emplace_back(name, value);
+  });
+  app.footer(
+      "Examples:\n  treadle exec -- python app.py\n"
+      "  treadle exec --backends opencl,cpu --fp16 -- yolo predict model=yolo11n.onnx");
+}
+
+/// Takes what follows the "--" of `treadle exec` off `arguments`. Those words are another
+/// program's, and CLI11 would rewrite some of them, such as "[a,b]".
+std::vector<std::string> take_program(std::span<char*>& arguments) {
+  if (arguments.size() < 2 || std::string_view(arguments[1]) != "exec") return {};
+  const auto mark = std::find(arguments.begin(), arguments.end(), std::string_view("--"));
+  if (mark == arguments.end()) return {};
+  std::vector<std::string> program(mark + 1, arguments.end());
+  arguments = {arguments.begin(), mark};
+  return program;
+}
+
 template <typename Command>
-void add_command(CLI::App& app, const std::string& name, const std::string& description) {
-  const auto command = std::make_shared<Command>();
+void add_command(CLI::App& app, const std::string& name, const std::string& description,
+                 Command given = {}) {
+  const auto command = std::make_shared<Command>(std::move(given));
   CLI::App* subcommand = app.add_subcommand(name, description);
   add_arguments(*subcommand, *command);
   subcommand->callback([command] { execute(*command); });
@@ -255,6 +299,8 @@ void execute_command_line(std::span<char*> arguments) {
   app.footer(
       "Examples:\n  treadle run model.onnx --input cat.jpg --top 5 --labels labels.txt\n"
       "  treadle bench model.tflite --backends opencl\n  treadle run --help");
+  add_command(app, "exec", "Run a Python program with its ONNX and TFLite models on treadle",
+              ExecCommand{.program = take_program(arguments)});
   add_command<RunCommand>(app, "run", "Run a model on arrays, pictures or audio");
   add_command<BenchCommand>(app, "bench", "Time a model, from host memory to host memory");
   add_command<PlanCommand>(app, "plan", "Show where each node runs, and why");

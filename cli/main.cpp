@@ -28,6 +28,8 @@ int main(int argc, char** argv) {
     return kSuccess;
   } catch (const treadle::cli::UsageError& error) {
     return report(error.what(), kUsage);
+  } catch (const treadle::cli::LaunchError& error) {
+    return report(error.what(), error.exit_status());
   } catch (const std::bad_alloc&) {
     return report(treadle::cli::kOutOfMemory, kFailure);
   } catch (const std::exception& error) {

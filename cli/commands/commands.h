@@ -3,12 +3,18 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tensors/input_files.h"
 #include "treadle/options.h"
 
 namespace treadle::cli {
+
+struct ExecCommand {
+  std::vector<std::string> program;                          ///< Its name, then its arguments.
+  std::vector<std::pair<std::string, std::string>> options;  ///< As `Options::set` takes them.
+};
 
 struct RunCommand {
   std::string model;
@@ -59,6 +65,7 @@ struct DevicesCommand {
   std::optional<std::string> check;  ///< The device to test; if it is empty, the first.
 };
 
+[[noreturn]] void execute(const ExecCommand& command);
 void execute(const RunCommand& command);
 void execute(const BenchCommand& command);
 void execute(const PlanCommand& command);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <stdexcept>
+#include <system_error>
 #include <utility>
 
 namespace treadle::cli {
@@ -15,6 +16,15 @@ inline constexpr const char* kOutOfMemory = "there is not enough memory";
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+/// Another program could not be started.
+class LaunchError : public std::system_error {
+ public:
+  using std::system_error::system_error;
+
+  /// As a shell's: 127 if there is no such program, else 126.
+  int exit_status() const { return code() == std::errc::no_such_file_or_directory ? 127 : 126; }
 };
 
 /// Ends the command for any other cause.
