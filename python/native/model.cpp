@@ -8,6 +8,7 @@
 
 #include "arrays.h"
 #include "bindings.h"
+#include "treadle/tflite.h"
 
 namespace treadle::python {
 namespace {
@@ -85,9 +86,23 @@ nb::list describe_stored(const std::vector<TensorInfo>& infos) {
   return rows;
 }
 
+nb::list tflite_tensors(const InputArray& bytes, std::size_t subgraph) {
+  const std::span file(static_cast<const std::byte*>(bytes.data()), bytes.nbytes());
+  nb::list rows;
+  for (const auto& [info, scales, zero_points, axis] : list_tflite_tensors(file, subgraph)) {
+    if (!info.stored || !info.shape) continue;
+    std::vector<std::int64_t> signature;
+    for (const Dimension& each : *info.shape) signature.push_back(each.size.value_or(-1));
+    rows.append(nb::make_tuple(info.stored->index, to_text(info.name), to_text(name_of(info.dtype)),
+                               info.stored->shape, signature, scales, zero_points, axis));
+  }
+  return rows;
+}
+
 }  // namespace
 
 void bind_model(nb::module_& module) {
+  module.def("tflite_tensors", tflite_tensors);
   nb::class_<Model>(module, "Model")
       .def_static("from_path", from_path)
       .def_static("from_memory", from_memory, WithoutGil())
