@@ -3,6 +3,10 @@
 
 #include <nanobind/nanobind.h>
 
+#include <vector>
+
+#include "treadle/model.h"
+
 namespace treadle::python {
 
 using WithoutGil = nanobind::call_guard<nanobind::gil_scoped_release>;
@@ -12,6 +16,8 @@ auto without_gil(const Function& function) {
   const nanobind::gil_scoped_release released;
   return function();
 }
+
+nanobind::list describe_tensors(const std::vector<TensorInfo>& infos);
 
 void bind_model(nanobind::module_& module);
 void bind_options(nanobind::module_& module);

@@ -4,6 +4,8 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
@@ -33,13 +35,21 @@ nb::list external_files(const nb::bytes& path) {
   return files;
 }
 
-using Sizes = std::vector<std::optional<std::int64_t>>;
+/// A size, a free axis's name, or None.
+using Axis = std::variant<std::monostate, std::int64_t, std::string>;
+using Sizes = std::vector<Axis>;
+
+Dimension to_dimension(const Axis& axis) {
+  if (const auto* size = std::get_if<std::int64_t>(&axis)) return {*size};
+  if (const auto* name = std::get_if<std::string>(&axis)) return {std::nullopt, *name};
+  return {};
+}
 
 Model with_input_shapes(const Model& model, const std::map<std::string, Sizes>& shapes) {
   std::map<std::string, std::vector<Dimension>> declared;
   for (const auto& [name, sizes] : shapes) {
     std::vector<Dimension>& axes = declared[name];
-    for (const auto size : sizes) axes.push_back({size});
+    for (const Axis& axis : sizes) axes.push_back(to_dimension(axis));
   }
   return model.with_input_shapes(declared);
 }
@@ -78,6 +88,15 @@ nb::dict describe_signatures(const Model& model) {
   return signatures;
 }
 
+nb::object describe_shape(const TensorInfo& info) {
+  if (!info.shape) return nb::none();
+  nb::list axes;
+  for (const Dimension& axis : *info.shape) {
+    axes.append(axis.size || axis.name.empty() ? nb::cast(axis.size) : to_text(axis.name));
+  }
+  return nb::tuple(axes);
+}
+
 nb::list describe_stored(const std::vector<TensorInfo>& infos) {
   nb::list rows;
   for (const TensorInfo& info : infos) {
@@ -101,6 +120,15 @@ nb::list tflite_tensors(const InputArray& bytes, std::size_t subgraph) {
 
 }  // namespace
 
+nb::list describe_tensors(const std::vector<TensorInfo>& infos) {
+  nb::list rows;
+  for (const TensorInfo& info : infos) {
+    rows.append(nb::make_tuple(to_text(info.name), name_of(info.dtype), describe_shape(info),
+                               info.scale, info.zero_point));
+  }
+  return rows;
+}
+
 void bind_model(nb::module_& module) {
   module.def("tflite_tensors", tflite_tensors);
   nb::class_<Model>(module, "Model")
@@ -109,6 +137,7 @@ void bind_model(nb::module_& module) {
       .def_static("external_files", external_files)
       .def("subgraph", &Model::subgraph, WithoutGil())
       .def("with_input_shapes", with_input_shapes)
+      .def("inputs", [](const Model& self) { return describe_tensors(self.inputs()); })
       .def("format", &Model::format)
       .def("digest", &Model::digest)
       .def("operator_counts", [](const Model& self) { return to_dict(self.operator_counts()); })

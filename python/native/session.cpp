@@ -15,24 +15,6 @@ namespace {
 
 namespace nb = nanobind;
 
-nb::object describe_shape(const TensorInfo& info) {
-  if (!info.shape) return nb::none();
-  nb::list axes;
-  for (const Dimension& axis : *info.shape) {
-    axes.append(axis.size || axis.name.empty() ? nb::cast(axis.size) : to_text(axis.name));
-  }
-  return nb::tuple(axes);
-}
-
-nb::list describe_tensors(const std::vector<TensorInfo>& infos) {
-  nb::list rows;
-  for (const TensorInfo& info : infos) {
-    rows.append(nb::make_tuple(to_text(info.name), name_of(info.dtype), describe_shape(info),
-                               info.scale, info.zero_point));
-  }
-  return rows;
-}
-
 NamedTensors to_tensors(const nb::dict& values) {
   NamedTensors tensors;
   for (const auto& [name, value] : values)

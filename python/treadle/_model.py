@@ -28,11 +28,16 @@ class Model:
     def __reduce__(self) -> _Call:
         return self._reload()
 
+    def contents(self) -> bytes:
+        """The file that it was loaded from, which must have no external data."""
+        _, (contents,) = self._reload()
+        return bytes(contents)
+
     def subgraph(self, index: int) -> "Model":
         return Model(self.native.subgraph(index), lambda: (Model.subgraph, (self, index)))
 
-    def with_input_shapes(self, shapes: Mapping[str, Sequence[int | None]]) -> "Model":
-        """None stands for a free axis."""
+    def with_input_shapes(self, shapes: Mapping[str, Sequence[int | str | None]]) -> "Model":
+        """A name or None stands for a free axis."""
         native = self.native.with_input_shapes(dict(shapes))
         return Model(native, lambda: (Model.with_input_shapes, (self, shapes)))
 
