@@ -19,6 +19,7 @@ target_include_directories(treadle_tool SYSTEM PRIVATE ${fmt_headers})
 target_sources(treadle_tool PRIVATE ${PROJECT_SOURCE_DIR}/src/util/format.cpp)
 
 configure_file(ExecuteNetwork ${PROJECT_BINARY_DIR}/ExecuteNetwork COPYONLY)
+include(exec_hook.cmake)
 
 function(install_companions programs data)
   install(PROGRAMS ExecuteNetwork DESTINATION ${programs} ${ARGN})
