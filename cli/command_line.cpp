@@ -72,6 +72,14 @@ void set_backend_options(const OptionSetter& set, const std::vector<std::string>
   }
 }
 
+/// The flags change these. A command that takes no options is not held up by a wrong variable.
+void start_from_environment(CLI::App& command, Options& options) {
+  command.preparse_callback([&options](std::size_t) {
+    options = Options::from_environment();
+    options.on_progress = show_progress_on_terminal();
+  });
+}
+
 void add_option_flags(CLI::App& app, const OptionSetter& set) {
   const std::string group = "How the model runs";
   const auto add_text = [&](const std::string& name, const char* syntax, const char* description) {
@@ -113,7 +121,6 @@ void add_option_flags(CLI::App& app, const OptionSetter& set) {
 }
 
 void add_session_options(CLI::App& app, Options& options) {
-  options.on_progress = show_progress_on_terminal();
   add_option_flags(app, [&options](const std::string& name, const std::string& value) {
     set_option(options, name, value);
   });
@@ -233,6 +240,8 @@ void add_arguments(CLI::App& app, ExecCommand& command) {
   app.add_option_function<std::vector<std::string>>("COMMAND", misplaced,
                                                     "After --, the program and its arguments")
       ->option_text("...");
+  // A mistake in the variable would otherwise show only with the program's first model.
+  app.preparse_callback([](std::size_t) { Options::from_environment(); });
   add_option_flags(app, [&command](const std::string& name, const std::string& value) {
     Options checked;
     set_option(checked, name, value);
@@ -260,6 +269,9 @@ void add_command(CLI::App& app, const std::string& name, const std::string& desc
   const auto command = std::make_shared<Command>(std::move(given));
   CLI::App* subcommand = app.add_subcommand(name, description);
   add_arguments(*subcommand, *command);
+  if constexpr (requires { command->options.backends; }) {
+    start_from_environment(*subcommand, command->options);
+  }
   subcommand->callback([command] { execute(*command); });
 }
 

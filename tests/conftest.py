@@ -11,6 +11,9 @@ from onnx import parser
 
 ROOT = Path(__file__).resolve().parents[1]
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.pop("TREADLE_OPTIONS", None)
+
 
 @pytest.fixture(scope="session")
 def shared():

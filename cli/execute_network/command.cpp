@@ -15,7 +15,6 @@
 #include "formats/file_kinds.h"
 #include "formats/text_tensor.h"
 #include "printable.h"
-#include "progress_bar.h"
 #include "stopwatch.h"
 #include "support/failure.h"
 #include "support/files.h"
@@ -223,7 +222,6 @@ void execute(ExecuteNetworkCommand command) {
   command.other_backends = available_backends("-B", command.other_backends);
   // Two sets of backends can be compared only if they draw the same random numbers.
   if (!command.other_backends.empty()) command.options.seed = 0;
-  command.options.on_progress = show_progress_on_terminal();
   NetworkRunner(command).run();
 }
 

@@ -99,7 +99,8 @@ TREADLE_API const int64_t* treadle_info_shape(const treadle_info* info);
 TREADLE_API float treadle_info_scale(const treadle_info* info);
 TREADLE_API int32_t treadle_info_zero_point(const treadle_info* info);
 
-/* Options, as text: ("backends", "opencl,cpu"), ("fp16", "true"), ("cpu.threads", "2"). */
+/* Options, as text: ("backends", "opencl,cpu"), ("fp16", "true"), ("cpu.threads", "2"). They
+ * start as the variable TREADLE_OPTIONS sets them. */
 
 TREADLE_API treadle_status treadle_options_create(treadle_options** options);
 TREADLE_API void treadle_options_free(treadle_options* options);
@@ -108,7 +109,7 @@ TREADLE_API treadle_status treadle_options_set(treadle_options* options, const c
 
 /* Sessions: a model made ready to run. Their lists are in the model's order. */
 
-/* Null options stand for the defaults. */
+/* Null options stand for newly created ones. */
 TREADLE_API treadle_status treadle_session_create(const treadle_model* model,
                                                   const treadle_options* options,
                                                   treadle_session** session);

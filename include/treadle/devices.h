@@ -9,6 +9,8 @@
 
 namespace treadle {
 
+struct Options;
+
 /// A processor, as one backend sees it.
 struct Device {
   std::string id;       ///< What to put in Options::backends, such as "cpu" or "opencl:0".
@@ -22,6 +24,9 @@ struct Device {
 
 /// Every device on this machine: the OpenCL ones, then "cpu" and "reference".
 TREADLE_API std::vector<Device> devices();
+
+/// Those among which a Session with these options chooses. Throws if a backend has no device.
+TREADLE_API std::vector<Device> devices(const Options& options);
 
 /// One kernel variant's outcome in a device's self-test.
 struct KernelCheck {

@@ -1,6 +1,7 @@
 // One thread's runs of a Session, on memory that the caller chooses.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -22,6 +23,10 @@ class TREADLE_API Execution {
   /// may be on a device, and an output's may be larger than the result. Binding replans nothing.
   /// A cache of fixed size that is bound to both its input and its output is updated in place.
   void bind(std::string_view name, Tensor tensor);
+
+  /// Makes each run ask `allocator` for that output's tensor once the shape is known, and write the
+  /// output there. For memory that its owner hands out only by shape, as other runtimes do.
+  void bind_on_demand(std::string_view name, std::function<Tensor(const Shape&)> allocator);
 
   /// Binds new host memory that the devices read and write directly, and returns it. It takes the
   /// declared shape, unless one is given. From now on, runs wait for the Session's final plan.

@@ -9,9 +9,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "treadle/data_type.h"
+#include "treadle/tensor.h"
 
 namespace treadle {
 
@@ -66,6 +68,16 @@ class TREADLE_API Model {
 
   /// Reads a model from memory, which is copied. It cannot refer to external data files.
   static Model load(std::span<const std::byte> bytes);
+
+  /// The elements of an ONNX model's external tensors, each under its `location`.
+  using Weights = std::map<std::string, std::span<const std::byte>, std::less<>>;
+
+  /// Reads an ONNX model whose external tensors are in memory too. All is copied.
+  static Model load(std::span<const std::byte> bytes, const Weights& weights);
+
+  /// The elements that were given under that `location`, which must not be changed. So the caller
+  /// need not keep its own. They may have to be unpacked from the form that a backend keeps.
+  Tensor weight(std::string_view location) const;
 
   /// The files that hold the weights of the model at `path`, relative to its folder. They need not
   /// exist yet, so this tells what else to download.

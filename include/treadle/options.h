@@ -94,6 +94,10 @@ struct Options {
   /// Sets an option from text, such as ("backends", "opencl,cpu") or ("fp16", "true"). The name
   /// "cpu.threads" stands for backend_options["cpu"]["threads"]. Throws if either is wrong.
   TREADLE_API void set(std::string_view name, std::string_view value);
+
+  /// The defaults, changed by the variable TREADLE_OPTIONS, such as "backends=opencl,cpu
+  /// fp16=true". Throws, with the variable's name, if a name or a value there is wrong.
+  TREADLE_API static Options from_environment();
 };
 
 }  // namespace treadle

@@ -39,6 +39,14 @@ void define_choice(nb::class_<Options>& options, const char* name) {
       [name](Options& self, const std::string& value) { self.set(name, value); }, "a string");
 }
 
+/// Those that the environment has set under other names stay.
+void add_backend_options(Options& options, const decltype(Options::backend_options)& given) {
+  for (const auto& [backend, values] : given) {
+    options.backend_options.try_emplace(backend);  // So that its name is checked.
+    for (const auto& [name, value] : values) options.backend_options[backend][name] = value;
+  }
+}
+
 }  // namespace
 
 // Each line here is a keyword, with the words for its error message.
@@ -47,9 +55,11 @@ void bind_options(nb::module_& module) {
   options
       .def("__init__",
            [](Options* self) {
-             new (self) Options{.on_warning = log_warning,
-                                .should_stop = signal_check(),
-                                .on_progress = show_progress_on_terminal()};
+             Options defaults = Options::from_environment();
+             defaults.on_warning = log_warning;
+             defaults.should_stop = signal_check();
+             defaults.on_progress = show_progress_on_terminal();
+             new (self) Options(std::move(defaults));
            })
       .def_rw("backends", &Options::backends, "a list of names, such as ['opencl', 'cpu']")
       .def_rw("fast_math", &Options::fast_math, "True or False")
@@ -62,8 +72,9 @@ void bind_options(nb::module_& module) {
       .def_rw("deadline", &Options::deadline, "a number of seconds")
       .def_rw("memory_limit", &Options::memory_limit, "a number of bytes")
       .def_rw("seed", &Options::seed, "an integer from 0 to 2**32 - 1")
-      .def_rw("backend_options", &Options::backend_options,
-              "a dict of dicts, such as {'cpu': {'threads': 2}}");
+      .def_prop_rw(
+          "backend_options", [](const Options& self) { return self.backend_options; },
+          add_backend_options, "a dict of dicts, such as {'cpu': {'threads': 2}}");
   for (const char* name : {"placement", "preference", "tuning"}) define_choice(options, name);
 }
 

@@ -36,6 +36,8 @@ class Session:
     def __init__(self, model: ModelArgument, **options: Unpack[Options]) -> None:
         """Loads a model from a path, from "hf://owner/name/file", or from a file's contents.
 
+        The environment variable TREADLE_OPTIONS sets the options that are left out or None.
+
         Args:
             model: It is read now, so the file or the bytes may be changed afterwards.
             backends: Any of "opencl", "cpu" and "reference". By default, the GPUs and the CPU,

@@ -191,7 +191,7 @@ int32_t treadle_info_zero_point(const treadle_info* info) {
 }
 
 treadle_status treadle_options_create(treadle_options** options) {
-  return hand_out(options, [] { return treadle::Options(); });
+  return hand_out(options, [] { return treadle::Options::from_environment(); });
 }
 
 void treadle_options_free(treadle_options* options) { delete options; }
@@ -204,7 +204,8 @@ treadle_status treadle_options_set(treadle_options* options, const char* name, c
 treadle_status treadle_session_create(const treadle_model* model, const treadle_options* options,
                                       treadle_session** session) {
   return hand_out(session, [&] {
-    return treadle::Session(*given(model, "model"), options ? *options : treadle_options());
+    if (options != nullptr) return treadle::Session(*given(model, "model"), *options);
+    return treadle::Session(*given(model, "model"), treadle::Options::from_environment());
   });
 }
 

@@ -14,6 +14,12 @@ size_t position_in(const std::vector<TensorInfo>& infos, std::string_view name) 
   return std::ranges::find(infos, name, &TensorInfo::name) - infos.begin();
 }
 
+void check_target(const TensorInfo& output, const Tensor& tensor) {
+  if (tensor.dtype() == output.dtype) return;
+  fail(ErrorCode::invalid_argument, "output '{}' is {}, and cannot be bound to a {} tensor",
+       output.name, name_of(output.dtype), name_of(tensor.dtype()));
+}
+
 Tensor pinned_tensor(const runtime::BackendSet& backends, const ir::TensorType& type) {
   const std::vector<runtime::MemoryId> memories = backends.memories();
   if (memories.size() == 1 || type.size() == 0) return {type.dtype, type.shape};
@@ -34,6 +40,7 @@ Execution::Contents::Contents(std::shared_ptr<runtime::Dispatcher> dispatcher)
       context_(dispatcher_->make_tensors()),
       is_bound_(model().inputs.size()),
       targets_(model().outputs.size()),
+      demands_(model().outputs.size()),
       state_(model()) {}
 
 void Execution::Contents::bind(std::string_view name, Tensor tensor) {
@@ -45,14 +52,28 @@ void Execution::Contents::bind(std::string_view name, Tensor tensor) {
     is_bound_[input] = true;
     return;
   }
-  if (tensor.dtype() != info.dtype) {
-    fail(ErrorCode::invalid_argument, "output '{}' is {}, and cannot be bound to a {} tensor", name,
-         name_of(info.dtype), name_of(tensor.dtype()));
-  }
   const size_t output = output_index(name);
+  check_target(info, tensor);
   if (tensor.is_on_device()) use_final_plan();
+  unbind(output);
   tensors().bindings()[output].may_stay_on_device = tensor.is_on_device();
   targets_[output] = std::move(tensor);
+}
+
+void Execution::Contents::bind_on_demand(std::string_view name,
+                                         std::function<Tensor(const Shape&)> allocator) {
+  const size_t output = output_index(name);
+  if (!allocator) fail(ErrorCode::invalid_argument, "the allocator of '{}' is empty", name);
+  unbind(output);
+  demands_[output] = [this, output, allocator = std::move(allocator)](const ir::TensorType& type) {
+    if (targets_[output]) return;  // The segment starts again, after a backend's failure.
+    const Integers sizes = hints_of(type.shape);
+    Tensor tensor = allocator({sizes.begin(), sizes.end()});
+    check_target(model().outputs[output], tensor);
+    targets_[output] = std::move(tensor);
+    choose_target(output);
+  };
+  tensors().bindings()[output].on_type = &demands_[output];
 }
 
 Tensor Execution::Contents::allocate(std::string_view name, const std::optional<Shape>& shape) {
@@ -66,8 +87,8 @@ Tensor Execution::Contents::allocate(std::string_view name, const std::optional<
 void Execution::Contents::keep_on_device(std::string_view name) {
   const size_t output = output_index(name);
   use_final_plan();
-  targets_[output].reset();
-  tensors().bindings()[output] = {.may_stay_on_device = true, .must_be_own = true};
+  unbind(output);
+  tensors().bindings()[output].may_stay_on_device = true;
 }
 
 void Execution::Contents::carry(std::string_view output, std::string_view input) {
@@ -78,7 +99,7 @@ void Execution::Contents::carry(std::string_view output, std::string_view input)
   state_.add(carry);
   if (is_bound_[carry.input]) state_.give(carry.input, tensors().inputs()[carry.input]);
   is_bound_[carry.input] = true;
-  targets_[carry.output].reset();
+  unbind(carry.output);
   has_new_carries_ = true;
 }
 
@@ -156,26 +177,45 @@ const runtime::BackendSet& Execution::Contents::use_final_plan() {
   return executor.backends();
 }
 
-/// Memory that the run still reads is filled afterwards, unless the output is an Update of it.
+void Execution::Contents::unbind(size_t output) {
+  targets_[output].reset();
+  demands_[output] = nullptr;
+  tensors().bindings()[output] = {.must_be_own = true};
+}
+
 void Execution::Contents::choose_targets() {
-  for (size_t index = 0; index < targets_.size(); ++index) {
-    const std::optional<Tensor>& target = targets_[index];
-    if (!target) continue;
-    const auto is_in_the_way = [&](const Tensor& other) { return overlap(*target, other); };
-    const auto inputs_in_the_way = std::ranges::count_if(tensors().inputs(), is_in_the_way);
-    runtime::OutputBinding& binding = tensors().bindings()[index];
-    binding.target = inputs_in_the_way <= 1 ? &*target : nullptr;
-    binding.target_is_input = inputs_in_the_way == 1;
-    for (size_t other = 0; other < index; ++other) {
-      if (!targets_[other] || !is_in_the_way(*targets_[other])) continue;
-      fail(ErrorCode::invalid_argument, "outputs '{}' and '{}' are bound to the same memory",
-           model().outputs[other].name, model().outputs[index].name);
-    }
+  for (size_t output = 0; output < targets_.size(); ++output) {
+    if (!demands_[output]) continue;
+    targets_[output].reset();
+    tensors().bindings()[output].target = nullptr;
+  }
+  for (size_t output = 0; output < targets_.size(); ++output) {
+    if (targets_[output]) choose_target(output);
+  }
+}
+
+/// Memory that the run still reads is filled afterwards, unless the output is an Update of it.
+void Execution::Contents::choose_target(size_t output) {
+  const Tensor& target = *targets_[output];
+  const auto is_in_the_way = [&](const Tensor& other) { return overlap(target, other); };
+  const auto inputs_in_the_way = std::ranges::count_if(tensors().inputs(), is_in_the_way);
+  runtime::OutputBinding& binding = tensors().bindings()[output];
+  binding.target = inputs_in_the_way <= 1 ? &target : nullptr;
+  binding.target_is_input = inputs_in_the_way == 1;
+  for (size_t other = 0; other < targets_.size(); ++other) {
+    if (other == output || !targets_[other] || !is_in_the_way(*targets_[other])) continue;
+    fail(ErrorCode::invalid_argument, "outputs '{}' and '{}' are bound to the same memory",
+         model().outputs[std::min(output, other)].name,
+         model().outputs[std::max(output, other)].name);
   }
 }
 
 void Execution::Contents::fill_targets() {
   const std::span<Tensor> results = tensors().outputs();
+  for (size_t index = 0; index < targets_.size(); ++index) {
+    // No segment computes a constant output, and so none has asked for its tensor.
+    if (demands_[index] && !targets_[index]) demands_[index](ir::type_of(results[index]));
+  }
   for (size_t index = 0; index < targets_.size(); ++index) {
     if (!targets_[index] || targets_[index]->size() >= results[index].size()) continue;
     fail(ErrorCode::invalid_argument, "output '{}' has the shape {}, and its bound tensor only {}",
@@ -197,6 +237,11 @@ Execution::~Execution() = default;
 
 void Execution::bind(std::string_view name, Tensor tensor) {
   guarded([&] { contents_->bind(name, std::move(tensor)); });
+}
+
+void Execution::bind_on_demand(std::string_view name,
+                               std::function<Tensor(const Shape&)> allocator) {
+  guarded([&] { contents_->bind_on_demand(name, std::move(allocator)); });
 }
 
 Tensor Execution::allocate(std::string_view name, const std::optional<Shape>& shape) {

@@ -12,8 +12,9 @@ namespace treadle {
 
 Model::Model(std::shared_ptr<const Contents> contents) : contents_(std::move(contents)) {}
 
-Model Model::Contents::read(const Bytes& file, const std::filesystem::path& path, size_t subgraph) {
-  Contents contents{import_model(file, path, subgraph)};
+Model Model::Contents::read(const Bytes& file, const std::filesystem::path& path, size_t subgraph,
+                            const Weights& weights) {
+  Contents contents{import_model(file, path, subgraph, weights)};
   if (contents.subgraph_count > 1) contents.file = file;
   contents.path = path;
   return Model(std::make_shared<Contents>(std::move(contents)));
@@ -23,9 +24,19 @@ Model Model::load(const std::filesystem::path& path) {
   return guarded([&] { return Contents::read(Bytes::of_file(path), path, 0); });
 }
 
-Model Model::load(std::span<const std::byte> bytes) {
+Model Model::load(std::span<const std::byte> bytes) { return load(bytes, {}); }
+
+Model Model::load(std::span<const std::byte> bytes, const Weights& weights) {
   const std::string_view contents(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return guarded([&] { return Contents::read(Bytes::copy_of(contents), {}, 0); });
+  return guarded([&] { return Contents::read(Bytes::copy_of(contents), {}, 0, weights); });
+}
+
+Tensor Model::weight(std::string_view location) const {
+  const auto found = contents_->given_weights.find(location);
+  if (found == contents_->given_weights.end()) {
+    fail(ErrorCode::invalid_argument, "the model has read no weight under '{}'", location);
+  }
+  return guarded(found->second->load);
 }
 
 std::vector<std::string> Model::external_files(const std::filesystem::path& path) {

@@ -10,7 +10,8 @@
 namespace treadle {
 
 struct Model::Contents : ir::SourceModel {
-  static Model read(const Bytes& file, const std::filesystem::path& path, size_t subgraph);
+  static Model read(const Bytes& file, const std::filesystem::path& path, size_t subgraph,
+                    const Weights& weights = {});
 
   /// Kept only if it has other subgraphs, which `Model::subgraph` may have to import.
   Bytes file = {};

@@ -1,10 +1,16 @@
 #include "api/options.h"
 
 #include <array>
+#include <cctype>
 #include <climits>
+#include <iomanip>
+#include <sstream>
 
+#include "backend/settings.h"
 #include "core/error.h"
+#include "core/guard.h"
 #include "core/parse.h"
+#include "platform/process.h"
 
 namespace treadle {
 namespace {
@@ -81,7 +87,36 @@ void check_seconds(std::string_view name, double seconds) {
        seconds);
 }
 
+/// Takes a word such as `fp16=true` or `cache_dir="my folder"` from the stream.
+void set_from_word(Options& options, std::istream& words) {
+  std::string name;
+  while (words.peek() != EOF && words.peek() != '=' && std::isspace(words.peek()) == 0) {
+    name += static_cast<char>(words.get());
+  }
+  if (words.get() != '=') fail(ErrorCode::invalid_argument, "'{}' should be NAME=VALUE", name);
+  std::string value;
+  if (words.peek() != EOF && std::isspace(words.peek()) == 0 && !(words >> std::quoted(value))) {
+    fail(ErrorCode::invalid_argument, "the value of '{}' lacks its closing quote", name);
+  }
+  options.set(name, value);
+}
+
 }  // namespace
+
+Options Options::from_environment() {
+  constexpr const char* kVariable = "TREADLE_OPTIONS";
+  try {
+    return guarded([] {
+      Options options;
+      std::istringstream words(environment_variable(kVariable));
+      while ((words >> std::ws).peek() != EOF) set_from_word(options, words);
+      backend::check_names_and_values(options);
+      return options;
+    });
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", kVariable, error.what());
+  }
+}
 
 void Options::set(std::string_view name, std::string_view value) {
   if (const size_t dot = name.rfind('.'); dot != std::string_view::npos) {

@@ -111,4 +111,17 @@ SubjectSource test_subjects(const std::string& id) {
 bool are_devices_known() { return opencl::are_devices_known(); }
 
 }  // namespace backend
+
+std::vector<Device> devices(const Options& options) {
+  std::vector<Device> list;
+  for (const auto& text : options.backends.empty() ? backend::default_names() : options.backends) {
+    const auto name = backend::BackendName::parse(text);
+    Device device = name.backend == "opencl" ? opencl::choose_device(name.device).description
+                    : name.backend == "cpu"  ? cpu::describe_device()
+                                             : reference::describe_device();
+    if (std::ranges::count(list, device.id, &Device::id) == 0) list.push_back(std::move(device));
+  }
+  return list;
+}
+
 }  // namespace treadle

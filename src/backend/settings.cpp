@@ -180,6 +180,16 @@ Settings settings_for(std::string_view backend, const Options& options,
   return std::move(static_cast<Settings&>(pending));
 }
 
+void check_names_and_values(const Options& options) {
+  for (const std::string& name : options.backends) BackendName::parse(name);
+  PendingSettings unused;
+  set_threads(unused, {"threads", std::to_string(options.threads)});
+  for (const auto& [addressee, values] : options.backend_options) {
+    const std::string_view backend = BackendName::parse(addressee).backend;
+    for (const auto& [option, value] : values) apply(backend, {option, value}, unused);
+  }
+}
+
 void warn_of_unused_options(const Options& options,
                             const std::function<bool(const BackendName&)>& is_in_use) {
   for (const auto& [addressee, values] : options.backend_options) {

@@ -39,6 +39,9 @@ struct BackendName {
 Settings settings_for(std::string_view backend, const Options& options,
                       const std::function<bool(const BackendName&)>& addresses);
 
+/// Throws what `settings_for` would for a backend, a name or a value, but needs no device.
+void check_names_and_values(const Options& options);
+
 /// Warns, by name, of each option that none of the Session's backends will act on.
 void warn_of_unused_options(const Options& options,
                             const std::function<bool(const BackendName&)>& is_in_use);

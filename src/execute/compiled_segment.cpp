@@ -323,6 +323,10 @@ std::optional<PartitionFailure> CompiledSegment::run(const Reshaped& shapes,
                                                      std::span<const Tensor> inputs,
                                                      std::span<const OutputBinding> bindings,
                                                      Tensors& outputs, RunContext& context) const {
+  for (size_t index = 0; index < std::min(bindings.size(), outputs_.size()); ++index) {
+    if (bindings[index].on_type == nullptr || outputs_[index].slot == ir::kNone) continue;
+    (*bindings[index].on_type)(shapes.slot_types[outputs_[index].slot]);
+  }
   Invocation invocation(*this, shapes, inputs, bindings, context);
   for (size_t index = 0; index < inputs.size(); ++index) invocation.receive(index, inputs[index]);
   for (size_t slot = inputs.size(); const Tensor& table : shapes.tables) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -22,6 +23,9 @@ struct OutputBinding {
 
   /// Whether the target overlaps one input. Only an Update of that input may then write to it.
   bool target_is_input = false;
+
+  /// If not null, it is told the output's type before that is computed, and may set the target.
+  const std::function<void(const ir::TensorType&)>* on_type = nullptr;
 };
 
 /// A model's graph takes its variables as further inputs, and gives their next values as further

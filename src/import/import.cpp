@@ -53,7 +53,7 @@ bool is_markup(std::string_view content) {
 }
 
 ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::path& path,
-                                  size_t subgraph) {
+                                  size_t subgraph, const Model::Weights& weights) {
   const std::string_view content = bytes.view();
   require(!content.empty(), "it is empty");
   if (tflite::is_model(content)) return tflite::import_model(bytes, subgraph);
@@ -66,15 +66,15 @@ ir::SourceModel import_by_content(const Bytes& bytes, const std::filesystem::pat
     if (armnn::is_model(content)) return armnn::import_model(bytes);
     require(!is_markup(content), "it is a web page or other markup; download the raw file instead");
   }
-  return onnx::import_model(bytes, path);
+  return onnx::import_model(bytes, path, weights);
 }
 
 }  // namespace
 
-ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path,
-                             size_t subgraph) {
+ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path, size_t subgraph,
+                             const Model::Weights& weights) {
   try {
-    ir::SourceModel model = import_by_content(bytes, path, subgraph);
+    ir::SourceModel model = import_by_content(bytes, path, subgraph, weights);
     model.digest = hash_of(bytes.view(), model.digest);
     return model;
   } catch (const Error& error) {

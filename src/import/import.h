@@ -9,8 +9,8 @@
 namespace treadle {
 
 /// `path` is where the bytes come from, or empty. Every Error names it. Only TFLite has a
-/// `subgraph` other than 0.
-ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path,
-                             size_t subgraph);
+/// `subgraph` other than 0, and only ONNX reads `weights`.
+ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path, size_t subgraph,
+                             const Model::Weights& weights);
 
 }  // namespace treadle

@@ -65,6 +65,9 @@ struct SourceModel {
   std::map<std::string, size_t> operator_counts;
   size_t weight_bytes = 0;
   size_t subgraph_count = 1;  ///< In its file, this one included.
+
+  /// The constants that were given in memory beside the file, by their locations.
+  std::map<std::string, ConstantPointer, std::less<>> given_weights;
 };
 
 /// Maps the values of a SourceGraph to Values, while its nodes are expanded into primitives.

@@ -94,6 +94,27 @@ static void run(void) {
   }
 }
 
+/* Prints its plan and a form feed, and frees it. */
+static void print_plan(treadle_session* session) {
+  char* plan;
+  OK(treadle_session_plan(session, &plan));
+  printf("%s\f", plan);
+  treadle_string_free(plan);
+  treadle_session_free(session);
+}
+
+/* With null options, with new ones, and with the backend set. */
+static void defaults(void) {
+  treadle_model* model;
+  treadle_session* session;
+  OK(treadle_model_load(path, &model));
+  OK(treadle_session_create(model, NULL, &session));
+  treadle_model_free(model);
+  print_plan(session);
+  print_plan(open_session(NULL, NULL));
+  print_plan(open_session("backends", "cpu"));
+}
+
 static void bind(void) {
   treadle_session* session = open_session(NULL, NULL);
   treadle_execution* execution;
@@ -235,9 +256,9 @@ int main(int argc, char** argv) {
   static const struct {
     const char* name;
     void (*function)(void);
-  } cases[] = {{"describe", describe}, {"run", run},        {"bind", bind},
-               {"state", state},       {"carry", carry},    {"refuse", refuse},
-               {"cancel", cancel},     {"version", version}};
+  } cases[] = {{"describe", describe}, {"run", run},         {"bind", bind},
+               {"state", state},       {"carry", carry},     {"refuse", refuse},
+               {"cancel", cancel},     {"version", version}, {"defaults", defaults}};
   for (size_t index = 0; argc == 3 && index < sizeof cases / sizeof *cases; ++index) {
     if (strcmp(argv[1], cases[index].name) != 0) continue;
     path = argv[2];

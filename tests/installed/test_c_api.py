@@ -67,6 +67,12 @@ def test_a_run_follows_the_options(check, difference):
     ]
 
 
+def test_the_environment_sets_what_the_program_leaves_out(check, difference, monkeypatch):
+    monkeypatch.setenv("TREADLE_OPTIONS", "backends=reference")
+    plans = map(json.loads, check("defaults", difference).split("\f")[:-1])
+    assert [plan["steps"][0]["backend"] for plan in plans] == ["reference", "reference", "cpu"]
+
+
 def test_an_output_is_carried(check, difference):
     check("carry", difference)
 

@@ -32,7 +32,8 @@ bool starts_like_model(std::string_view bytes) {
   return bytes.size() > 1 && bytes[0] == kVersionField && bytes[1] > 0 && bytes[1] < 32;
 }
 
-ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path) {
+ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& path,
+                             const Model::Weights& weights) {
   ModelProto proto = parse_model(bytes.view());
   check_is_whole(proto, bytes.view());
   std::deque<std::string> new_names;
@@ -40,7 +41,7 @@ ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& pa
   for (FunctionProto& function : proto.functions) split_containers(function.body, new_names);
 
   ImportContext context{.functions = Functions(proto.functions),
-                        .tensors = TensorReader(bytes, path),
+                        .tensors = TensorReader(bytes, path, weights),
                         .budget = ReadingBudget(bytes.view().size())};
   ir::SourceModel model{.graph = import_graph(*proto.graph, proto.opsets, context)};
   context.unsupported.report();
@@ -61,6 +62,7 @@ ir::SourceModel import_model(const Bytes& bytes, const std::filesystem::path& pa
   model.operator_counts = std::move(context.operator_counts);
   model.weight_bytes = context.tensors.total_bytes();
   model.digest = context.tensors.external_digest();
+  model.given_weights = context.tensors.given_weights();
   model.metadata = proto.metadata;
   model.metadata.graph_name = proto.graph->name;
   model.metadata.graph_description = proto.graph->description;

@@ -99,9 +99,7 @@ ir::ConstantPointer TensorReader::read_subbyte(const TensorProto& tensor, DataTy
 
 ir::ConstantPointer TensorReader::read_elements(const TensorProto& tensor,
                                                 const ir::TensorType& type) {
-  if (tensor.external.contains("location")) {
-    return make_constant(type, external_bytes(tensor, type.byte_size()));
-  }
+  if (tensor.external.contains("location")) return read_external(tensor, type);
   if (tensor.reals.empty() && tensor.integers.empty()) {
     return make_constant(type, model_.part(tensor.bytes));
   }
@@ -122,6 +120,21 @@ Hash TensorReader::external_digest() const {
   Hash digest;
   for (const auto& [location, file] : external_files_) digest = hash_of(file.view(), digest);
   return digest;
+}
+
+ir::ConstantPointer TensorReader::read_external(const TensorProto& tensor,
+                                                const ir::TensorType& type) {
+  const auto given = weights_.find(tensor.external.at("location"));
+  if (given == weights_.end()) return make_constant(type, external_bytes(tensor, type.byte_size()));
+  const auto& [location, elements] = *given;
+  require(external_number(tensor, "offset").value_or(0) == 0,
+          "it has an offset, but the weight '{}' is one whole tensor", location);
+  const auto [copy, is_new] = external_files_.try_emplace(location);
+  if (is_new) {
+    copy->second =
+        Bytes::copy_of({reinterpret_cast<const char*>(elements.data()), elements.size()});
+  }
+  return given_weights_[location] = make_constant(type, copy->second);
 }
 
 Bytes TensorReader::external_bytes(const TensorProto& tensor, size_t size) {
