@@ -58,6 +58,18 @@ install_python_packages() {
   pip install --quiet --disable-pip-version-check --requirement "scripts/requirements/$1.txt"
 }
 
+# The provider for ONNX Runtime is built with the headers of the oldest release that it serves.
+install_onnxruntime_headers() {
+  [[ ! -d build/onnxruntime/include ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    step "Without micromamba, the provider for ONNX Runtime needs headers that are installed already"
+    return
+  fi
+  step "Installing ONNX Runtime's headers in build/onnxruntime"
+  micromamba create --quiet --yes --prefix "$PWD/build/onnxruntime" -c conda-forge --no-deps \
+    'onnxruntime-cpp=1.24.2=*cpu'
+}
+
 # install_treadle PRESET: builds in build/PRESET, and installs the package and the tool into .venv.
 # pip drives that one build, so the library is compiled once, and again only where it has changed.
 install_treadle() {
