@@ -31,7 +31,8 @@ class Execution:
     def cancel(self) -> None: ...
     def reset_state(self) -> None: ...
 
-class Options: ...
+class Options:
+    backends: list[str]
 
 class Model:
     @staticmethod

@@ -1,5 +1,7 @@
 """treadle.compat.tflite, beside LiteRT's own Interpreter."""
 
+import inspect
+
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as peer
@@ -65,6 +67,39 @@ def test_details_and_a_run(signature):
         yield [interpreter.get_tensor(index) for index in (1, 2, 3)]
 
     agree(dequantiser(signature), script)
+
+
+def test_the_details_of_all_tensors():
+    model = with_signatures()
+    model.main.constant(np.int8([[1, 2, 3]]), scale=[0.5, 0.25, 2], axis=1)
+
+    def script(interpreter):
+        yield [interpreter.get_tensor_details(subgraph) for subgraph in (0, 1)]
+        with pytest.raises(ValueError, match="subgraph"):
+            interpreter.get_tensor_details(2)
+
+    agree(model, script)
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental_preserve_all_tensors")
+def test_intermediate_tensors_are_preserved_on_request():
+    model = dequantiser()
+    model.main.table.outputs = [3]
+    for runtime in (peer, ours):
+        interpreter = runtime.Interpreter(
+            model_content=model.content(), experimental_preserve_all_tensors=True
+        )
+        interpreter.allocate_tensors()
+        interpreter.set_tensor(1, STORED)
+        interpreter.invoke()
+        assert interpreter.get_tensor(2).tolist() == [[-2, 1, 96.5]]
+
+
+def test_each_of_literts_keywords_is_taken_in_its_place(caplog):
+    theirs = list(inspect.signature(peer.Interpreter).parameters)
+    assert list(inspect.signature(ours.Interpreter).parameters)[:-1] == theirs
+    ours.Interpreter(None, dequantiser().content(), experimental_disable_delegate_clustering=True)
+    assert "experimental_disable_delegate_clustering is ignored" in caplog.text
 
 
 def test_tensor_gives_the_memory_itself():

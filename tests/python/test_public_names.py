@@ -27,6 +27,8 @@ def test_no_other_module_is_public():
     assert {name for name in modules if "._" not in name} | {"treadle"} == {
         *MANUALS,
         "treadle.compat",
+        "treadle.compat.onnxruntime.capi",
+        "treadle.compat.onnxruntime.capi.onnxruntime_pybind11_state",
     }
 
 

@@ -1,5 +1,7 @@
 """ONNX Runtime's interface: `import treadle.compat.onnxruntime as onnxruntime`."""
 
+from treadle.compat.onnxruntime import capi
+from treadle.compat.onnxruntime._binding import IOBinding
 from treadle.compat.onnxruntime._options import (
     ExecutionMode,
     GraphOptimizationLevel,
@@ -10,15 +12,19 @@ from treadle.compat.onnxruntime._options import (
 )
 from treadle.compat.onnxruntime._providers import get_available_providers, get_device
 from treadle.compat.onnxruntime._session import InferenceSession, ModelMetadata, NodeArg
+from treadle.compat.onnxruntime._values import OrtValue
 
 __all__ = [
     "ExecutionMode",
     "GraphOptimizationLevel",
+    "IOBinding",
     "InferenceSession",
     "ModelMetadata",
     "NodeArg",
+    "OrtValue",
     "RunOptions",
     "SessionOptions",
+    "capi",
     "disable_telemetry_events",
     "get_available_providers",
     "get_device",

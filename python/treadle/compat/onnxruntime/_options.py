@@ -5,6 +5,7 @@ import logging
 from dataclasses import dataclass, field, fields
 
 from treadle.compat._errors import ArgumentError
+from treadle.compat.onnxruntime._termination import Termination
 
 
 class GraphOptimizationLevel(enum.IntEnum):
@@ -46,21 +47,39 @@ class SessionOptions:
         self._entries[key] = value
 
     def get_session_config_entry(self, key: str) -> str:
-        if key not in self._entries:
-            raise ArgumentError(f"there is no configuration entry '{key}'")
-        return self._entries[key]
+        return _entry(self._entries, key)
 
     def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
+        """Fixes the size of the inputs' free axes of that name."""
         self._free_dimensions[name] = size
 
 
 @dataclass(slots=True)
 class RunOptions:
-    """Only the settings of ONNX Runtime's log. A session reports those that are set."""
+    """`terminate` ends the runs that were given these. A session reports the others if set."""
 
     log_severity_level: int = -1
     log_verbosity_level: int = 0
     logid: str = ""
+    only_execute_path_to_fetches: bool = False
+    _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+    _termination: Termination = field(
+        default_factory=Termination, init=False, repr=False, compare=False
+    )
+
+    @property
+    def terminate(self) -> bool:
+        return self._termination.is_set
+
+    @terminate.setter
+    def terminate(self, is_set: bool) -> None:
+        self._termination.set(is_set)
+
+    def add_run_config_entry(self, key: str, value: str) -> None:
+        self._entries[key] = value
+
+    def get_run_config_entry(self, key: str) -> str:
+        return _entry(self._entries, key)
 
 
 def disable_telemetry_events() -> None:
@@ -77,7 +96,13 @@ def unused_session_options(options: SessionOptions) -> list[str]:
     return [
         *(name for name in changed_fields(options) if name != "intra_op_num_threads"),
         *(f"the configuration entry '{key}'" for key in options._entries),
-        *(f"the override of the dimension '{name}'" for name in options._free_dimensions),
+    ]
+
+
+def unused_run_options(options: RunOptions) -> list[str]:
+    return [
+        *(f"RunOptions.{name}" for name in changed_fields(options)),
+        *(f"the run's configuration entry '{key}'" for key in options._entries),
     ]
 
 
@@ -85,3 +110,9 @@ def changed_fields(options: SessionOptions | RunOptions) -> list[str]:
     """The names of the public fields that do not have their default values."""
     public = [entry for entry in fields(options) if entry.init]
     return [entry.name for entry in public if getattr(options, entry.name) != entry.default]
+
+
+def _entry(entries: dict[str, str], key: str) -> str:
+    if key not in entries:
+        raise ArgumentError(f"there is no configuration entry '{key}'")
+    return entries[key]

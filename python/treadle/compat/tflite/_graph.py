@@ -1,6 +1,7 @@
 """One subgraph of a TFLite model as an Interpreter shows it: tensors by index, with contents."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from treadle._arrays import Array, as_array
 from treadle._model import Model
 from treadle._options import Options
 from treadle.compat._errors import ArgumentError
+from treadle.compat.tflite._tensors import tensor_details
 
 
 @dataclass(frozen=True)
@@ -38,28 +40,31 @@ class Graph:
         self._arrays = {index: self._zeros(index) for index in self.inputs}
         self._accepted = {tensor.index: tensor.signature for tensor in inputs}
         self._is_allocated = False
+        self._preserved: dict[str, int] = {}
+        self._intermediates: dict[int, Array] = {}
 
     def details(self, index: int) -> dict[str, Any]:
         info, stored = self._infos[index], self._stored[index]
         shape = self._shape(index)
         has_free_axes = -1 in stored.signature
-        return {
-            "name": info.name,
-            "index": index,
-            "shape": np.array(shape, np.int32),
-            "shape_signature": np.array(stored.signature if has_free_axes else shape, np.int32),
-            "dtype": info.dtype.type,
-            "quantization": (info.scale or 0.0, info.zero_point or 0),
-            "quantization_parameters": _quantization(info),
-            "sparsity_parameters": {},
-        }
+        signature = stored.signature if has_free_axes else shape
+        scales = [] if info.scale is None else [info.scale]
+        zero_points = [] if info.zero_point is None else [info.zero_point]
+        return tensor_details(index, info.name, info.dtype, shape, signature, scales, zero_points)
+
+    def preserve(self, tensors: Sequence[dict[str, Any]]) -> None:
+        """Makes runs keep those that they compute. A Session knows a tensor only by its name."""
+        counts = Counter(tensor["name"] for tensor in tensors)
+        self._preserved = {t["name"]: t["index"] for t in tensors if counts[t["name"]] == 1}
 
     def array(self, index: int) -> Array:
         """The tensor's own memory."""
         if index not in self._infos:
+            if index in self._intermediates:
+                return self._intermediates[index]
             raise ArgumentError(
                 f"tensor {index} is neither an input ({self.inputs}) nor an output "
-                f"({self.outputs}); treadle.Session.observe shows the others"
+                f"({self.outputs}); experimental_preserve_all_tensors keeps what runs compute"
             )
         if index not in self._arrays:
             self._arrays[index] = self._zeros(index, self._shape(index))
@@ -99,11 +104,18 @@ class Graph:
 
     def invoke(self) -> None:
         self.allocate()
-        results = self._session.run(self._feed())
+        if self._preserved:
+            results = self._session.observe(self._feed(), self._keep)
+        else:
+            results = self._session.run(self._feed())
         self._arrays.update(self._by_index(results))
 
     def reset_variables(self) -> None:
         self._session.reset_state()
+
+    def _keep(self, name: str, array: Array) -> None:
+        if name in self._preserved:
+            self._intermediates[self._preserved[name]] = array
 
     def _feed(self) -> dict[str, Array]:
         return {self._infos[index].name: self._arrays[index] for index in self.inputs}
@@ -151,13 +163,3 @@ def _stored(rows: list[tuple[int, list[int]]], infos: list[TensorInfo]) -> list[
 
 def _fits(shape: Sequence[int], signature: Sequence[int]) -> bool:
     return all(wanted in (size, -1) for size, wanted in zip(shape, signature, strict=True))
-
-
-def _quantization(info: TensorInfo) -> dict[str, Any]:
-    is_quantised = info.scale is not None
-    return {
-        "scales": np.array([info.scale] if is_quantised else [], np.float32),
-        "zero_points": np.array([info.zero_point] if is_quantised else [], np.int32),
-        "quantized_dimension": 0,
-        "block_size": 0,
-    }

@@ -8,9 +8,10 @@ from treadle._arrays import Array, as_array
 from treadle._model import ModelArgument, load_model
 from treadle._options import Options
 from treadle.compat._errors import ArgumentError
-from treadle.compat._unused import merge_options
+from treadle.compat._unused import merge_options, report_unused
 from treadle.compat.tflite._delegate import Delegate
 from treadle.compat.tflite._graph import Graph
+from treadle.compat.tflite._tensors import list_tensors
 
 
 class OpResolverType(enum.Enum):
@@ -60,10 +61,25 @@ class Interpreter:
         experimental_delegates: Sequence[Delegate] | None = None,
         num_threads: int | None = None,
         experimental_op_resolver_type: OpResolverType = OpResolverType.AUTO,
+        experimental_preserve_all_tensors: bool = False,
+        experimental_disable_delegate_clustering: bool = False,
+        experimental_default_delegate_latest_features: bool = False,
+        experimental_compress_quantization_zero_points: bool = False,
+        experimental_disable_delegate_node_fusion: bool = False,
+        experimental_force_delegate_node_profiling: bool = False,
         **options: Unpack[Options],
     ) -> None:
         if (model_path is None) == (model_content is None):
             raise ArgumentError("give either model_path or model_content")
+        unused = {
+            "disable_delegate_clustering": experimental_disable_delegate_clustering,
+            "default_delegate_latest_features": experimental_default_delegate_latest_features,
+            "compress_quantization_zero_points": experimental_compress_quantization_zero_points,
+            "disable_delegate_node_fusion": experimental_disable_delegate_node_fusion,
+            "force_delegate_node_profiling": experimental_force_delegate_node_profiling,
+        }
+        names = (f"experimental_{name}" for name, is_set in unused.items() if is_set)
+        report_unused(names, "treadle has no such setting")
         is_reference = experimental_op_resolver_type == OpResolverType.BUILTIN_REF
         delegates = enumerate(experimental_delegates or ())
         self._options = merge_options(
@@ -81,6 +97,8 @@ class Interpreter:
         if self._model.native.format() != "TFLite":
             raise ArgumentError("the model is not a TFLite file; treadle.Session runs the others")
         self._main = Graph(self._model, self._options)
+        if experimental_preserve_all_tensors:
+            self._main.preserve(list_tensors(self._model, 0))
         self._graphs = {0: self._main}
         signatures = self._model.native.signatures().items()
         self._signatures = {key: _Signature(*fields) for key, fields in signatures}
@@ -95,6 +113,13 @@ class Interpreter:
     def get_output_details(self) -> list[dict[str, Any]]:
         return [self._main.details(index) for index in self._main.outputs]
 
+    def get_tensor_details(self, subgraph_index: int = 0) -> list[dict[str, Any]]:
+        """Of every tensor. All but the inputs and outputs have the shapes that the file stores."""
+        stored = {each["index"]: each for each in list_tensors(self._model, subgraph_index)}
+        if graph := self._graphs.get(subgraph_index):
+            stored |= {index: graph.details(index) for index in graph.inputs + graph.outputs}
+        return list(stored.values())
+
     def resize_tensor_input(
         self, input_index: int, tensor_size: Sequence[int], strict: bool = False
     ) -> None:
@@ -106,7 +131,7 @@ class Interpreter:
         self._main.assign(tensor_index, value)
 
     def get_tensor(self, tensor_index: int) -> Array:
-        """A copy of an input or an output."""
+        """A copy of an input, an output, or an intermediate tensor that was preserved."""
         return self._main.array(tensor_index).copy()
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
