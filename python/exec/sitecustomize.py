@@ -3,16 +3,15 @@
 Any Python that the command starts may come by here, so this file keeps to the oldest syntax.
 """
 
-import os.path
 import sys
 
-if sys.version_info >= (3, 8):
+if sys.version_info >= (3, 8):  # noqa: UP036
     import _treadle_exec
 
     _treadle_exec.install()
 
 # The program gets its usual sys.path, and the sitecustomize that this one has hidden.
-_folder = os.path.dirname(__file__)
+_folder = __file__.rpartition("/")[0]
 sys.path[:] = [entry for entry in sys.path if entry != _folder]
 _this = sys.modules.pop("sitecustomize")
 try:

@@ -17,7 +17,7 @@ def test_version(tool):
     assert tool.output("--version") == f"treadle {treadle.__version__}\n"
 
 
-COMMANDS = ["run", "bench", "plan", "verify", "info", "devices", "execute-network"]
+COMMANDS = ["exec", "run", "bench", "plan", "verify", "info", "devices", "execute-network"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -31,12 +31,8 @@ def report_none(model: object, reason: object) -> None:
     report(model, f"0 nodes, it runs as before: {reason}")
 
 
-def user_option(name: str) -> str:
-    """What TREADLE_OPTIONS or a flag has set it to, if anything. The value must need no quotes."""
-    words = os.environ.get("TREADLE_OPTIONS", "").split()
-    return dict(word.partition("=")[::2] for word in words).get(name, "")
-
-
 def thread_option(count: int | None) -> dict[str, str]:
     """The program's own number of threads holds for treadle too, unless the user has given one."""
-    return {"threads": str(count)} if count and count > 0 and not user_option("threads") else {}
+    words = os.environ.get("TREADLE_OPTIONS", "").split()
+    is_given = any(word.startswith("threads=") for word in words)
+    return {"threads": str(count)} if count and count > 0 and not is_given else {}

@@ -79,6 +79,7 @@ def _choices(
     options = session._sess_options
     if not providers and options is not None and options.has_providers():
         create_on(None)  # Only a session can tell which ones its options hold.
+        warnings.filterwarnings("ignore", "Specified 'providers'/'provider_options' when creating")
         return {name: session._provider_options.get(name, {}) for name in session._providers}
     normalise = onnxruntime.capi.onnxruntime_inference_collection.check_and_normalize_provider_args
     known = [*onnxruntime.get_all_providers(), *onnxruntime.get_available_providers(), _TREADLE]
@@ -95,9 +96,8 @@ def _create_with_treadle(
     threads = thread_option(0 if options is None else options.intra_op_num_threads)
     ours = (_TREADLE, {**threads, **chosen.get(_TREADLE, {})})
     others = [entry for entry in chosen.items() if entry[0] != _TREADLE]
-    place = [*chosen, _CPU].index(_CPU)
-    place = min(place, [*chosen, _TREADLE].index(_TREADLE))
-    with _saved_first(onnxruntime, options, create_on), _unwarned(onnxruntime, options):
+    place = next(i for i, name in enumerate([*chosen, _CPU]) if name in (_CPU, _TREADLE))
+    with _saved_first(onnxruntime, options, create_on):
         create_on([*others[:place], ours, *others[place:]])
     return last_report(_LIBRARY, "treadle_onnxruntime_report")
 
@@ -131,8 +131,3 @@ def _changed(options: Any, name: str, value: object) -> Iterator[None]:
         yield
     finally:
         setattr(options, name, original)
-
-
-@contextlib.contextmanager
-def _unwarned(onnxruntime: ModuleType, options: Any) -> Iterator[None]:
-    yield

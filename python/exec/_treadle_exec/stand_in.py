@@ -11,7 +11,7 @@ from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any
 
-from _treadle_exec.common import LIBRARY_FOLDER, report, user_option
+from _treadle_exec.common import LIBRARY_FOLDER, report
 
 # In a wheel the libraries are in treadle/_prefix/lib/.
 _PACKAGE_PARENT = LIBRARY_FOLDER / ".." / ".." / ".."
@@ -77,9 +77,11 @@ def _device_names(session: Any) -> list[str]:
     """Those that the session may use. Its plan would tell more, but only by compiling now."""
     devices = [each for each in sys.modules["treadle"].devices() if not each.why_left_out]
     devices.sort(key=lambda each: each.kind == "cpu")
-    backends = session._options.get("backends") or user_option("backends").split(",")
-    if not any(backends):
+    backends = sys.modules["treadle._options"].native_options(session._options).backends
+    if not backends:
         backends = [each.id for each in devices if each.kind != "cpu" or each.id == "cpu"]
     opencl = [each for each in devices if each.backend == "opencl"]
-    names = {each.id: each.name for each in opencl} | {"opencl": each.name for each in opencl[:1]}
+    names = {each.id: each.name for each in opencl}
+    if opencl:
+        names["opencl"] = opencl[0].name
     return [names.get(backend, backend) for backend in backends]
