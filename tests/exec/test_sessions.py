@@ -143,9 +143,17 @@ def test_flags_reach_a_program_in_another_environment(under_exec, other_python):
 def test_a_model_that_treadle_cannot_take_runs_as_before(under_exec, write_model):
     write_model("""(string[2] x) => (string[2] y)
         {y = StringNormalizer<case_change_action = "UPPER", locale = "C">(x)}""")
-    source = "print(*ort.InferenceSession('model.onnx').run(None, {'x': ['a', 'b']})[0])"
-    outcome = under_exec(PRELUDE, source)
-    assert outcome.printed == ["A B"]
+    outcome = under_exec(
+        PRELUDE,
+        """
+        options = ort.SessionOptions()
+        options.optimized_model_filepath = "optimised.onnx"
+        session = ort.InferenceSession("model.onnx", options)
+        print(*session.run(None, {"x": ["a", "b"]})[0])
+        print(session.get_session_options().optimized_model_filepath)
+        """,
+    )
+    assert outcome.printed == ["A B", "optimised.onnx"]
     [line] = outcome.lines
     assert re.match(r"treadle: model\.onnx: 0 of 1 nodes.*StringNormalizer", line)
 

@@ -99,7 +99,12 @@ def _create_with_treadle(
     place = next(i for i, name in enumerate([*chosen, _CPU]) if name in (_CPU, _TREADLE))
     with _saved_first(onnxruntime, options, create_on):
         create_on([*others[:place], ours, *others[place:]])
-    return last_report(_LIBRARY, "treadle_onnxruntime_report")
+    outcome = last_report(_LIBRARY, "treadle_onnxruntime_report")
+    if outcome.startswith("0 ") and options is not None:
+        with _saving:
+            if options.optimized_model_filepath:
+                create_on(others)  # Treadle has no use for the file, so it is written as usual.
+    return outcome
 
 
 @contextlib.contextmanager
