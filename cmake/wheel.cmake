@@ -23,3 +23,9 @@ function(link_shared_treadle target folder)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
   set_target_properties(${target} PROPERTIES INSTALL_RPATH ${folder})
 endfunction()
+
+set(TREADLE_NOTICES "" CACHE PATH "For a wheel, the licences of the code that is linked into it")
+if(SKBUILD AND TREADLE_NOTICES)
+  install(DIRECTORY ${TREADLE_NOTICES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses/linked
+    ${wheel_only})
+endif()

@@ -73,17 +73,32 @@ install_onnxruntime_headers() {
 # install_treadle PRESET: builds in build/PRESET, and installs the package and the tool into .venv.
 # pip drives that one build, so the library is compiled once, and again only where it has changed.
 install_treadle() {
-  install_debian_packages g++ cmake ninja-build python3-dev libabsl-dev libcli11-dev \
-    libflatbuffers-dev libfmt-dev libfp16-dev libhwy-dev libprotozero-dev libstb-dev \
-    libxxhash-dev nlohmann-json3-dev opencl-c-headers
-  # For the files that the tool reads.
-  install_debian_packages libarchive-dev libavif-dev libbz2-dev libexif-dev libgif-dev libjpeg-dev \
-    liblzma-dev libmagic-dev libpng-dev libsndfile1-dev libsoxr-dev libtiff-dev libwebp-dev \
-    libzstd-dev nettle-dev zlib1g-dev
-  if command -v ccache >/dev/null; then
-    export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
-  fi
+  install_build_packages
   step "Building treadle in build/$1; the first time takes some minutes"
   SKBUILD_BUILD_DIR="build/$1" SKBUILD_CMAKE_ARGS="--preset=$1" \
     pip install --verbose --disable-pip-version-check --no-build-isolation --no-deps . >&2
+}
+
+header_packages=(libabsl-dev libcli11-dev libflatbuffers-dev libfmt-dev libfp16-dev libhwy-dev
+  libprotozero-dev libstb-dev libxxhash-dev nlohmann-json3-dev opencl-c-headers)
+# For the files that the tool reads.
+tool_packages=(libarchive-dev libavif-dev libbz2-dev libexif-dev libgif-dev libjpeg-dev
+  liblzma-dev libmagic-dev libpng-dev libsndfile1-dev libsoxr-dev libtiff-dev libwebp-dev
+  libzstd-dev nettle-dev zlib1g-dev)
+
+install_build_packages() {
+  install_debian_packages g++ cmake ninja-build python3-dev "${header_packages[@]}" \
+    "${tool_packages[@]}"
+  if command -v ccache >/dev/null; then
+    export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
+  fi
+}
+
+# install_conda_python PROCESSOR VERSION: into build/wheels/PROCESSOR/pythonVERSION.
+install_conda_python() {
+  local prefix=$PWD/build/wheels/$1/python$2
+  [[ ! -d $prefix ]] || return 0
+  step "Installing Python $2 for $1"
+  micromamba create --quiet --yes --prefix "$prefix" --platform "linux-${1#x86_}" -c conda-forge \
+    "python=$2" pip
 }
