@@ -1,11 +1,14 @@
 """Trained models, against the outputs of a peer."""
 
+from functools import partial
+
 import numpy as np
 import onnxruntime
 import pytest
 from huggingface_hub import hf_hub_download
 
 import treadle
+from delegated import delegated, invoke_by_name, report, takes_all
 
 # PoCL takes a second to compile each kernel, so it gets one model of each kind.
 ON_OPENCL = [
@@ -43,10 +46,14 @@ def error_of(actual, expected, zero_point):
 
 
 def check_model(path, least_tolerance=0, **options):
+    session = treadle.Session(path, **options)
+    check_runs(path, lambda feed: list(session.run(feed).values()), least_tolerance)
+
+
+def check_runs(path, run, least_tolerance=0):
     case = np.load(f"{path}.npz")
     tolerance = max(case["tolerance"], least_tolerance)
-    session = treadle.Session(path, **options)
-    runs = [(list(session.run(feed).values()), stored) for feed, stored in stored_runs(case)]
+    runs = [(run(feed), stored) for feed, stored in stored_runs(case)]
     for index, zero_point in enumerate(case["zero_points"]):
         pairs = [(outputs[index], stored[str(index)]) for outputs, stored in runs]
         assert all((a.shape, a.dtype) == (b.shape, b.dtype) for a, b in pairs), (path.name, index)
@@ -62,6 +69,16 @@ def test_models_agree_with_their_stored_outputs(backend, shared):
     assert set(every_name) > set(ON_OPENCL)
     for name in ON_OPENCL if backend == "opencl" else every_name:
         check_model(shared / "models" / name, backends=[backend])
+
+
+@pytest.mark.parametrize("backends", ["cpu", pytest.param("opencl,cpu", marks=pytest.mark.slow)])
+def test_the_delegate_takes_whole_models_and_agrees(backends, shared):
+    paths = sorted((shared / "models").glob("*.tflite"))
+    assert paths
+    for path in paths:
+        interpreter = delegated(path.read_bytes(), backends=backends, tuning="none")
+        assert takes_all(line := report()), (path.name, line)
+        check_runs(path, partial(invoke_by_name, interpreter))
 
 
 @pytest.mark.posed

@@ -1,11 +1,14 @@
 """Building small TFLite models, and holding treadle's results against LiteRT's."""
 
+from functools import partial
+
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import treadle
+from delegated import delegated, invoke, report, takes_all
 
 # What LiteRT runs where its delegate declines an operator.
 OPTIMISED = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
@@ -107,20 +110,26 @@ class Model:
     ):
         """Each run is a list of inputs. Quantised results may be so many `steps` off.
 
-        LiteRT runs the `twin` in this model's place, if there is one.
+        LiteRT runs the `twin` in this model's place, if there is one. If not, the model also goes
+        through the delegate, which must take all of it.
         """
         peer = (twin or self).interpreter(kernels)
         sessions = [treadle.Session(self.content(), backends=[name]) for name in backends]
+        subjects = [partial(run, session) for session in sessions]
+        if twin is None:
+            subjects.append(partial(invoke, self.delegated_whole()))
         for inputs in runs:
-            for details, array in zip(peer.get_input_details(), inputs, strict=True):
-                peer.set_tensor(details["index"], array)
-            peer.invoke()
-            for session in sessions:
-                results = zip(
-                    run(session, inputs), session.outputs, self.main.table.outputs, strict=True
-                )
-                for got, info, index in results:
-                    assert_agree(got, peer.get_tensor(index), 0 if info.scale is None else steps)
+            expected = invoke(peer, inputs)
+            for subject in subjects:
+                results = zip(subject(inputs), expected, sessions[0].outputs, strict=True)
+                for got, want, info in results:
+                    assert_agree(got, want, 0 if info.scale is None else steps)
+
+    def delegated_whole(self):
+        interpreter = delegated(self.content())
+        assert takes_all(line := report()), line
+        interpreter.allocate_tensors()
+        return interpreter
 
 
 def run(session, inputs):
@@ -130,8 +139,7 @@ def run(session, inputs):
 
 
 def assert_agree(got, want, steps):
-    if want.dtype.kind == "c":
-        want = np.stack([want.real, want.imag], -1)
+    got, want = (np.stack([x.real, x.imag], -1) if x.dtype.kind == "c" else x for x in (got, want))
     assert (got.dtype, got.shape) == (want.dtype, want.shape)
     largest = float(np.abs(want).max(initial=1))
     tolerance = 1e-5 * largest if want.dtype.kind == "f" else steps

@@ -82,6 +82,7 @@ def test_if():
     main.table.outputs = main.add(
         "IF", inputs, outputs, "If", thenSubgraphIndex=1, elseSubgraphIndex=2
     )
+    main.constant(0)  # Through this, the delegate finds the file and so its subgraphs.
     model.check(*([np.array([flag]), np.float32([1, 2, 3])] for flag in (True, False)))
 
 
@@ -201,6 +202,7 @@ def test_a_composite_runs_as_its_subgraph():
     }
     ends = [main.input("float32", [3])], [main.tensor("float32", [3])]
     main.table.outputs = main.add("STABLEHLO_COMPOSITE", *ends, "StableHLOComposite", **fields)
+    main.constant(0)  # Through this, the delegate finds the file and so its subgraphs.
     model.check([np.float32([1, 2, 3])])
 
 
