@@ -139,6 +139,7 @@ class Claimer {
 
   /// `known` are the tensors that `part` has so far.
   void add_node(const Node& node, Graph& part, std::set<int>& known) const {
+    if (has_shape_without_data(node)) refuse("its second input has no data");
     for (const int input : node.inputs) {
       if (input == host::kOptionalTensor || is_constant(input) || known.contains(input)) continue;
       if (is_unpacked_weight(input)) {
@@ -153,6 +154,14 @@ class Claimer {
       known.insert(output);
     }
     part.nodes.push_back(node);
+  }
+
+  /// Old files have such a RESHAPE. The host allows an input without data for that operator alone.
+  bool has_shape_without_data(const Node& node) const {
+    if (node.name != "RESHAPE" || node.inputs.size() != 2) return false;
+    const int shape = node.inputs[1];
+    return shape >= 0 && !is_constant(shape) && !producers_.contains(shape) &&
+           elements(graph_.tensor(shape).dims).size() != 1;
   }
 
   bool is_constant(int tensor) const {

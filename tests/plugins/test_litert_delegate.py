@@ -263,6 +263,15 @@ def test_a_seed_keeps_giving_the_hosts_numbers():
     compare(model, [np.int32([5])])
 
 
+def test_a_reshape_whose_second_input_has_no_data():
+    def flatten(graph, x):
+        inputs = [x, graph.tensor("int32")]
+        return graph.add("RESHAPE", inputs, [graph.tensor("float32")], "Reshape", newShape=[8])[0]
+
+    compare(chain(dense, flatten), [numbers(2, 4)])
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental_preserve_all_tensors")
 def test_every_tensor_can_be_preserved():
     model = chain(dense, dense)
     interpreter = Interpreter(

@@ -12,6 +12,8 @@ import pytest
 import treadle
 from flatbuffer_models import Model
 
+pytestmark = pytest.mark.wheel
+
 GRAPH = "(float[2, 3] x) => (float[2, 2] y) {t = Transpose(x) p = MatMul(x, t) y = Sqrt(p)}"
 X = np.float32([[1, 2, 3], [4, 5, 6]])
 Y = np.sqrt(X @ X.T)
