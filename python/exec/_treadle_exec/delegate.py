@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -38,5 +39,13 @@ def _delegates(module: ModuleType, arguments: dict[str, Any]) -> list[Any]:
     """The program's own come first, and treadle gets the nodes that they leave."""
     if arguments.get("experimental_preserve_all_tensors"):
         raise ValueError("the program reads intermediate tensors, which a delegate does not keep")
+    own = list(arguments.get("experimental_delegates") or ())
+    if any(map(_is_ours, own)):
+        return own
     ours = module.load_delegate(str(_LIBRARY), thread_option(arguments.get("num_threads")))
-    return [*(arguments.get("experimental_delegates") or ()), ours]
+    return [*own, ours]
+
+
+def _is_ours(delegate: Any) -> bool:
+    library = getattr(delegate, "_library", None)
+    return library is not None and Path(library._name).resolve() == _LIBRARY.resolve()
