@@ -59,6 +59,7 @@ Kernels generate(const ir::Gather& op, const Task& task) {
 Kernels generate(const ir::Update& op, const Task& task, const backend::Group* map) {
   constexpr int64_t kItemsPerUnit = 1024;
   constexpr int64_t kMaxItems = 1 << 17;
+  constexpr int64_t kCopiesPerItem = 32;
   const SymbolicSplit split = split_at(task.output().shape, op.axis);
   const Size first = map != nullptr ? task.input(1).view.offset : Size(0);
   const int width = std::min(vector_width(split.inner), vector_width(first));
@@ -81,7 +82,10 @@ Kernels generate(const ir::Update& op, const Task& task, const backend::Group* m
   kernel.output("output", task.group.outputs[0]);
   kernel.check_indices();
   const int64_t most = std::min(task.traits.compute_units * kItemsPerUnit, kMaxItems);
-  return {kernel.finish("update.cl", "update", symbolic_min(task.output().size() / width, most))};
+  // Mostly it is in place, and then work-items beyond one for each new vector would be idle.
+  const Size wanted = symbolic_max(element_count(task.input_shape(1)) / width,
+                                   ceil_divide(task.output().size() / width, kCopiesPerItem));
+  return {kernel.finish("update.cl", "update", symbolic_min(wanted, most))};
 }
 
 Kernels generate(const ir::Resample& op, const Task& task) {

@@ -66,7 +66,8 @@ struct Kernel {
   std::string method;
   /// Whether it is so long that the host waits for it, and may stop then.
   bool is_awaited = false;
-  double operations = 0;  ///< At most, with those that its bytes count as, and at the hints.
+  bool can_be_link = true;  ///< Of a chain. Its local memory must be an OWN(Locals).
+  double operations = 0;    ///< At most, with those that its bytes count as, and at the hints.
 
   /// Calls `visit(location, is_written)` in the order of the arguments.
   template <typename Visit>

@@ -175,6 +175,7 @@ class ScanWriter {
     const Traits& traits = task_.traits;
     const Size steps = step_count(task_.graph, *task_.group.anchor);
     kernel.sizes.push_back({"STEPS", steps, true});
+    kernel.can_be_link = false;
     const double unit_nanoseconds =
         traits.operation_nanoseconds * static_cast<double>(traits.compute_units);
     const double operations = std::min(

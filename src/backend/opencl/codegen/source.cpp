@@ -69,10 +69,10 @@ std::string define_buffer(const BufferParameter& buffer, std::span<const size_t>
                      pointer);
 }
 
-std::string parameter_definitions(const KernelSource& source) {
+/// They follow those in `parameters`.
+std::string parameter_definitions(const KernelSource& source, ParameterList parameters = {}) {
   constexpr std::array kBaseTypes = {"__global const uchar* restrict", "__global uchar* restrict",
                                      "__read_only image2d_t"};
-  ParameterList parameters;
   for (size_t base = 0; base < source.bases.size(); ++base) {
     parameters.add(kBaseTypes.at(static_cast<size_t>(source.bases[base])),
                    fmt::format("base{}", base));
@@ -136,6 +136,21 @@ std::string KernelSource::text() const {
   return with_own_macros(fmt::format("#define KERNEL_NAME {}\n{}{}{}{}",
                                      kernel_name(*kernel, key()), parameter_definitions(*this),
                                      kernel->parts, kernel_template("whole.cl"), body_of(*kernel)));
+}
+
+std::string KernelSource::text_as_link(std::string_view name, size_t work_items) const {
+  ParameterList place;
+  place.add("const int8", "place");
+  return with_own_macros(
+      fmt::format("#define KERNEL_NAME {}\n{}{}{}{}{}{}", name, parameter_definitions(*this, place),
+                  kernel_template("link_grid.cl"),
+                  kernel->work_items < work_items ? kernel_template("partial_barrier.cl") : "",
+                  kernel->parts, kernel_template("link.cl"), body_of(*kernel)));
+}
+
+size_t KernelSource::vectors() const {
+  const size_t sizes = std::ranges::count(kernel->sizes, true, &SizeParameter::is_argument);
+  return ceil_divide(2 * base_of_location.size() + sizes, kWordsPerVector);
 }
 
 std::string kernel_name(const Kernel& kernel, Hash key) {

@@ -1,6 +1,7 @@
 // The OpenCL C text of kernels and programs.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,18 @@ struct KernelSource {
 
   /// Leaves no macro defined, so that kernels can share a program.
   std::string text() const;
+
+  /// The same as a function, for a chain with that many work-items.
+  std::string text_as_link(std::string_view name, size_t work_items) const;
+
+  /// How many vectors of words it takes.
+  size_t vectors() const;
+};
+
+/// A kernel for the driver to build. Its text is written only if it is needed.
+struct Buildable {
+  Hash key;
+  std::function<std::string()> text;
 };
 
 /// Its definitions and templates.

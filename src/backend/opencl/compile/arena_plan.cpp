@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-
-#include "backend/opencl/driver/memory.h"
+#include <utility>
 
 namespace treadle::opencl {
 
-ArenaPlan::ArenaPlan(const Listing& listing, int64_t max_bytes)
+ArenaPlan::ArenaPlan(const Listing& listing, const Traits& traits)
     : lifetimes_(listing.fused_ops.size()) {
   size_t launch = 0;
   for (const Listing::Endpoint& input : listing.inputs) use(input.location, 0, launch);
@@ -24,6 +23,8 @@ ArenaPlan::ArenaPlan(const Listing& listing, int64_t max_bytes)
   places_.resize(lifetimes_.size());
   std::vector<size_t> slots(lifetimes_.size());
   std::iota(slots.begin(), slots.end(), 0);
+  const int64_t max_bytes = traits.max_buffer_bytes;
+  if (!traits.shares_host_memory && pack_behind_outputs(listing, slots, max_bytes)) return;
   pack(std::move(slots), max_bytes);
 }
 
@@ -43,18 +44,39 @@ void ArenaPlan::use(const Location& location, size_t fused_op, size_t launch) {
               lifetime.bytes.hint() == 0 ? launch : lifetime.first, launch};
 }
 
-/// If they do not fit one arena, they are dealt out in order of size to two halves.
-void ArenaPlan::pack(std::vector<size_t> slots, int64_t max_bytes) {
+bool ArenaPlan::pack_behind_outputs(const Listing& listing, std::vector<size_t> slots,
+                                    int64_t max_bytes) {
+  constexpr int64_t kMaxSmallBytes = 1 << 20;
+  std::set<size_t> front;
+  Size end = front_bytes_;
+  for (const Listing::Endpoint& output : listing.outputs) {
+    const size_t slot = slots_.at(output.location.value);
+    const Size bytes = lifetimes_[slot].bytes;
+    if (bytes.hint() > kMaxSmallBytes || !front.insert(slot).second) continue;
+    places_[slot] = {0, std::exchange(end, end + round_up(bytes, kTensorAlignment))};
+  }
+  std::erase_if(slots, [&](size_t slot) { return front.contains(slot); });
+  if (!add_arena(slots, end, max_bytes)) return false;
+  front_ = std::move(front);
+  front_bytes_ = end;
+  return true;
+}
+
+bool ArenaPlan::add_arena(const std::vector<size_t>& slots, Size start, int64_t max_bytes) {
   std::vector<backend::Lifetime> lifetimes;
   for (const size_t slot : slots) lifetimes.push_back(lifetimes_[slot]);
   const backend::Arena arena = backend::plan_arena(lifetimes, kTensorAlignment);
-  const Size size = kTensorAlignment + arena.size;
-  if (slots.size() == 1 || size <= max_bytes) {
-    for (size_t index = 0; index < slots.size(); ++index) {
-      places_[slots[index]] = {sizes_.size(), kTensorAlignment + arena.offsets[index]};
-    }
-    return sizes_.push_back(size);
+  if (start + arena.size > max_bytes) return false;
+  for (size_t index = 0; index < slots.size(); ++index) {
+    places_[slots[index]] = {sizes_.size(), start + arena.offsets[index]};
   }
+  sizes_.push_back(start + arena.size);
+  return true;
+}
+
+/// If they do not fit one arena, they are dealt out in order of size to two halves.
+void ArenaPlan::pack(std::vector<size_t> slots, int64_t max_bytes) {
+  if (add_arena(slots, kTensorAlignment, slots.size() == 1 ? INT64_MAX : max_bytes)) return;
   std::ranges::stable_sort(slots, std::greater{},
                            [&](size_t slot) { return lifetimes_[slot].bytes.hint(); });
   std::array<std::vector<size_t>, 2> halves;

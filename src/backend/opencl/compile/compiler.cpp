@@ -52,6 +52,7 @@ Traits modest(Traits traits) {
   traits.subgroups = Subgroups::none;
   traits.can_fix_subgroups = false;
   traits.max_image_side = 0;
+  traits.max_chain_buffers = 0;
   return traits;
 }
 
@@ -62,6 +63,7 @@ class Compiler::Compilation {
   Compilation(Compiler& compiler, const ir::Graph& graph, Scope scope, const Traits& traits)
       : compiler_(compiler),
         graph_(graph),
+        scope_(scope),
         hinted_(at_hints(graph)),
         traits_(traits),
         generation_(compiler.half_precision_.generation()),
@@ -133,7 +135,7 @@ class Compiler::Compilation {
   }
 
   Listing write_listing(const std::vector<Variant>& variants) {
-    Listing listing;
+    Listing listing{.may_have_chains = scope_ == Scope::partition};
     size_t launches = 0;
     for (size_t index = 0; index < fused_ops_.size(); ++index) {
       const FusedOp& fused_op = fused_ops_[index];
@@ -190,6 +192,7 @@ class Compiler::Compilation {
 
   Compiler& compiler_;
   const ir::Graph& graph_;
+  Scope scope_;
   ir::Graph hinted_;  ///< For estimates.
   Traits traits_;
   size_t generation_;

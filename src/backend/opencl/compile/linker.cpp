@@ -5,6 +5,7 @@
 #include <set>
 
 #include "backend/opencl/compile/arena_plan.h"
+#include "backend/opencl/compile/chains.h"
 #include "backend/opencl/driver/memory.h"
 #include "backend/opencl/execute/bound_kernel.h"
 #include "core/run_control.h"
@@ -36,15 +37,22 @@ class ExecutableBuilder {
   /// sources.
   ExecutableBuilder(const Listing& listing, const Traits& traits,
                     std::span<const ResidentPointer>& weights, std::vector<KernelSource>& sources)
-      : traits_(traits), arenas_(listing, traits.max_buffer_bytes), weights_(weights) {
+      : traits_(traits),
+        arenas_(listing, traits),
+        weights_(weights),
+        staging_bytes_(arenas_.front_bytes()) {
     const Architecture& architecture = *traits.architecture;
     executable_.shares_host_memory = traits.shares_host_memory;
     executable_.uses_host_memory_in_place =
         traits.shares_host_memory && architecture.uses_host_memory_in_place;
     executable_.launches_between_flushes = architecture.launches_between_flushes;
     for (const Size size : arenas_.sizes()) executable_.arena_bytes.push_back(index_of(size));
-    for (const auto& input : listing.inputs) executable_.inputs.push_back(add_transfer(input));
-    for (const auto& output : listing.outputs) executable_.outputs.push_back(add_transfer(output));
+    for (const auto& input : listing.inputs)
+      executable_.inputs.push_back(add_transfer(input, false));
+    for (const auto& output : listing.outputs) {
+      executable_.outputs.push_back(
+          add_transfer(output, arenas_.is_in_front(output.location.value)));
+    }
     executable_.staging_bytes = index_of(staging_bytes_);
     for (size_t fused_op = 0; fused_op < listing.fused_ops.size(); ++fused_op) {
       for (const Kernel& kernel : listing.fused_ops[fused_op])
@@ -61,17 +69,19 @@ class ExecutableBuilder {
 
   SizeIndex index_of(Size size) { return executable_.sizes.add(size); }
 
-  Transfer add_transfer(const Listing::Endpoint& endpoint) {
+  Transfer add_transfer(const Listing::Endpoint& endpoint, bool is_in_front) {
     const auto& [location, bytes] = endpoint;
     const auto [port, is_new] = ports_.try_emplace(location.value, ports_.size());
     const ArenaPlan::Place place = arenas_.place_of(location, 0);
     if (is_new) executable_.ports.push_back({place.arena, index_of(place.offset)});
     ++executable_.ports[port->second].transfers;
     const bool owns_port = bytes == location.extent && owned_.insert(location.value).second;
-    const SizeIndex staging_offset = index_of(staging_bytes_);
-    staging_bytes_ += round_up(bytes, kTensorAlignment);
-    return {port->second, index_of(location.byte_offset()), index_of(bytes), owns_port,
-            staging_offset};
+    const SizeIndex staging_offset =
+        index_of(is_in_front ? place.offset + location.byte_offset() : staging_bytes_);
+    if (!is_in_front) staging_bytes_ += round_up(bytes, kTensorAlignment);
+    return {port->second,    index_of(location.byte_offset()),
+            index_of(bytes), owns_port,
+            staging_offset,  is_in_front};
   }
 
   KernelSource add_launch(const Kernel& kernel, size_t fused_op) {
@@ -88,8 +98,8 @@ class ExecutableBuilder {
       const ArenaPlan::Place place = arenas_.place_of(location, fused_op);
       const ResidentPointer resident = location.weights ? take_resident() : nullptr;
       const auto port = location.kind == Kind::value ? ports_.find(location.value) : ports_.end();
-      const BaseKey key = {resident ? resident->buffer.get() : nullptr, place.arena,
-                           port == ports_.end() ? ir::kNone : port->second,
+      const size_t port_number = port == ports_.end() ? ir::kNone : port->second;
+      const BaseKey key = {resident ? resident->buffer.get() : nullptr, place.arena, port_number,
                            location.kind == Kind::image ? image
                            : is_written                 ? written
                                                         : read};
@@ -97,7 +107,7 @@ class ExecutableBuilder {
       if (base == keys.size()) {
         keys.push_back(key);
         source.bases.push_back(std::get<KernelSource::Base>(key));
-        launch.bases.push_back({resident, place.arena});
+        launch.bases.push_back({resident, place.arena, port_number});
       }
       if (port != ports_.end()) {
         executable_.ports[port->second].uses.push_back(
@@ -127,10 +137,15 @@ class ExecutableBuilder {
   ArenaPlan arenas_;
   std::span<const ResidentPointer>& weights_;
   Executable executable_;
-  Size staging_bytes_ = kTensorAlignment;
+  Size staging_bytes_;
   std::map<ir::ValueId, size_t> ports_;
   std::set<ir::ValueId> owned_;
 };
+
+template <typename Source>
+Buildable buildable(const Source& source) {
+  return {source.key(), [source] { return source.text(); }};
+}
 
 std::vector<const Location*> constants_of(std::span<const Listing> listings) {
   std::vector<const Location*> constants;
@@ -151,19 +166,31 @@ std::vector<std::optional<Executable>> Linker::link(std::span<const Listing> lis
                                                     OnFailure on_failure) {
   const std::vector<ResidentPointer> residents = weights_.upload(constants_of(listings));
   std::span<const ResidentPointer> weights = residents;
-  std::vector<KernelSource> sources;
+  std::vector<std::vector<KernelSource>> sources(listings.size());
+  std::vector<Buildable> buildables;
   std::vector<std::optional<Executable>> executables;
-  for (const Listing& listing : listings)
-    executables.emplace_back(ExecutableBuilder(listing, device_.traits, weights, sources).take());
+  for (size_t index = 0; const Listing& listing : listings) {
+    std::vector<KernelSource>& own = sources[index++];
+    Executable executable = ExecutableBuilder(listing, device_.traits, weights, own).take();
+    for (const KernelSource& source : own) buildables.push_back(buildable(source));
+    if (listing.may_have_chains) {
+      for (const ChainSource& chain : add_chains(executable, own, device_.traits)) {
+        buildables.push_back(buildable(chain));
+      }
+    }
+    executables.emplace_back(std::move(executable));
+  }
 
-  const std::vector<ProgramPointer> programs = program_cache_.build(sources, on_failure);
+  const std::vector<ProgramPointer> programs = program_cache_.build(buildables, on_failure);
   auto program = programs.begin();
   for (std::optional<Executable>& executable : executables) {
     bool is_complete = true;
-    for (Launch& launch : executable->launches) {
-      launch.program = *program++;
-      is_complete = is_complete && launch.program != nullptr;
-    }
+    const auto take = [&](ProgramPointer& place) {
+      place = *program++;
+      is_complete = is_complete && place != nullptr;
+    };
+    for (Launch& launch : executable->launches) take(launch.program);
+    for (Chain& chain : executable->chains) take(chain.program);
     if (!is_complete) executable.reset();
   }
   if (program_cache_.has_unsaved()) {
@@ -186,8 +213,8 @@ void Linker::rehearse(const Executable& executable) const {
   const Queue queue = context_.make_queue();
   Commands commands(context_.api(), queue.get());
   for (const Launch& launch : executable.launches) {
-    const BoundKernel kernel(context_, launch, sizes, arenas);
-    if (commands.launch(kernel.get(), launch.grid(sizes))) commands.wait();
+    BoundKernel kernel(context_, launch, sizes, arenas);
+    if (commands.launch(kernel.ready_kernel(), launch.grid(sizes))) commands.wait();
     check_interrupt();
   }
 }

@@ -18,6 +18,9 @@ struct Listing {
   };
   std::vector<Endpoint> inputs = {};
   std::vector<Endpoint> outputs = {};
+
+  /// Not if it is queued again before it is done, as a Scan's body is. A chain has one table.
+  bool may_have_chains = false;
 };
 
 }  // namespace treadle::opencl

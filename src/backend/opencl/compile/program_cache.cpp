@@ -44,14 +44,12 @@ ProgramCache::ProgramCache(const Context& context, const DeviceInfo& device, Cac
       identity_(hash_of(options_, hash_of(kernel_template("common.cl"), device.identity()))),
       cache_(std::move(cache)) {}
 
-std::vector<ProgramPointer> ProgramCache::build(std::span<const KernelSource> sources,
+std::vector<ProgramPointer> ProgramCache::build(std::span<const Buildable> sources,
                                                 OnFailure on_failure) {
   if (programs_.size() > kMaxKeptKernels) programs_.clear();
-  std::vector<Hash> keys;
   Texts missing;
-  for (const KernelSource& source : sources) {
-    const Hash key = keys.emplace_back(source.key());
-    if (!programs_.contains(key) && !missing.contains(key)) missing[key] = source.text();
+  for (const auto& [key, text] : sources) {
+    if (!programs_.contains(key) && !missing.contains(key)) missing[key] = text();
   }
   if (!missing.empty()) load_cached(missing);
   try {
@@ -62,8 +60,9 @@ std::vector<ProgramPointer> ProgramCache::build(std::span<const KernelSource> so
   }
 
   std::vector<ProgramPointer> programs;
-  for (const Hash key : keys)
+  for (const auto& [key, text] : sources) {
     programs.push_back(programs_.contains(key) ? programs_[key] : nullptr);
+  }
   return programs;
 }
 

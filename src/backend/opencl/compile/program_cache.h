@@ -22,7 +22,7 @@ class ProgramCache {
   ProgramCache(const Context& context, const DeviceInfo& device, CachePointer cache);
 
   /// For each source, a built program that holds it, or null. New ones are built in parallel.
-  std::vector<ProgramPointer> build(std::span<const KernelSource> sources, OnFailure on_failure);
+  std::vector<ProgramPointer> build(std::span<const Buildable> sources, OnFailure on_failure);
 
   /// Whether programs have been built whose binaries the cache still lacks, and putting them there.
   bool has_unsaved() const { return !unsaved_.empty(); }

@@ -7,6 +7,9 @@
 namespace treadle::opencl {
 namespace {
 
+/// Their pointers take half of the 4 KiB that a kernel's parameters may have.
+constexpr size_t kNvidiaChainBuffers = 256;
+
 // Queries of extensions that older headers lack.
 constexpr cl_device_info kComputeCapability = 0x4000;  // CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV
 constexpr cl_device_info kAmdTopology = 0x4037;        // CL_DEVICE_TOPOLOGY_AMD
@@ -93,6 +96,8 @@ Traits read_traits(const Properties& device) {
   const size_t work_items = std::min(device.get<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE), widest);
   const auto max_buffer_bytes = device.get<cl_long>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   const auto float_config = device.get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG);
+  const bool has_ptx = device.has_extension("cl_nv_device_attribute_query") &&
+                       device.get<cl_uint>(kComputeCapability) >= 8;
   return {
       .architecture = &architecture,
       .compute_units = compute_units,
@@ -110,9 +115,9 @@ Traits read_traits(const Properties& device) {
       .has_denormals = (float_config & CL_FP_DENORM) != 0,
       .shares_host_memory = device.get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE,
       .imports_host_memory = device.has_extension("cl_arm_import_memory_host"),
-      .has_tensor_cores = device.has_extension("cl_nv_device_attribute_query") &&
-                          device.get<cl_uint>(kComputeCapability) >= 8,
+      .has_tensor_cores = has_ptx,
       .max_image_side = max_image_side_of(device),
+      .max_chain_buffers = has_ptx ? kNvidiaChainBuffers : 0,
       .max_launch_nanoseconds = &architecture == &kProcessor ? INFINITY : kGpuLaunchNanoseconds,
       .operation_nanoseconds =
           2 * architecture.times.multiply_add / static_cast<double>(compute_units),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 
 #include "backend/opencl/driver/architectures.h"
@@ -39,6 +40,9 @@ struct Traits {
   bool has_tensor_cores = false;
   /// The most pixels along either side of an image; 0 if it has no images.
   int64_t max_image_side = 0;
+  /// The most buffers that a chain may take. It is 0 unless one work-group can wait for another,
+  /// and then sees what that has written. OpenCL promises neither, but NVIDIA does.
+  size_t max_chain_buffers = 0;
 
   /// What a launch is planned to take at most, since a GPU's driver kills those that take too long.
   double max_launch_nanoseconds = INFINITY;

@@ -11,55 +11,59 @@ constexpr size_t kLanes = KernelSource::kWordsPerVector;
 
 BoundKernel::BoundKernel(const Context& context, const Launch& launch, const SizeValues& values,
                          std::span<const Buffer> arenas)
-    : api_(&context.api()),
+    : context_(&context),
       launch_(&launch),
-      kernel_(context.make_kernel(launch.program->get(), launch.name)),
-      words_(round_up(2 * std::ssize(launch.offsets) + std::ssize(launch.sizes), int64_t{kLanes})) {
-  for (size_t base = 0; const auto& [weights, arena] : launch.bases) {
-    set_base(base++, weights ? weights->buffer->get() : arenas[arena].get());
+      words_(round_up(2 * std::ssize(launch.offsets) + std::ssize(launch.sizes), int64_t{kLanes})),
+      is_stale_(launch.bases.size() + words_.size() / kLanes, true) {
+  for (const Base& base : launch.bases) {
+    bases_.push_back(base.weights ? base.weights->buffer->get() : arenas[base.arena].get());
   }
   reshape(values, {});
 }
 
 void BoundKernel::reshape(const SizeValues& values, const SizeValues& present) {
-  const auto differs = [&](SizeIndex index) {
-    return present.empty() || present[index] != values[index];
-  };
-  const std::vector<SizeIndex>& offsets = launch_->offsets;
-  bool has_changed = false;
-  for (size_t location = 0; location < offsets.size(); ++location) {
-    if (!differs(offsets[location])) continue;
-    put_offset(location, values[offsets[location]]);
-    has_changed = true;
+  for (size_t location = 0; const SizeIndex offset : launch_->offsets) {
+    if (present.empty() || present[offset] != values[offset]) set_offset(location, values[offset]);
+    ++location;
   }
-  for (size_t word = 2 * offsets.size(); const SizeIndex size : launch_->sizes) {
-    words_[word++] = static_cast<cl_int>(values[size]);
-    has_changed = has_changed || differs(size);
+  for (size_t word = 2 * launch_->offsets.size(); const SizeIndex size : launch_->sizes) {
+    set_word(word++, static_cast<cl_int>(values[size]));
   }
-  if (!has_changed) return;
-  for (size_t vector = 0; vector < words_.size() / kLanes; ++vector) set_vector(vector);
 }
 
+// An equal handle may be a new buffer's.
 void BoundKernel::set_base(size_t base, cl_mem buffer) {
-  set_argument(base, sizeof(cl_mem), &buffer);
+  bases_[base] = buffer;
+  is_stale_[base] = true;
+  is_ready_ = false;
 }
 
 void BoundKernel::set_offset(size_t location, cl_long offset) {
-  put_offset(location, offset);
-  set_vector(2 * location / kLanes);
+  set_word(2 * location, static_cast<cl_int>(offset));
+  set_word(2 * location + 1, static_cast<cl_int>(offset >> 32));
 }
 
-void BoundKernel::put_offset(size_t location, cl_long offset) {
-  words_[2 * location] = static_cast<cl_int>(offset);
-  words_[2 * location + 1] = static_cast<cl_int>(offset >> 32);
+void BoundKernel::set_word(size_t word, cl_int value) {
+  if (words_[word] == value) return;
+  words_[word] = value;
+  is_stale_[bases_.size() + word / kLanes] = true;
+  is_ready_ = false;
 }
 
-void BoundKernel::set_argument(size_t position, size_t bytes, const void* value) {
-  check(api_->clSetKernelArg(get(), position, bytes, value), "clSetKernelArg");
-}
-
-void BoundKernel::set_vector(size_t vector) {
-  set_argument(launch_->bases.size() + vector, kLanes * sizeof(cl_int), &words_[vector * kLanes]);
+cl_kernel BoundKernel::ready_kernel() {
+  if (is_ready_) return kernel_.get();
+  if (!kernel_) kernel_ = context_->make_kernel(launch_->program->get(), launch_->name);
+  const auto pass = [&](size_t position, size_t bytes, const void* value) {
+    if (!is_stale_[position]) return;
+    check(context_->api().clSetKernelArg(kernel_.get(), position, bytes, value), "clSetKernelArg");
+    is_stale_[position] = false;
+  };
+  for (size_t base = 0; base < bases_.size(); ++base) pass(base, sizeof(cl_mem), &bases_[base]);
+  for (size_t word = 0; word < words_.size(); word += kLanes) {
+    pass(bases_.size() + word / kLanes, kLanes * sizeof(cl_int), &words_[word]);
+  }
+  is_ready_ = true;
+  return kernel_.get();
 }
 
 }  // namespace treadle::opencl

@@ -1,4 +1,4 @@
-// A launch's kernel object, with its arguments set.
+// A launch's arguments, and the kernel object that is given them.
 #pragma once
 
 #include <span>
@@ -8,13 +8,11 @@
 
 namespace treadle::opencl {
 
-/// The launch must outlive it.
+/// The context and the launch must outlive it.
 class BoundKernel {
  public:
   BoundKernel(const Context& context, const Launch& launch, const SizeValues& values,
               std::span<const Buffer> arenas);
-
-  cl_kernel get() const { return kernel_.get(); }
 
   /// Sets those of the offsets and sizes that differ between the two shapes, or all of them if
   /// `present` is empty.
@@ -24,15 +22,24 @@ class BoundKernel {
   void set_base(size_t base, cl_mem buffer);
   void set_offset(size_t location, cl_long offset);
 
- private:
-  void set_argument(size_t position, size_t bytes, const void* value);
-  void put_offset(size_t location, cl_long offset);
-  void set_vector(size_t vector);
+  std::span<const cl_mem> bases() const { return bases_; }
+  /// As KernelSource describes them, in whole vectors.
+  std::span<const cl_int> words() const { return words_; }
 
-  const Api* api_;
+  /// The driver hears of the arguments only now. So the device works on one kernel while the host
+  /// prepares the next, and a link of a chain needs no kernel object.
+  cl_kernel ready_kernel();
+
+ private:
+  void set_word(size_t word, cl_int value);
+
+  const Context* context_;
   const Launch* launch_;
-  Handle<cl_kernel> kernel_;
-  std::vector<cl_int> words_;  ///< As KernelSource describes them, in whole vectors.
+  Handle<cl_kernel> kernel_{nullptr, nullptr};
+  std::vector<cl_mem> bases_;
+  std::vector<cl_int> words_;
+  std::vector<bool> is_stale_;  ///< For each parameter.
+  bool is_ready_ = false;
 };
 
 }  // namespace treadle::opencl

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/opencl/codegen/chain_source.h"
 #include "backend/opencl/compile/program_cache.h"
 #include "backend/opencl/compile/weights.h"
 #include "core/symbolic/evaluator.h"
@@ -17,6 +18,7 @@ namespace treadle::opencl {
 struct Base {
   ResidentPointer weights;
   size_t arena = 0;
+  size_t port = ir::kNone;  ///< The one for which a run may give another buffer.
 };
 
 /// Its arguments are in the order that KernelSource describes.
@@ -36,6 +38,26 @@ struct Launch {
   bool is_awaited = false;
 
   Grid grid(const SizeValues& values) const;
+};
+
+/// A chain serves shapes with up to so many times the work-groups for which it was planned.
+inline constexpr size_t kChainGrowth = 4;
+
+/// One launch that stands for several consecutive ones, its links. See chain.cl.
+struct Chain {
+  struct Link {
+    size_t kind;
+    std::vector<size_t> buffers = {};  ///< Which of the chain's each of its bases is.
+  };
+
+  ProgramPointer program = nullptr;
+  std::string name = {};
+  size_t first_launch = 0;
+  std::vector<Link> links = {};
+  ChainLayout layout = {};
+  size_t planned_groups = 0;
+
+  size_t end_launch() const { return first_launch + links.size(); }
 };
 
 /// A value that is an input of the graph or holds an output. It has a place in an arena, but a run
@@ -60,10 +82,12 @@ struct Transfer {
   SizeIndex bytes;
   bool owns_port;  ///< Whether the caller's buffer may be bound as the port.
   SizeIndex staging_offset;
+  bool is_in_front;  ///< Of the first arena, at its staging offset.
 };
 
 struct Executable {
   std::vector<Launch> launches;
+  std::vector<Chain> chains;
   std::vector<backend::KernelInfo> kernels;  ///< One for each launch.
   std::vector<ResidentPointer> weights;      ///< Held so that other Executables find them.
   std::vector<Port> ports;
@@ -72,7 +96,7 @@ struct Executable {
   SizeEvaluator sizes;
   /// There is one arena, unless that would be larger than the device's largest buffer.
   std::vector<SizeIndex> arena_bytes;
-  SizeIndex staging_bytes = 0;  ///< The Status comes first here too.
+  SizeIndex staging_bytes = 0;  ///< It starts as the first arena does.
   bool shares_host_memory = false;
   bool uses_host_memory_in_place = false;
   size_t launches_between_flushes = 0;

@@ -19,7 +19,7 @@ RunResult Program::run(backend::Workspace& workspace, std::span<const Tensor> in
   if (run.launch_all() != RunResult::complete) return RunResult::needs_recompiling;
   for (size_t at = 0; at < outputs.size(); ++at) run.download(executable.outputs[at], outputs[at]);
   if (run.await() != RunResult::complete) return RunResult::needs_recompiling;
-  for (size_t at = 0; at < outputs.size(); ++at) run.unstage(executable.outputs[at], outputs[at]);
+  run.unstage();
   run.read_times(times);
   return RunResult::complete;
 }

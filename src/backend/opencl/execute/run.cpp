@@ -1,5 +1,6 @@
 #include "backend/opencl/execute/run.h"
 
+#include <algorithm>
 #include <climits>
 #include <utility>
 
@@ -16,6 +17,9 @@ using backend::RunResult;
 /// Below this, a copy is cheaper than a buffer object.
 constexpr size_t kMinImportedBytes = 16384;
 
+/// Moving this much more takes about as long as one more transfer.
+constexpr size_t kBytesPerTransfer = 65536;
+
 Bindings& bind(const Context& context, const ShapedExecutable& shaped, Workspace& workspace) {
   const auto& [executable, values] = shaped;
   Bindings& bindings = workspace.bindings_of(executable);
@@ -28,6 +32,9 @@ Bindings& bind(const Context& context, const ShapedExecutable& shaped, Workspace
       bindings.kernels.emplace_back(context, launch, values, workspace.arenas());
     }
     ++index;
+  }
+  for (const Chain& chain : std::span(executable->chains).subspan(bindings.chains.size())) {
+    bindings.chains.emplace_back(context, *executable, chain, workspace.arena());
   }
   bindings.values = values;
   bindings.substitutes.resize(executable->ports.size());
@@ -103,14 +110,34 @@ bool Run::is_in_place(const Transfer& transfer) const {
 }
 
 RunResult Run::launch_all() {
-  for (size_t index = 0; index < executable_.launches.size(); ++index) {
-    const Launch& launch = executable_.launches[index];
-    if (!launch_in_slices(launch, bindings_.kernels[index].get())) return refused(launch);
-    if (!launch.is_awaited) continue;
+  const std::span launches = executable_.launches;
+  for (size_t index = 0; index < launches.size();) {
+    const std::optional<size_t> end = launch_from(index);
+    if (!end) return refused(launches[index]);
+    const std::span queued = launches.subspan(index, *end - index);
+    index = *end;
+    if (std::ranges::none_of(queued, &Launch::is_awaited)) continue;
     if (await() != RunResult::complete) return RunResult::needs_recompiling;
     check_interrupt();
   }
   return RunResult::complete;
+}
+
+// Only launches of their own can be timed.
+std::optional<size_t> Run::launch_from(size_t index) {
+  const auto chain = std::ranges::find(executable_.chains, index, &Chain::first_launch);
+  if (chain != executable_.chains.end() && !is_timed_) {
+    BoundChain& bound = bindings_.chains[chain - executable_.chains.begin()];
+    const std::optional<Grid> grid = bound.prepare(commands_, bindings_.kernels, shaped_.values);
+    if (grid && commands_.launch(bound.get(), *grid)) {
+      workspace_.expected_checksum() += checksum_of(*grid);
+      return chain->end_launch();
+    }
+  }
+  if (!launch_in_slices(executable_.launches[index], bindings_.kernels[index].ready_kernel())) {
+    return std::nullopt;
+  }
+  return index + 1;
 }
 
 bool Run::launch_in_slices(const Launch& launch, cl_kernel kernel) {
@@ -140,17 +167,29 @@ RunResult Run::refused(const Launch& launch) {
 }
 
 void Run::download(const Transfer& output, Tensor& tensor) {
+  const size_t bytes = shaped_[output.bytes];
   if (is_in_place(output)) {
     if (!tensor.is_on_device() && executable_.uses_host_memory_in_place) {
-      commands_.publish(address_of(output).buffer, shaped_[output.bytes]);
+      commands_.publish(address_of(output).buffer, bytes);
     }
   } else if (tensor.is_on_device()) {
-    commands_.copy(address_of(output), {buffer_of(tensor)}, shaped_[output.bytes]);
+    commands_.copy(address_of(output), {buffer_of(tensor)}, bytes);
+  } else if (follows_status(output, tensor)) {
+    const size_t offset = shaped_[output.staging_offset];
+    status_read_bytes_ = std::max(status_read_bytes_, offset + bytes);
+    staged_outputs_.emplace_back(&tensor, std::span(staging() + offset, bytes));
+  } else if (std::byte* staged = staging_for(output, tensor)) {
+    commands_.read(address_of(output), staged, bytes);
+    staged_outputs_.emplace_back(&tensor, std::span(staged, bytes));
   } else {
-    std::byte* staged = staging_for(output, tensor);
-    commands_.read(address_of(output), staged != nullptr ? staged : tensor.data(),
-                   shaped_[output.bytes]);
+    commands_.read(address_of(output), tensor.data(), bytes);
   }
+}
+
+bool Run::follows_status(const Transfer& output, const Tensor& tensor) const {
+  if (!output.is_in_front || bindings_.substitutes[output.port]) return false;
+  const size_t needless_copy = context_.is_pinned(tensor.data()) ? shaped_[output.bytes] : 0;
+  return shaped_[output.staging_offset] + needless_copy <= status_read_bytes_ + kBytesPerTransfer;
 }
 
 RunResult Run::await() {
@@ -169,10 +208,9 @@ RunResult Run::await() {
   return RunResult::complete;
 }
 
-void Run::unstage(const Transfer& output, Tensor& tensor) {
-  if (is_in_place(output) || tensor.is_on_device()) return;
-  if (const std::byte* staged = staging_for(output, tensor)) {
-    copy_bytes(tensor.data(), staged, shaped_[output.bytes]);
+void Run::unstage() {
+  for (const auto& [tensor, staged] : staged_outputs_) {
+    copy_bytes(tensor->data(), staged.data(), staged.size());
   }
 }
 
@@ -189,10 +227,8 @@ void Run::read_times(std::span<backend::Interval> times) const {
 }
 
 Status Run::read_status() {
-  void* place = executable_.shares_host_memory
-                    ? static_cast<void*>(&status_)
-                    : workspace_.reserve_staging(shaped_[executable_.staging_bytes]);
-  commands_.read({workspace_.arena()}, place, sizeof(Status));
+  void* place = executable_.shares_host_memory ? static_cast<void*>(&status_) : staging();
+  commands_.read({workspace_.arena()}, place, status_read_bytes_);
   commands_.wait();
   return *static_cast<const Status*>(place);
 }
@@ -230,8 +266,7 @@ cl_mem Run::import(const Transfer& transfer, const Tensor& tensor, cl_mem_flags 
 
 std::byte* Run::staging_for(const Transfer& transfer, const Tensor& tensor) {
   if (executable_.shares_host_memory || context_.is_pinned(tensor.data())) return nullptr;
-  return workspace_.reserve_staging(shaped_[executable_.staging_bytes]) +
-         shaped_[transfer.staging_offset];
+  return staging() + shaped_[transfer.staging_offset];
 }
 
 }  // namespace treadle::opencl

@@ -38,7 +38,9 @@ class Run {
   /// Waits for all commands, and acts on what their kernels have reported.
   backend::RunResult await();
 
-  void unstage(const Transfer& output, Tensor& tensor);
+  /// Completes the downloads, once they have been awaited.
+  void unstage();
+
   void read_times(std::span<backend::Interval> times) const;
 
  private:
@@ -47,14 +49,21 @@ class Run {
 
   Address home_of(const Port& port) const;
 
-  /// Returns false if the driver refuses its work-groups.
+  /// Queues the launch, and with it the rest of a chain that starts there. Returns the end of those
+  /// that it has queued, or nothing if the driver refuses their work-groups.
+  std::optional<size_t> launch_from(size_t index);
   bool launch_in_slices(const Launch& launch, cl_kernel kernel);
   backend::RunResult refused(const Launch& launch);
+
+  /// Whether the output is best read in one transfer with the Status.
+  bool follows_status(const Transfer& output, const Tensor& tensor) const;
 
   Status read_status();
   void clear_status();
   void fail_on_bad_data(const Status& status) const;
   cl_mem import(const Transfer& transfer, const Tensor& tensor, cl_mem_flags access);
+
+  std::byte* staging() { return workspace_.reserve_staging(shaped_[executable_.staging_bytes]); }
 
   /// Null if the device copies the tensor's own memory as fast.
   std::byte* staging_for(const Transfer& transfer, const Tensor& tensor);
@@ -66,6 +75,8 @@ class Run {
   Bindings& bindings_;
   bool is_timed_;
   Status status_;
+  size_t status_read_bytes_ = sizeof(Status);  ///< With the outputs that follow it.
+  std::vector<std::pair<Tensor*, std::span<const std::byte>>> staged_outputs_;
   std::vector<Buffer> imports_;
   std::vector<std::vector<Event>> events_;  ///< For each slice of each launch.
   size_t unflushed_launches_ = 0;

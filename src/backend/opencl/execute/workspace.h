@@ -10,7 +10,7 @@
 #include "backend/backend.h"
 #include "backend/opencl/driver/commands.h"
 #include "backend/opencl/driver/memory.h"
-#include "backend/opencl/execute/bound_kernel.h"
+#include "backend/opencl/execute/bound_chain.h"
 #include "core/symbolic/evaluator.h"
 
 namespace treadle::opencl {
@@ -18,6 +18,7 @@ namespace treadle::opencl {
 /// One Program's kernels, with their arguments set.
 struct Bindings {
   std::vector<BoundKernel> kernels;
+  std::vector<BoundChain> chains;
   SizeValues values;  ///< From which their offsets and sizes come. Empty while that is not certain.
   /// For each Port, what its kernels were given instead of its place in the arena, if anything.
   std::vector<std::optional<Address>> substitutes;

@@ -2,8 +2,12 @@
 
 DEFINE_GROUP_REDUCTION(combine_group, COMBINE)
 
+typedef struct {
+  Value memory[WORK_ITEMS];
+} OWN(Locals);
+
 KERNEL {
-  __local Value memory[WORK_ITEMS];
+  DECLARE_LOCALS;
   const LineWorker me = OWN(find_worker)(ARGUMENTS);
   Value total = IDENTITY;
 #pragma unroll 4
@@ -11,7 +15,7 @@ KERNEL {
        index += PARTS * GROUP_SIZE) {
     total = COMBINE(total, READ_input(ELEMENT(me, index)));
   }
-  total = OWN(combine_group)(me, memory, total);
+  total = OWN(combine_group)(me, locals->memory, total);
   if (me.is_real && me.worker == 0) STORE(me.line, total);
   EXIT;
 }

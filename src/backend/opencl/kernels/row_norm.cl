@@ -20,24 +20,29 @@ INLINE float4 OWN(element)(PARAMETERS, const int at) {
 #endif
 }
 
+typedef struct {
+  float memory[2][WORK_ITEMS];
+  float origin;  // Sums of differences from an element stay small, and so exact.
+} OWN(Locals);
+
 KERNEL {
-  __local float memory[2][WORK_ITEMS];
-  __local float origin;  // Sums of differences from an element stay small, and so exact.
+  DECLARE_LOCALS;
   const LineWorker me = OWN(find_worker)(ARGUMENTS);
   float4 x[ITERATIONS];
   FOR(iteration, ITERATIONS) x[iteration] = (float4)(0);
   FOR_OWN_VECTORS(iteration, at) x[iteration] = OWN(element)(ARGUMENTS, at);
 #if IS_CENTERED
-  if (me.worker == 0) origin = x[0].s0;
+  if (me.worker == 0) locals->origin = x[0].s0;
   barrier(CLK_LOCAL_MEM_FENCE);
   float4 sums = (float4)(0);
-  FOR_OWN_VECTORS(iteration, at) sums += x[iteration] -= origin;
-  const float mean = OWN(group_sum)(me, memory[0], TOTAL(sums)) / LENGTH;
+  FOR_OWN_VECTORS(iteration, at) sums += x[iteration] -= locals->origin;
+  const float mean = OWN(group_sum)(me, locals->memory[0], TOTAL(sums)) / LENGTH;
   FOR_OWN_VECTORS(iteration, at) x[iteration] -= mean;
 #endif
   float4 squares = (float4)(0);
   FOR(iteration, ITERATIONS) squares += x[iteration] * x[iteration];
-  const float scale = 1 / sqrt(OWN(group_sum)(me, memory[1], TOTAL(squares)) / LENGTH + EPSILON);
+  const float variance = OWN(group_sum)(me, locals->memory[1], TOTAL(squares)) / LENGTH;
+  const float scale = 1 / sqrt(variance + EPSILON);
   FOR_OWN_VECTORS(iteration, at) STORE(at, x[iteration] * scale);
   EXIT;
 }

@@ -55,31 +55,35 @@ INLINE void OWN(first_layer)(PARAMETERS, const int image, __local const float4* 
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
+typedef struct {
+  float4 memory[WORK_ITEMS];
+  float4 means[TAKES_MEAN ? K_SIZE / 4 : 1];
+  float hidden[HIDDEN];
+} OWN(Locals);
+
 KERNEL {
-  __local float4 memory[WORK_ITEMS];
-  __local float4 means[TAKES_MEAN ? K_SIZE / 4 : 1];
-  __local float hidden[HIDDEN];
+  DECLARE_LOCALS;
   const int item = get_local_id(0);
   const int image = QUOTIENT(GROUP_INDEX, BLOCKS);
   const int vector = item % GROUP_VECTORS;
   const int channel = 4 * (REMAINDER(GROUP_INDEX, BLOCKS) * GROUP_VECTORS + vector);
   const int shard = item / GROUP_VECTORS;
 #if TAKES_MEAN
-  OWN(take_means)(ARGUMENTS, image, memory, means);
+  OWN(take_means)(ARGUMENTS, image, locals->memory, locals->means);
 #endif
-  OWN(first_layer)(ARGUMENTS, image, means, memory, hidden);
+  OWN(first_layer)(ARGUMENTS, image, locals->means, locals->memory, locals->hidden);
 
   float4 sum = (float4)(0);
   if (shard < SCALE_SHARDS && channel < CHANNELS) {
     for (int k = shard; k < HIDDEN; k += SCALE_SHARDS) {
-      sum += hidden[k] * LOAD4_second(k * CHANNELS + channel);
+      sum += locals->hidden[k] * LOAD4_second(k * CHANNELS + channel);
     }
   }
-  memory[item] = sum;
+  locals->memory[item] = sum;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (channel >= CHANNELS) EXIT;
   float4 total = (float4)(0);
-  FOR(part, SCALE_SHARDS) total += memory[part * GROUP_VECTORS + vector];
+  FOR(part, SCALE_SHARDS) total += locals->memory[part * GROUP_VECTORS + vector];
   const float4 scales = AFTER_SECOND(image * CHANNELS + channel, total);
 
 #pragma unroll 4

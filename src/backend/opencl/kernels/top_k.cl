@@ -18,8 +18,12 @@ INLINE bool OWN(comes_before)(const OWN(Entry) a, const OWN(Entry) b) {
   return a.index < b.index;
 }
 
+typedef struct {
+  OWN(Entry) bests[WORK_ITEMS];
+} OWN(Locals);
+
 KERNEL {
-  __local OWN(Entry) bests[WORK_ITEMS];
+  DECLARE_LOCALS;
   const LineWorker me = OWN(find_worker)(ARGUMENTS);
   const int first_result =
       QUOTIENT(me.line, INNER) * COUNT * INNER + REMAINDER(me.line, INNER);
@@ -37,11 +41,11 @@ KERNEL {
         ASSIGN(best, entry);
       }
     }
-    ASSIGN(bests[get_local_id(0)], best);
+    ASSIGN(locals->bests[get_local_id(0)], best);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int other = 0; other < GROUP_SIZE; ++other) {
       OWN(Entry) entry;
-      ASSIGN(entry, bests[SLOT_OF(me, other)]);
+      ASSIGN(entry, locals->bests[SLOT_OF(me, other)]);
       if (OWN(comes_before)(entry, best)) ASSIGN(best, entry);
     }
     ASSIGN(last, best);

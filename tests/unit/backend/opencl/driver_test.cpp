@@ -115,5 +115,21 @@ TEST(OpenCl, AnUnknownDeviceListsTheKnown) {
   EXPECT_THAT([] { opencl::choose_device("99"); }, Fails(ErrorCode::invalid_argument, "'99'"));
 }
 
+TEST(OpenCl, ReadsSmallOutputsInOneTransferWithTheStatus) {
+  using Reads = Spy<&opencl::Api::clEnqueueReadBuffer>;
+  opencl::DeviceInfo device = discrete_gpu();
+  Reads::install(device);
+  Scenario scenario(0);
+  const Value x = scenario.input({3, 50});
+  scenario.check(x * 2);
+  scenario.check(broadcast_to(reshape(x, {150}), {2000, 150}) + 1);  // Too large for that.
+  scenario.check(softmax(x, 1));
+  scenario.check(slice(x + 3, 0, 1, 2));
+
+  Reads::take_count();
+  EXPECT_TRUE(is_near(run_on(device, {}, scenario), scenario, 1e-6));
+  EXPECT_EQ(Reads::take_count(), 2);
+}
+
 }  // namespace
 }  // namespace treadle::test

@@ -5,7 +5,6 @@
 #include "ir/ops/indexing.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/nn/attention.h"
-#include "ir/ops/nn/block_quantization.h"
 
 namespace treadle::test {
 namespace {
@@ -68,53 +67,11 @@ TEST(FusedOps, AttentionOfHalvesUsesTensorCoresWhereThereAreAny) {
   }
 }
 
-/// [columns, length] of 4 bits, as a product's rhs.
-Value four_bit_weights(Scenario& scenario, int64_t length, int64_t columns) {
-  return transpose_matrix(dequantize(ir::BlockQuantized{
-      .codes = scenario.constant({columns, length / 2}, DataType::uint8, 0, 255),
-      .is_packed = true,
-      .bits = 4,
-      .length = length,
-      .block_size = 32,
-      .scales = scenario.constant({columns, length / 32}, DataType::float32, -0.02, 0.02)}));
-}
-
-/// For one token, with four heads of 96 and a cache of 9 entries.
-void decoder_layer(Scenario& scenario, bool is_narrow) {
-  constexpr int64_t kWidth = 384;
-  const auto project = [&](const Value& x, int64_t columns) {
-    return is_narrow ? matmul(x, four_bit_weights(scenario, x.size(-1), columns))
-                     : dense(scenario, x, columns);
-  };
-  const auto normalized = [&](const Value& x, bool is_centered) {
-    return ir::emit(ir::Norm{{2}, 1e-5, is_centered}, {x}) * scenario.constant({kWidth});
-  };
-  const Value x = scenario.input({1, 1, kWidth}, DataType::float32, -1, 3);
-  const Value row = normalized(x, false);
-  const Value queries = split_heads(project(row, kWidth), 4);
-  const Value keys = split_heads(project(row, kWidth / 2), 2);
-  const Value values = split_heads(project(row, kWidth / 2), 2);
-  const Value angles = scenario.constant({48});
-  const Value start = scenario.input({1}, DataType::int32, 9, 9);
-  const auto cached = [&](const Value& entry) {
-    Value cache = update(scenario.input({1, 2, 9, 96}), entry, start, 2, 10);
-    scenario.check(cache);
-    return cache;
-  };
-  const Value turned = rotate_pairs(queries, angles, angles, false);
-  const Value all_keys = cached(rotate_pairs(keys, angles, angles, false));
-  const Value mixed =
-      x + project(merge_heads(attend(turned, all_keys, cached(values), {})), kWidth);
-  const Value second_row = normalized(mixed, true);
-  const Value gate = sigmoid(project(second_row, 258));
-  const Value hidden = gate * project(second_row, 258);
-  scenario.check(mixed + dense(scenario, hidden, kWidth));
-}
-
 TEST(FusedOps, ADecodersLayerTakesSixLaunchesForAToken) {
   for (const bool is_narrow : {false, true}) {
     Scenario scenario(0);
-    decoder_layer(scenario, is_narrow);
+    const Value x = scenario.input({1, 1, 384}, DataType::float32, -1, 3);
+    scenario.check(decoder_layer(scenario, x, is_narrow, 258));
     const auto product = HasSubstr(is_narrow ? "4-bit" : "direct 1x");
     const auto fused = [&](const char* count) {
       return testing::AllOf(product, HasSubstr(count), EndsWith("with the norm before"));

@@ -4,11 +4,31 @@
 #include <cmath>
 
 #include "ir/numbers.h"
+#include "ir/ops/indexing.h"
 #include "ir/ops/matmul.h"
+#include "ir/ops/nn/attention.h"
+#include "ir/ops/nn/block_quantization.h"
 #include "ir/ops/nn/window.h"
 #include "support/tensors.h"
 
 namespace treadle::test {
+
+using ir::Value;
+
+namespace {
+
+/// [columns, length] of 4 bits, as a product's rhs.
+Value four_bit_weights(Scenario& scenario, int64_t length, int64_t columns) {
+  return transpose_matrix(dequantize(ir::BlockQuantized{
+      .codes = scenario.constant({columns, length / 2}, DataType::uint8, 0, 255),
+      .is_packed = true,
+      .bits = 4,
+      .length = length,
+      .block_size = 32,
+      .scales = scenario.constant({columns, length / 32}, DataType::float32, -0.02, 0.02)}));
+}
+
+}  // namespace
 
 opencl::DeviceInfo own_device() {
   opencl::DeviceInfo device = opencl::choose_device("");
@@ -101,6 +121,37 @@ ir::Value dense(Scenario& scenario, const ir::Value& x, int64_t columns) {
   const double scale = std::sqrt(3.0 / static_cast<double>(x.size(-1)));
   return matmul(x, scenario.constant({x.size(-1), columns}, DataType::float32, -scale, scale)) +
          scenario.constant({columns});
+}
+
+Value decoder_layer(Scenario& scenario, const Value& x, bool is_narrow, int64_t hidden_size) {
+  constexpr int64_t kWidth = 384;
+  const auto project = [&](const Value& row, int64_t columns) {
+    return is_narrow && row.size(-1) % 32 == 0
+               ? matmul(row, four_bit_weights(scenario, row.size(-1), columns))
+               : dense(scenario, row, columns);
+  };
+  const auto normalized = [&](const Value& row, bool is_centered) {
+    return ir::emit(ir::Norm{{2}, 1e-5, is_centered}, {row}) * scenario.constant({kWidth});
+  };
+  const Value row = normalized(x, false);
+  const Value queries = split_heads(project(row, kWidth), 4);
+  const Value keys = split_heads(project(row, kWidth / 2), 2);
+  const Value values = split_heads(project(row, kWidth / 2), 2);
+  const Value angles = scenario.constant({48});
+  const Value start = scenario.input({1}, DataType::int32, 9, 9);
+  const auto cached = [&](const Value& entry) {
+    Value cache = update(scenario.input({1, 2, 9, 96}), entry, start, 2, 10);
+    scenario.check(cache);
+    return cache;
+  };
+  const Value turned = rotate_pairs(queries, angles, angles, false);
+  const Value all_keys = cached(rotate_pairs(keys, angles, angles, false));
+  const Value mixed =
+      x + project(merge_heads(attend(turned, all_keys, cached(values), {})), kWidth);
+  const Value second_row = normalized(mixed, true);
+  const Value gate = sigmoid(project(second_row, hidden_size));
+  const Value hidden = gate * project(second_row, hidden_size);
+  return mixed + project(hidden, kWidth);
 }
 
 }  // namespace treadle::test

@@ -51,4 +51,8 @@ ir::Value convolution(Scenario& scenario, const ir::Value& x, int64_t filters, i
                       int64_t groups = 1);
 ir::Value dense(Scenario& scenario, const ir::Value& x, int64_t columns);
 
+/// For one token [1, 1, 384], with four heads and a cache of 9 entries, which becomes an output.
+ir::Value decoder_layer(Scenario& scenario, const ir::Value& x, bool is_narrow,
+                        int64_t hidden_size);
+
 }  // namespace treadle::test

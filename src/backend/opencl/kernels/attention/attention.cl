@@ -123,11 +123,15 @@ INLINE void OWN(finish)(PARAMETERS, const OWN(Rows) me, const int first_lane,
   }
 }
 
+typedef struct {
+  float4 query[HEAD_SIZE * ROW_VECTORS];
+  float4 weights[ROW_VECTORS * WORK_ITEMS];
+  float4 gathered[ROW_VECTORS * GATHERERS];
+  Vector shards[4 * WORK_ITEMS];
+} OWN(Locals);
+
 KERNEL {
-  __local float4 query[HEAD_SIZE * ROW_VECTORS];
-  __local float4 weights[ROW_VECTORS * WORK_ITEMS];
-  __local float4 gathered[ROW_VECTORS * GATHERERS];
-  __local Vector shards[4 * WORK_ITEMS];
+  DECLARE_LOCALS;
   const OWN(Rows) me = OWN(find_rows)(ARGUMENTS);
   const int item = get_local_id(0);
   OWN(prefetch_tile)(ARGUMENTS, me, me.first_key);
@@ -135,7 +139,7 @@ KERNEL {
 #define QUERY_ELEMENT(lane) \
   LOAD_queries(queries_AT(me.entry, OWN_HEAD(lane), OWN_QUERY(lane)) + slot % HEAD_SIZE)
   FOR_SLOTS(iteration, slot, HEAD_SIZE * ROW_VECTORS) {
-    query[slot % HEAD_SIZE * ROW_VECTORS + slot / HEAD_SIZE] =
+    locals->query[slot % HEAD_SIZE * ROW_VECTORS + slot / HEAD_SIZE] =
         GATHER4(float4, QUERY_ELEMENT, slot / HEAD_SIZE * 4);
   }
 
@@ -154,27 +158,28 @@ KERNEL {
     float4 largest[ROW_VECTORS];
     OWN(prefetch_tile)(ARGUMENTS, me, first_key + WORK_ITEMS);
     FOR(vector, ROW_VECTORS) scores[vector] = (float4)(-INFINITY);
-    if (first_key + item < me.end_key) OWN(score)(ARGUMENTS, me, query, first_key + item, scores);
+    const int key = first_key + item;
+    if (key < me.end_key) OWN(score)(ARGUMENTS, me, locals->query, key, scores);
     FOR(vector, ROW_VECTORS) largest[vector] = fmax(maxima[vector], scores[vector]);
-    OWN(combine)(largest, weights, gathered, true);
+    OWN(combine)(largest, locals->weights, locals->gathered, true);
     FOR(vector, ROW_VECTORS) {
       const float4 correction = exp(maxima[vector] - largest[vector]);
       const float4 weight = exp(scores[vector] - largest[vector]);
-      weights[vector * WORK_ITEMS + item] = weight;
+      locals->weights[vector * WORK_ITEMS + item] = weight;
       maxima[vector] = largest[vector];
       totals[vector] = totals[vector] * correction + weight;
       FOR(lane, 4) sums[4 * vector + lane] *= OWN(lane_of)(correction, lane);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    OWN(add_values)(ARGUMENTS, me, first_key, weights, sums);
+    OWN(add_values)(ARGUMENTS, me, first_key, locals->weights, sums);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
-  OWN(combine)(totals, weights, gathered, false);
+  OWN(combine)(totals, locals->weights, locals->gathered, false);
   FOR(vector, ROW_VECTORS) {
-    FOR(lane, 4) shards[lane * WORK_ITEMS + item] = sums[4 * vector + lane];
+    FOR(lane, 4) locals->shards[lane * WORK_ITEMS + item] = sums[4 * vector + lane];
     barrier(CLK_LOCAL_MEM_FENCE);
-    OWN(finish)(ARGUMENTS, me, 4 * vector, shards, maxima[vector], totals[vector]);
+    OWN(finish)(ARGUMENTS, me, 4 * vector, locals->shards, maxima[vector], totals[vector]);
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   EXIT;

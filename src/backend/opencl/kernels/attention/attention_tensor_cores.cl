@@ -109,8 +109,12 @@ INLINE float4 OWN(join)(__local const OWN(Share) * shares, const int vector) {
   return GIVES_ZEROS(total) ? (float4)(0) : sum / total;
 }
 
+typedef struct {
+  OWN(Share) shares[ROW_COUNT * WARPS];
+} OWN(Locals);
+
 KERNEL {
-  __local OWN(Share) shares[ROW_COUNT * WARPS];
+  DECLARE_LOCALS;
   const OWN(Rows) me = OWN(find_rows)(ARGUMENTS);
   uint4 query[HEAD_STEPS];
   OWN(load_queries)(ARGUMENTS, me, query);
@@ -147,12 +151,12 @@ KERNEL {
     }
   }
 
-  OWN(give)(shares, sums, maxima, totals);
+  OWN(give)(locals->shares, sums, maxima, totals);
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_SLOTS(iteration, slot, ROW_COUNT * VECTORS) {
     const int lane = slot / VECTORS;
     if (!OWN_ROW_EXISTS(lane)) continue;
-    const float4 result = OWN(join)(shares + lane * WARPS, slot % VECTORS);
+    const float4 result = OWN(join)(locals->shares + lane * WARPS, slot % VECTORS);
     STORE(OWN_OUTPUT_ROW(lane) * VALUE_SIZE + 4 * (slot % VECTORS), result);
   }
   EXIT;

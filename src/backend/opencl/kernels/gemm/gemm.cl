@@ -147,14 +147,18 @@ INLINE void OWN(finish)(PARAMETERS, const Share share, __local Value4* memory,
 
 #endif
 
+typedef struct {
+  Value4 memory[LOCAL_VECTORS];
+} OWN(Locals);
+
 KERNEL_ATTRIBUTES KERNEL {
-  __local Value4 memory[LOCAL_VECTORS];
+  DECLARE_LOCALS;
   Share share = OWN(find_share)(ARGUMENTS, get_local_id(0));
   // Not all compilers see this, and with it that k is the same for all work-items.
   if (HAS_FEW_REGISTERS && LOCAL_SPLIT_K == 1) share.local_split = 0;
   OWN(Tile) tile = {0};
-  OWN(accumulate)(ARGUMENTS, share, (__local Operand4*)memory, &tile);
+  OWN(accumulate)(ARGUMENTS, share, (__local Operand4*)locals->memory, &tile);
   OWN(conclude)(ARGUMENTS, share, &tile);
-  OWN(finish)(ARGUMENTS, share, memory, tile.sums);
+  OWN(finish)(ARGUMENTS, share, locals->memory, tile.sums);
   EXIT;
 }

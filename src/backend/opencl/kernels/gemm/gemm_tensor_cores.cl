@@ -154,8 +154,12 @@ INLINE void OWN(finish)(PARAMETERS, const Share share, const OWN(Sums) * sums,
   }
 }
 
+typedef struct {
+  uint4 memory[STAGES * STAGE_CHUNKS];
+} OWN(Locals);
+
 KERNEL {
-  __local uint4 memory[STAGES * STAGE_CHUNKS];
+  DECLARE_LOCALS;
   const Share share = OWN(find_share)(ARGUMENTS, get_local_id(0) / 32);
   Corner corners[LHS_LOADS];
   FOR_SLOTS(load, slot, TILE_ROWS * CHUNKS) {
@@ -173,13 +177,13 @@ KERNEL {
       AWAIT_COPIES(STAGES - 2);
       barrier(CLK_LOCAL_MEM_FENCE);  // Also frees the stage of the step before.
     }
-    OWN(fetch)(ARGUMENTS, share, corners, memory, step + STAGES - 1);
+    OWN(fetch)(ARGUMENTS, share, corners, locals->memory, step + STAGES - 1);
     if (step < 0) continue;
-    __local const uint4* stage = memory + REMAINDER(step, STAGES) * STAGE_CHUNKS;
+    __local const uint4* stage = locals->memory + REMAINDER(step, STAGES) * STAGE_CHUNKS;
     FOR(iteration, CHUNKS / 2 / LOCAL_SPLIT_K) {
       OWN(multiply)(share, stage, 2 * (iteration * LOCAL_SPLIT_K + share.local_split), &sums);
     }
   }
-  OWN(finish)(ARGUMENTS, share, &sums, (__local Value4*)memory);
+  OWN(finish)(ARGUMENTS, share, &sums, (__local Value4*)locals->memory);
   EXIT;
 }

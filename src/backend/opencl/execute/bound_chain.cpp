@@ -1,0 +1,90 @@
+#include "backend/opencl/execute/bound_chain.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace treadle::opencl {
+namespace {
+
+/// The start of chain.cl's Link. Its buffers and its words follow.
+struct LinkHeader {
+  cl_int finished_groups = 0;
+  cl_int awaited_link = 0;
+  cl_int awaited_groups = 0;
+  cl_int kind = 0;
+  cl_int first_ticket = 0;
+  std::array<cl_int, 3> groups = {};
+};
+
+constexpr size_t kHeaderWords = sizeof(LinkHeader) / sizeof(cl_int);
+
+/// The Status and the table come before them.
+constexpr size_t kFirstBufferArgument = 2;
+
+size_t link_words(const ChainLayout& layout) {
+  return kHeaderWords + layout.most_bases + layout.most_words;
+}
+
+}  // namespace
+
+BoundChain::BoundChain(const Context& context, const Executable& executable, const Chain& chain,
+                       cl_mem status)
+    : api_(&context.api()),
+      chain_(&chain),
+      launches_(std::span(executable.launches).subspan(chain.first_launch, chain.links.size())),
+      kernel_(context.make_kernel(chain.program->get(), chain.name)),
+      table_(1 + chain.links.size() * (1 + link_words(chain.layout))),
+      device_table_(context.allocate(std::span(table_).size_bytes())) {
+  set_buffer(0, status);
+  set_buffer(1, device_table_.get());
+}
+
+std::optional<Grid> BoundChain::prepare(Commands& commands, std::span<const BoundKernel> kernels,
+                                        const SizeValues& values) {
+  kernels = kernels.subspan(chain_->first_launch, launches_.size());
+  const size_t groups = fill_table(kernels, values);
+  if (groups == 0 || groups > kChainGrowth * chain_->planned_groups) return std::nullopt;
+
+  // Buffers are numbered in the order of their first use.
+  for (size_t link = 0, next = 0; link < kernels.size(); ++link) {
+    for (size_t base = 0; const size_t buffer : chain_->links[link].buffers) {
+      if (buffer == next) set_buffer(kFirstBufferArgument + next++, kernels[link].bases()[base]);
+      ++base;
+    }
+  }
+  // This also clears the counts of tickets and of finished work-groups.
+  commands.write({device_table_.get()}, table_.data(), std::span(table_).size_bytes());
+  const size_t work_items = chain_->layout.work_items;
+  return Grid{{groups * work_items, 1, 1}, {work_items, 1, 1}};
+}
+
+size_t BoundChain::fill_table(std::span<const BoundKernel> kernels, const SizeValues& values) {
+  const ChainLayout& layout = chain_->layout;
+  const std::span end_tickets = std::span(table_).subspan(1, layout.links);
+  cl_int* row = std::to_address(end_tickets.end());
+  LinkHeader header;
+  size_t tickets = 0;
+  for (size_t link = 0; link < layout.links; ++link, row += link_words(layout)) {
+    size_t groups = 1;
+    for (size_t axis = 0; const SizeIndex count : launches_[link].groups) {
+      header.groups.at(axis++) = static_cast<cl_int>(values[count]);
+      groups *= values[count];
+    }
+    header.kind = static_cast<cl_int>(chain_->links[link].kind);
+    header.first_ticket = static_cast<cl_int>(tickets);
+    std::memcpy(row, &header, sizeof(header));
+    std::ranges::copy(chain_->links[link].buffers, row + kHeaderWords);
+    std::ranges::copy(kernels[link].words(), row + kHeaderWords + layout.most_bases);
+    end_tickets[link] = static_cast<cl_int>(tickets += groups);
+    if (groups == 0) continue;
+    header.awaited_link = static_cast<cl_int>(link);
+    header.awaited_groups = static_cast<cl_int>(groups);
+  }
+  return tickets;
+}
+
+void BoundChain::set_buffer(size_t position, cl_mem buffer) {
+  check(api_->clSetKernelArg(get(), position, sizeof(cl_mem), &buffer), "clSetKernelArg");
+}
+
+}  // namespace treadle::opencl
