@@ -111,6 +111,13 @@ bool start_in_background(std::function<void()> task, std::stop_source stop) {
   return false;
 }
 
+std::jthread start_helper(std::function<void()> task) {
+  return std::jthread([helped = own_thread, task = std::move(task)] {
+    own_thread = helped;
+    task();
+  });
+}
+
 bool is_background_thread() { return own_thread != nullptr; }
 
 bool is_background_stop_requested() {

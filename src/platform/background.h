@@ -3,12 +3,17 @@
 
 #include <functional>
 #include <stop_token>
+#include <thread>
 
 namespace treadle {
 
 /// Runs `task`, which must not throw, on a new thread. Returns false if the system refuses one, or
 /// if the process is exiting. An exit requests `stop`, and waits for the task to return.
 [[nodiscard]] bool start_in_background(std::function<void()> task, std::stop_source stop);
+
+/// Starts a thread that helps the calling one, which must join it. If the caller is a background
+/// thread, so is the helper.
+std::jthread start_helper(std::function<void()> task);
 
 bool is_background_thread();
 

@@ -7,8 +7,8 @@
 namespace treadle {
 
 /// Calls `task` with each number below `count`. If any throws, the rest are not begun, and the
-/// first exception is thrown here once all threads have ended. A background thread does all the
-/// tasks itself, and leaves the other cores to the user's runs.
+/// first exception is thrown here once all threads have ended. A background thread takes only a
+/// quarter of the cores, and leaves the others to the user's runs.
 void in_parallel(std::size_t count, const std::function<void(std::size_t)>& task);
 
 }  // namespace treadle
