@@ -2,8 +2,10 @@
 """Runs models on a new shape in every call, beside ONNX Runtime's CPU provider.
 
 The first call is left out. Times are the mean milliseconds of a call. "new" is the median of a
-call's time over that of the same call repeated, in a pass without the peer, which would leave only
-the first of the two with cold caches. Peak memory is measured in fresh processes, in MiB.
+call's time over that of the next call, which has the same shape. That pass has no peer, and each
+call's input is made just before it, so both find the processor's caches alike. "new, same data"
+gives the second call the very same arrays, which are then in those caches. Peak memory is measured
+in fresh processes, in MiB.
 """
 
 import argparse
@@ -30,7 +32,7 @@ from shape_workloads import WORKLOADS, Workload
 Call = Callable[[Feed], Sequence[Array]]
 Loader = Callable[[Path, argparse.Namespace], Call]
 
-ROW = "{:<15} {:>8} {:>13} {:>6} {:>6} {:>7} {:>7} {:>7}"
+ROW = "{:<15} {:>8} {:>13} {:>6} {:>6} {:>15} {:>7} {:>7} {:>7}"
 
 
 def load_treadle(path: Path, arguments: argparse.Namespace) -> Call:
@@ -63,10 +65,17 @@ def peak_alone(load: Loader, workload: Workload, arguments: argparse.Namespace) 
         return pool.apply(peak_of, (load, workload, arguments))
 
 
-def slowdown(workload: Workload, arguments: argparse.Namespace) -> float:
+def slowdowns(workload: Workload, arguments: argparse.Namespace) -> list[float]:
+    """Over a call with a fresh input, and over one with the same arrays."""
     call = load_treadle(workload.path, arguments)
-    feeds = workload.feeds(arguments.shapes + 1)
-    return statistics.median([timed(call, feed)[0] / timed(call, feed)[0] for feed in feeds][1:])
+    count = arguments.shapes + 1
+    again = workload.feeds(count)
+    samples = []
+    for feed in workload.feeds(count):
+        new = timed(call, feed)[0]
+        same_data = timed(call, feed)[0]
+        samples.append((new / timed(call, next(again))[0], new / same_data))
+    return [statistics.median(ratios) for ratios in zip(*samples[1:], strict=True)]
 
 
 def compare(name: str, workload: Workload, arguments: argparse.Namespace) -> float | None:
@@ -86,7 +95,7 @@ def compare(name: str, workload: Workload, arguments: argparse.Namespace) -> flo
             worst = max(worst, error)
     own_times, peers_times = zip(*samples[1:], strict=True)
     own, peers = statistics.mean(own_times), statistics.mean(peers_times)
-    figures = [f"{x:.2f}" for x in (own, peers, own / peers, slowdown(workload, arguments))]
+    figures = [f"{x:.2f}" for x in (own, peers, own / peers, *slowdowns(workload, arguments))]
     for load in (load_treadle, load_peer):
         figures.append(f"{peak_alone(load, workload, arguments):.0f}" if arguments.memory else "-")
     print(ROW.format(name, *figures, f"{worst:.0e}"), flush=True)
@@ -109,7 +118,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     folders = Folders(arguments.cache, arguments.trained)
-    print(ROW.format("", "treadle", "ONNX Runtime", "ratio", "new", "peak", "peer's", "error"))
+    titles = ["ONNX Runtime", "ratio", "new", "new, same data", "peak", "peer's", "error"]
+    print(ROW.format("", "treadle", *titles))
     results = [compare(name, WORKLOADS[name](folders), arguments) for name in arguments.models]
     ratios = [ratio for ratio in results if ratio is not None]
     if len(ratios) < len(results):
