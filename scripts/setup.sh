@@ -58,7 +58,7 @@ install_python_packages() {
   pip install --quiet --disable-pip-version-check --requirement "scripts/requirements/$1.txt"
 }
 
-# The provider for ONNX Runtime is built with the headers of the oldest release that it serves.
+# The provider for ONNX Runtime is built with the oldest headers that have all that it needs.
 install_onnxruntime_headers() {
   [[ ! -d build/onnxruntime/include ]] || return 0
   if ! command -v micromamba >/dev/null; then

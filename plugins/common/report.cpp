@@ -5,6 +5,19 @@
 
 namespace treadle::plugins {
 
+std::string reason_in(std::string_view message, const std::string& op) {
+  const auto drop = [&](std::string_view start) {
+    if (!message.starts_with(start)) return false;
+    message.remove_prefix(start.size());
+    return true;
+  };
+  drop("cannot load the model: ");
+  if (!drop("it has operators that are not supported: ")) return std::string(message);
+  if (message == op) return "not supported";
+  if (drop(op + " (")) return std::string(message.substr(0, message.size() - 1));
+  return "it goes with " + std::string(message);
+}
+
 std::string describe(const Report& report, const Options& options, std::string_view host) {
   std::string line =
       std::to_string(report.taken) + " of " + std::to_string(report.total) + " nodes";

@@ -17,7 +17,11 @@ struct Report {
   std::map<std::string, std::string> left;
 };
 
-/// Such as "170 of 171 nodes on Mali-G610 and cpu; left to LiteRT: Foo (it is not supported)". It
+/// The library's message on a node of that operator, without the words that a Report need not
+/// repeat.
+std::string reason_in(std::string_view message, const std::string& op);
+
+/// Such as "170 of 171 nodes on Mali-G610 and cpu; left to LiteRT: Foo (not supported)". It
 /// loads the OpenCL drivers, if the options let them be used.
 std::string describe(const Report& report, const Options& options, std::string_view host);
 

@@ -6,42 +6,43 @@
 #include <optional>
 #include <unordered_map>
 
+#include "common/report.h"
 #include "onnxruntime/onnx_writer.h"
 #include "treadle/error.h"
 
 namespace treadle::plugins::ort {
 namespace {
 
-/// The first provider that has taken the node, or one within it.
-std::string_view provider_within(const OrtNode* node) {
-  if (!provider_of(node).empty()) return provider_of(node);
+/// Whether a provider has taken a node of its subgraphs.
+bool is_taken_within(const OrtNode* node) {
   for (const auto& [name, subgraph] : subgraphs_of(node)) {
     for (const OrtNode* inner : nodes_of(subgraph)) {
-      if (const std::string_view found = provider_within(inner); !found.empty()) return found;
+      if (!provider_of(inner).empty() || is_taken_within(inner)) return true;
     }
   }
-  return {};
+  return false;
 }
 
-/// The library's message, without the opening that all have.
-std::string reason_in(std::string_view message) {
-  constexpr std::string_view kOpening = "cannot load the model: ";
-  return std::string(message.substr(message.starts_with(kOpening) ? kOpening.size() : 0));
+/// Why the host cannot give the node away, if it cannot.
+std::optional<std::string> unavailable_reason(const OrtNode* node) {
+  if (!provider_of(node).empty()) return std::string(provider_of(node)) + " has taken it";
+  if (!passes_captures() && !std::ranges::all_of(captures_of(node), is_constant)) {
+    return "it needs ONNX Runtime 1.27";
+  }
+  if (is_taken_within(node)) return "its subgraphs are partitioned by themselves";
+  return std::nullopt;
 }
 
 /// Asks the library, so that there is no second list of what it supports.
 std::optional<std::string> unsupported_reason(const Fragment& fragment) {
   for (const OrtNode* node : fragment.nodes) {
-    if (const std::string_view provider = provider_within(node); !provider.empty()) {
-      return provider == provider_of(node) ? std::string(provider) + " has taken it"
-                                           : "its subgraphs are partitioned by themselves";
-    }
+    if (auto reason = unavailable_reason(node)) return reason;
   }
   try {
     write_outline(fragment).load();
     return std::nullopt;
   } catch (const Error& error) {
-    return reason_in(error.what());
+    return reason_in(error.what(), operator_of(fragment.nodes.front()));
   } catch (const HostError& error) {
     return error.what();
   }

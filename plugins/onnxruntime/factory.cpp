@@ -68,7 +68,7 @@ TREADLE_API OrtStatus* CreateEpFactories(const char* /*registered_name*/, const 
                                          size_t capacity, size_t* count) noexcept {
   *count = 0;
   if (!connect(*host)) {
-    return host->GetApi(1)->CreateStatus(ORT_FAIL, "treadle needs ONNX Runtime 1.24 or later");
+    return host->GetApi(1)->CreateStatus(ORT_FAIL, "treadle needs ONNX Runtime 1.24.4 or later");
   }
   return status_of([&] {
     if (capacity == 0) return;

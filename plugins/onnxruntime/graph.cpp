@@ -14,12 +14,15 @@ Values outputs_of(const OrtNode* node) {
   return get_list<const OrtValueInfo*>(api().Node_GetNumOutputs, api().Node_GetOutputs, node);
 }
 
+Values captures_of(const OrtNode* node) {
+  return get_list<const OrtValueInfo*>(api().Node_GetNumImplicitInputs,
+                                       api().Node_GetImplicitInputs, node);
+}
+
 Values values_read_by(const OrtNode* node) {
   Values values = inputs_of(node);
   std::erase(values, nullptr);
-  const Values implicit = get_list<const OrtValueInfo*>(api().Node_GetNumImplicitInputs,
-                                                        api().Node_GetImplicitInputs, node);
-  values.insert(values.end(), implicit.begin(), implicit.end());
+  for (const OrtValueInfo* capture : captures_of(node)) values.push_back(capture);
   return values;
 }
 

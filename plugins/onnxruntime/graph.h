@@ -22,7 +22,10 @@ Nodes nodes_of(const OrtGraph* graph);
 Values inputs_of(const OrtNode* node);
 Values outputs_of(const OrtNode* node);
 
-/// Its inputs, and the values that its subgraphs read from outside. None is null.
+/// The values that its subgraphs read from outside.
+Values captures_of(const OrtNode* node);
+
+/// Its inputs and its captures. None is null.
 Values values_read_by(const OrtNode* node);
 
 /// Each with the name of its attribute.

@@ -1,13 +1,22 @@
 #include "onnxruntime/host.h"
 
+#include <array>
 #include <atomic>
+#include <cstdio>
 
 #include "treadle/error.h"
 
 namespace treadle::plugins::ort {
 namespace {
 
+using Version = std::array<int, 3>;
+
+/// Before this, the fused nodes of two graphs got the same name, and the session failed.
+constexpr Version kOldestHost = {1, 24, 4};
+constexpr Version kFirstToPassCaptures = {1, 27, 0};
+
 std::atomic<const OrtApi*> host_api = nullptr;
+std::atomic<bool> host_passes_captures = false;
 
 OrtErrorCode host_code(ErrorCode code) {
   switch (code) {
@@ -23,11 +32,17 @@ OrtErrorCode host_code(ErrorCode code) {
 }  // namespace
 
 bool connect(const OrtApiBase& host) {
+  Version version = {};
+  std::sscanf(host.GetVersionString(), "%d.%d.%d", &version[0], &version[1], &version[2]);
+  if (version < kOldestHost) return false;
+  host_passes_captures = version >= kFirstToPassCaptures;
   host_api = host.GetApi(kApiVersion);
   return host_api != nullptr;
 }
 
 const OrtApi& api() { return *host_api; }
+
+bool passes_captures() { return host_passes_captures; }
 
 void check(OrtStatus* status) {
   if (status == nullptr) return;

@@ -19,6 +19,9 @@ constexpr std::uint32_t kApiVersion = 24;
 bool connect(const OrtApiBase& host);
 const OrtApi& api();
 
+/// Whether a fused node is given the values that its subgraphs read from outside.
+bool passes_captures();
+
 /// A failure that the host has reported.
 class HostError : public std::runtime_error {
  public:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <protozero/pbf_writer.hpp>
 #include <unordered_set>
 
@@ -30,9 +31,6 @@ enum { dims = 1, data_type = 2, name = 8, raw_data = 9, external_data = 13, data
 }
 /// Opsets, entries of external data, values, tensor types and axes all have just these two.
 enum { kFirstField = 1, kSecondField = 2 };
-
-/// The host's shape inference reads small initializers, but no external ones.
-constexpr size_t kMaxInlineBytes = 1024;
 
 /// From this version on, only an initializer that can be overridden is listed as an input.
 constexpr std::int64_t kOldestIrVersion = 4;
@@ -69,6 +67,19 @@ void add_header(Message& message, const HostTensor& tensor) {
 void add_raw_data(Message& tensor, std::span<const std::byte> bytes) {
   tensor.add_bytes(tensor_field::raw_data, reinterpret_cast<const char*>(bytes.data()),
                    bytes.size());
+}
+
+void add_inline_tensor(Message& graph, std::string_view name, const HostTensor& elements) {
+  Message tensor(graph, graph_field::initializer);
+  add_text(tensor, tensor_field::name, name);
+  add_header(tensor, elements);
+  add_raw_data(tensor, elements.bytes());
+}
+
+/// Small tensors stay within the file, where the host's shape inference can read them.
+bool is_large(const HostTensor& tensor) {
+  constexpr size_t kMaxInlineBytes = 1024;
+  return tensor.bytes().size() > kMaxInlineBytes;
 }
 
 void add_shape(Message& tensor_type, const OrtTensorTypeAndShapeInfo* tensor) {
@@ -197,6 +208,7 @@ class ModelWriter {
       add_node(graph, node);
       for (const OrtValueInfo* value : outputs_of(node)) known.insert(name_of(value));
     }
+    for (const auto& [name, elements] : moved_) add_tensor(graph, name, elements);
     for (const OrtValueInfo* value : fragment.outputs) {
       add_value(graph, graph_field::output, value, false);
     }
@@ -217,27 +229,48 @@ class ModelWriter {
   }
 
   void add_initializer(Message& graph, const OrtValueInfo* value) {
+    if (!is_outline_) return add_tensor(graph, name_of(value), HostTensor(initializer_of(value)));
     Message tensor(graph, graph_field::initializer);
     add_text(tensor, tensor_field::name, name_of(value));
-    if (is_outline_) {
-      tensor.add_int64(tensor_field::dims, 0);
-      return tensor.add_int32(tensor_field::data_type, onnx_code(tensor_type_of(value)));
-    }
-    const HostTensor elements(initializer_of(value));
+    tensor.add_int64(tensor_field::dims, 0);
+    tensor.add_int32(tensor_field::data_type, onnx_code(tensor_type_of(value)));
+  }
+
+  void add_tensor(Message& graph, std::string_view name, const HostTensor& elements) {
+    if (!is_large(elements)) return add_inline_tensor(graph, name, elements);
+    Message tensor(graph, graph_field::initializer);
+    add_text(tensor, tensor_field::name, name);
     add_header(tensor, elements);
-    const std::span bytes = elements.bytes();
-    if (bytes.size() <= kMaxInlineBytes) return add_raw_data(tensor, bytes);
-    // Its name would not do, since two subgraphs may use the same.
     const std::string location = "weight" + std::to_string(result_.weights.size());
-    result_.weights.emplace(location, bytes);
+    result_.weights.emplace(location, elements.bytes());
     add_external_entry(tensor, "location", location);
-    add_external_entry(tensor, "length", std::to_string(bytes.size()));
+    add_external_entry(tensor, "length", std::to_string(elements.bytes().size()));
     tensor.add_enum(tensor_field::data_location, 1);
+  }
+
+  /// The host takes external tensors from memory only in a main graph, so large ones move there.
+  void add_subgraph_initializer(Message& graph, const OrtValueInfo* value) {
+    if (is_outline_) return add_initializer(graph, value);
+    new_names_.erase(name_of(value));
+    const HostTensor elements(initializer_of(value));
+    if (!is_large(elements) || get<bool>(api().ValueInfo_IsGraphOutput, value)) {
+      return add_inline_tensor(graph, name_of(value), elements);
+    }
+    const std::string name = "treadle's weight " + std::to_string(moved_.size());
+    new_names_[name_of(value)] = name;
+    moved_.emplace_back(name, elements);
+  }
+
+  std::string_view name_to_read(const OrtValueInfo* value) const {
+    const auto renamed = new_names_.find(name_of(value));
+    return renamed == new_names_.end() ? name_of(value) : renamed->second;
   }
 
   void add_node(Message& graph, const OrtNode* node) {
     Message message(graph, graph_field::node);
-    for (const auto* input : inputs_of(node)) add_text(message, node_field::input, name_of(input));
+    for (const auto* input : inputs_of(node)) {
+      add_text(message, node_field::input, name_to_read(input));
+    }
     for (const auto* output : outputs_of(node)) {
       add_text(message, node_field::output, name_of(output));
     }
@@ -265,13 +298,16 @@ class ModelWriter {
     };
     Message graph(attribute, attribute_field::g);
     add_text(graph, graph_field::name, "subgraph");
-    for (const auto* value : values(api().Graph_GetNumInitializers, api().Graph_GetInitializers)) {
-      add_initializer(graph, value);
-    }
+    const auto outer_names = new_names_;
     for (const auto* value : values(api().Graph_GetNumInputs, api().Graph_GetInputs)) {
+      new_names_.erase(name_of(value));
       if (!is_constant(value)) add_value(graph, graph_field::input, value, true);
     }
+    for (const auto* value : values(api().Graph_GetNumInitializers, api().Graph_GetInitializers)) {
+      add_subgraph_initializer(graph, value);
+    }
     for (const OrtNode* node : nodes_of(subgraph)) add_node(graph, node);
+    new_names_ = outer_names;
     for (const auto* value : values(api().Graph_GetNumOutputs, api().Graph_GetOutputs)) {
       add_value(graph, graph_field::output, value, true);
     }
@@ -279,6 +315,8 @@ class ModelWriter {
 
   bool is_outline_;
   const Names& checked_inputs_;
+  std::vector<std::pair<std::string, HostTensor>> moved_;
+  std::map<std::string_view, std::string> new_names_;  ///< Of those that the present graph sees.
   OnnxModel result_;
 };
 

@@ -9,6 +9,7 @@ from huggingface_hub import hf_hub_download
 
 import treadle
 from delegated import delegated, invoke_by_name, report, takes_all
+from provider import open_session, partitions
 
 # PoCL takes a second to compile each kernel, so it gets one model of each kind.
 ON_OPENCL = [
@@ -79,6 +80,16 @@ def test_the_delegate_takes_whole_models_and_agrees(backends, shared):
         interpreter = delegated(path.read_bytes(), backends=backends, tuning="none")
         assert takes_all(line := report()), (path.name, line)
         check_runs(path, partial(invoke_by_name, interpreter))
+
+
+@pytest.mark.parametrize("backends", ["cpu", pytest.param("opencl,cpu", marks=pytest.mark.slow)])
+def test_the_provider_takes_whole_models_and_agrees(backends, shared):
+    paths = sorted((shared / "models").glob("*.onnx"))
+    assert paths
+    for path in paths:
+        session = open_session(path, backends=backends)
+        assert len(partitions(session)) == 1, path.name
+        check_runs(path, partial(session.run, None))
 
 
 @pytest.mark.posed
