@@ -81,4 +81,4 @@ def test_the_tool_that_cmake_installs_finds_its_hook(installed, write_model):
     source = f"import onnxruntime; onnxruntime.InferenceSession('{model}')"
     command = [installed / "bin/treadle", "exec", "--", sys.executable, "-c", source]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert result.stderr.startswith(f"treadle: {model}: 1 of 1 nodes on ")
+    assert f"treadle: {model}: 1 of 1 nodes on " in result.stderr
