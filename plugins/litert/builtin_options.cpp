@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string_view>
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 namespace {
 
 /// How a member is stored in the structure, and so how it goes into the table.
@@ -169,4 +169,4 @@ TableOffset write_options(FlatBuilder& builder, const Node& node,
   return builder.EndTable(table);
 }
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

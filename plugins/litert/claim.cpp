@@ -5,7 +5,7 @@
 
 #include "treadle/error.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 namespace {
 
 /// Nodes that the host would join, and those of their results that it needs.
@@ -191,11 +191,13 @@ class Claimer {
            std::ranges::any_of(node.outputs, is_resource);
   }
 
-  /// A free axis has a placeholder, and a file may give no shape at all for a computed tensor.
+  /// A free axis starts at 1, which suits a batch but not a picture's side. A file may also give no
+  /// shape at all for a computed tensor.
   bool has_real_shape(int index) const {
     const host::Tensor& tensor = graph_.tensor(index);
-    return std::ranges::count(elements(tensor.dims_signature), -1) == 0 &&
-           !(elements(tensor.dims).empty() && producers_.contains(index));
+    if (elements(tensor.dims).empty()) return !producers_.contains(index);
+    const std::span<const int> sizes = elements(tensor.dims_signature);
+    return sizes.empty() || std::count(sizes.begin() + 1, sizes.end(), -1) == 0;
   }
 
   static constexpr const char* kSharedVariables = "LiteRT may need its variables too";
@@ -215,4 +217,4 @@ Claim claim_nodes(const Graph& graph, const Options& options) {
   return Claimer(graph, options).claim();
 }
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

@@ -7,7 +7,7 @@
 
 #include "litert/partition.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 
 struct Claim {
   Indices nodes;
@@ -22,4 +22,4 @@ struct Claim {
 /// Takes all that treadle can run. `graph` is all of a subgraph.
 Claim claim_nodes(const Graph& graph, const Options& options);
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

@@ -9,13 +9,13 @@
 #include "litert/settings.h"
 #include "treadle/error.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 namespace {
 
 /// What this thread's delegates have taken since it last asked. The host applies a delegate to one
 /// subgraph after another, and does not say which is the last.
 struct Tally {
-  plugins::Report report;
+  Report report;
   std::vector<std::string> backends;
 };
 thread_local Tally tally;
@@ -155,11 +155,11 @@ extern "C" TREADLE_API void tflite_plugin_destroy_delegate(host::Delegate* handl
 /// delegate. It is valid until the thread's next call.
 extern "C" TREADLE_API const char* treadle_litert_report() {
   thread_local std::string line;
-  const auto describe = [] {
+  const auto write = [] {
     const Tally taken = std::exchange(tally, {});
-    line = plugins::describe(taken.report, {.backends = taken.backends}, "LiteRT");
+    line = describe(taken.report, {.backends = taken.backends}, "LiteRT");
   };
-  return succeeds(describe, [](const char*) {}) ? line.c_str() : "";
+  return succeeds(write, [](const char*) {}) ? line.c_str() : "";
 }
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

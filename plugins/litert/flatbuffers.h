@@ -5,7 +5,7 @@
 #define FLATBUFFERS_LOCALE_INDEPENDENT 0
 #include <flatbuffers/flatbuffers.h>
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 
 using FlatBuilder = flatbuffers::FlatBufferBuilder;
 using TableOffset = flatbuffers::Offset<flatbuffers::Table>;
@@ -16,4 +16,4 @@ inline flatbuffers::voffset_t slot(int position) {
   return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(position));
 }
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

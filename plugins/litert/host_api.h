@@ -13,7 +13,7 @@
 #include <new>
 #include <span>
 
-namespace treadle::litert::host {
+namespace treadle::plugins::litert::host {
 
 enum class Status : int { ok = 0, error = 1 };
 
@@ -191,4 +191,4 @@ struct Delegate {
   void* opaque_delegate_builder;
 };
 
-}  // namespace treadle::litert::host
+}  // namespace treadle::plugins::litert::host

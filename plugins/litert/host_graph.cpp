@@ -5,7 +5,7 @@
 #include "tflite_schema.h"
 #include "treadle/error.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 namespace {
 
 std::string operator_name(const host::Registration& registration) {
@@ -78,4 +78,4 @@ std::optional<size_t> Callees::subgraph_count() const {
   return file_ ? std::optional(file_->subgraph_count()) : std::nullopt;
 }
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

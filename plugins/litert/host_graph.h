@@ -10,7 +10,7 @@
 #include "litert/host_api.h"
 #include "litert/model_file.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 
 using Indices = std::vector<int>;
 
@@ -61,4 +61,4 @@ class Callees {
   std::map<int, Graph> graphs_;
 };
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

@@ -5,7 +5,7 @@
 #include "litert/host_graph.h"
 #include "tflite_schema.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 namespace {
 
 const Tables& subgraphs_in(const void* file) {
@@ -44,4 +44,4 @@ std::vector<int> ModelFile::outputs(int subgraph) const {
   return listed_tensors(bytes_, subgraph, tflite::schema::SubGraph::outputs);
 }
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

@@ -7,7 +7,7 @@
 
 #include "litert/host_api.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 
 class ModelFile {
  public:
@@ -24,4 +24,4 @@ class ModelFile {
   const void* bytes_;
 };
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

@@ -6,7 +6,7 @@
 #include "litert/builtin_options.h"
 #include "tflite_schema.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 namespace {
 
 namespace schema = tflite::schema;
@@ -272,4 +272,4 @@ WrittenModel write_model(const Graph& graph, Callees& callees) {
   return FileWriter(graph, callees).load();
 }
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

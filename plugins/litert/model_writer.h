@@ -5,7 +5,7 @@
 #include "litert/host_graph.h"
 #include "treadle/model.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 
 struct WrittenModel {
   /// Its inputs and outputs are the graph's, in that order. No two tensors have one name.
@@ -21,4 +21,4 @@ struct WrittenModel {
 /// Throws if treadle cannot load the result.
 WrittenModel write_model(const Graph& graph, Callees& callees);
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

@@ -6,7 +6,7 @@
 
 #include "treadle/error.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 namespace {
 
 /// To treadle, the two parts of a complex number are a last axis.
@@ -149,4 +149,4 @@ Tensor Partition::output_memory(size_t output, const Shape& shape) const {
   return view;
 }
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

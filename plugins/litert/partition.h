@@ -9,7 +9,7 @@
 #include "litert/model_writer.h"
 #include "treadle/session.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 
 class Partition {
  public:
@@ -55,4 +55,4 @@ class Partition {
   std::vector<std::optional<void*>> bound_inputs_;   ///< The host may move them between runs.
 };
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

@@ -10,7 +10,7 @@
 #include "treadle/error.h"
 #include "treadle/session.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 namespace {
 
 constexpr std::string_view kNoFallback = "disable-tflite-runtime-fallback";
@@ -107,4 +107,4 @@ Settings read_settings(const std::map<std::string, std::string>& given) {
   return settings;
 }
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

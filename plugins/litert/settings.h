@@ -6,7 +6,7 @@
 
 #include "treadle/options.h"
 
-namespace treadle::litert {
+namespace treadle::plugins::litert {
 
 struct Settings {
   Options options;
@@ -16,4 +16,4 @@ struct Settings {
 /// Starts from TREADLE_OPTIONS. Throws for a wrong name or value, or a backend without a device.
 Settings read_settings(const std::map<std::string, std::string>& given);
 
-}  // namespace treadle::litert
+}  // namespace treadle::plugins::litert

@@ -4,6 +4,7 @@ Its operators are tested with the importer's, by `Model.check` in tests/import/t
 """
 
 import ctypes
+import gc
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -116,6 +117,19 @@ def test_inputs_are_resized(layers):
     compare(chain(*layers), *([numbers(*shape)] for shape in shapes))
 
 
+def test_a_model_whose_free_axes_start_too_small_is_taken():
+    model = Model()
+    main = model.main
+    x = main.input("float32", [1, 1, 1, 1])
+    main.table.tensors[x].shapeSignature = [1, -1, -1, 1]
+    ends = [x, main.constant([-1, 4])], [main.tensor("float32", [1, 4])]
+    main.table.outputs = [dense(main, *main.add("RESHAPE", *ends))]
+    interpreter = delegated(model.content())
+    assert report() == "2 of 2 nodes on cpu"
+    resize(interpreter, [picture := numbers(1, 2, 6, 1)])
+    assert_agree(*invoke(interpreter, [picture]), picture.reshape(3, 4) @ WEIGHTS.T, 0)
+
+
 def test_output_shapes_are_known_before_a_run():
     interpreter = delegated(chain(dense, dense).content())
     for rows in (7, 0, 3):
@@ -205,7 +219,8 @@ def test_resource_variables_outlast_a_resize():
 
 
 def test_resource_variables_that_both_sides_might_use_stay_with_the_host():
-    line = compare(with_total(accumulate, swap_rows, accumulate), *[[numbers(2, 4)]] * 3)
+    runs = [[numbers(*shape)] for shape in [(2, 4), (2, 4), (2, 1), (2, 4)]]
+    line = compare(with_total(accumulate, swap_rows, accumulate), *runs)
     assert line.startswith("2 of 12 nodes")
 
 
@@ -364,6 +379,7 @@ def heap_bytes():
     class Heap(ctypes.Structure):
         _fields_ = [(f"field{index}", ctypes.c_size_t) for index in range(10)]
 
+    gc.collect()  # Each `load_delegate` makes classes, which only this frees.
     measure = ctypes.CDLL(None).mallinfo2
     measure.restype = Heap
     heap = measure()
@@ -382,7 +398,7 @@ def test_a_thousand_interpreters_leave_memory_flat():
         del interpreter
         return heap_bytes() - before
 
-    growth(50)
+    growth(1000)  # Python fills caches of its own.
     assert growth(1000) < 32 * 1000  # No block is smaller than 32 bytes.
 
 

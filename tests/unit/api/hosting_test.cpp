@@ -122,6 +122,19 @@ TEST_P(OnDemand, RefusesATensorThatCannotHoldTheOutput) {
   EXPECT_THAT([&] { run({1, 2}); }, Fails(ErrorCode::invalid_argument, "only [1]"));
 }
 
+TEST(OutputShapes, FollowTheInputsWithoutARun) {
+  Builder builder;
+  const Operand x = builder.input("x", DataType::float32, {1, 3});
+  builder.output("y", builder.concat({x, x}, 0));
+  const Session session(builder.finish().with_input_shapes({{"x", {{}, {3}}}}),
+                        {.backends = {"cpu"}});
+  for (const std::int64_t rows : {2, 5, 9, 0}) {
+    EXPECT_EQ(session.output_shapes({{"x", {rows, 3}}}), (std::vector<Shape>{{2 * rows, 3}}));
+  }
+  const auto ask_wrongly = [&] { session.output_shapes({{"x", {1, 4}}}); };
+  EXPECT_THAT(ask_wrongly, Fails(ErrorCode::invalid_argument, "should be"));
+}
+
 TEST(DevicesOfOptions, AreThoseThatTheBackendsName) {
   std::vector<std::string> ids;
   for (const Device& device : devices({.backends = {"GpuAcc", "cpu", "opencl:0"}})) {
