@@ -1,5 +1,7 @@
 """Each part of an installed wheel runs a model. scripts/test_wheels also runs these under QEMU."""
 
+import os
+import re
 import subprocess
 import sys
 from importlib.metadata import files
@@ -20,8 +22,9 @@ Y = np.sqrt(X @ X.T)
 
 
 def run_tool(*arguments):
-    """The launcher is a Python script, which QEMU cannot start by itself."""
-    command = [sys.executable, Path(sys.executable).with_name("treadle"), *arguments]
+    command = [Path(sys.executable).with_name("treadle"), *arguments]
+    if qemu := os.environ["TREADLE_TEST_EMULATOR"]:  # It then follows the launcher into the tool.
+        command = ["env", f"QEMU_EXECVE={qemu}", qemu, sys.executable, *command]
     return subprocess.run(command, capture_output=True, text=True, check=True)
 
 
@@ -65,3 +68,9 @@ def test_the_delegate():
     outputs = [model.main.tensor("float32", [2, 2])]
     model.main.table.outputs = model.main.add("FULLY_CONNECTED", inputs, outputs, "FullyConnected")
     model.check([X])
+
+
+def test_exec(write_model):
+    program = "import sys, onnxruntime; onnxruntime.InferenceSession(sys.argv[1])"
+    result = run_tool("exec", "--", sys.executable, "-c", program, write_model(GRAPH))
+    assert re.search(r"^treadle: .* (\d) of \1 nodes on cpu", result.stderr, re.MULTILINE)
