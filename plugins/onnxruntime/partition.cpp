@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "treadle/error.h"
-
 namespace treadle::plugins::ort {
 namespace {
 
@@ -11,6 +9,18 @@ constexpr size_t kMaxRefusedShapes = 256;
 
 HostTensor input_of(const OrtKernelContext* context, size_t index) {
   return HostTensor(get<const OrtValue*>(api().KernelContext_GetInput, context, index));
+}
+
+/// A view, unless the elements are not aligned, which the host lets pass.
+Tensor to_tensor(const HostTensor& input, DataType dtype) {
+  Shape shape(input.shape.begin(), input.shape.end());
+  const std::span bytes = input.bytes();
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(dtype) == 0) {
+    return Tensor::view(dtype, std::move(shape), const_cast<std::byte*>(bytes.data()));
+  }
+  Tensor copy(dtype, std::move(shape));
+  std::ranges::copy(bytes, static_cast<std::byte*>(copy.data()));
+  return copy;
 }
 
 }  // namespace
@@ -34,10 +44,8 @@ class Partition::Runner {
   void run(OrtKernelContext* context, std::span<const size_t> input_indices) {
     context_ = context;
     for (size_t index = 0; index < inputs_.size(); ++index) {
-      const HostTensor input = input_of(context, input_indices[index]);
-      execution_.bind(inputs_[index].name,
-                      Tensor::view(inputs_[index].dtype, {input.shape.begin(), input.shape.end()},
-                                   const_cast<std::byte*>(input.bytes().data())));
+      const TensorInfo& info = inputs_[index];
+      execution_.bind(info.name, to_tensor(input_of(context, input_indices[index]), info.dtype));
     }
     execution_.run();
   }
@@ -70,7 +78,8 @@ Partition::Partition(const OnnxModel& model, Operands operands, Settings setting
     if (error.code() == ErrorCode::invalid_argument || !may_fall_back_on(error)) throw;
     model_.reset();
     unsupported_reason_ = error.what();
-    fallback_ = std::make_shared<Fallback>(file_, model.weights, settings_.options.threads);
+    keep_fallback(std::make_shared<Fallback>(file_, model.weights, settings_.options.threads),
+                  error);
     return;
   }
   for (const auto& [location, bytes] : model.weights) weight_locations_.push_back(location);
@@ -104,17 +113,13 @@ void Partition::run(OrtKernelContext* context) {
   if (const auto fallback = fallback_if_refused_before(context)) {
     return fallback->run(operands_, context);
   }
-  for (DefaultInput& input : defaults_) {
-    if (!input.is_overridden(context)) continue;
-    const Error refusal(ErrorCode::unsupported, "the run overrides an initializer");
-    if (!may_fall_back_on(refusal)) throw refusal;
-    return fall_back(context, refusal.what());
+  if (std::ranges::any_of(defaults_, [&](auto& input) { return input.is_overridden(context); })) {
+    return fall_back(context, Error(ErrorCode::unsupported, "the run overrides an initializer"));
   }
   try {
     run_on_treadle(context);
   } catch (const Error& error) {
-    if (!may_fall_back_on(error)) throw;
-    fall_back(context, error.what());
+    fall_back(context, error);
     const std::scoped_lock lock(mutex_);
     if (refused_shapes_.size() == kMaxRefusedShapes) refused_shapes_.clear();
     refused_shapes_.insert(input_shapes(context));
@@ -135,7 +140,8 @@ void Partition::run_on_treadle(OrtKernelContext* context) {
 
 /// If the host fails too, the inputs are at fault. Its error is then the one that the program
 /// expects, and its copy of the weights is not kept.
-void Partition::fall_back(OrtKernelContext* context, const std::string& reason) {
+void Partition::fall_back(OrtKernelContext* context, const Error& refusal) {
+  if (!may_fall_back_on(refusal)) throw Error(refusal);
   std::unique_lock lock(mutex_);
   std::shared_ptr<const Fallback> fallback = fallback_;
   lock.unlock();
@@ -143,8 +149,13 @@ void Partition::fall_back(OrtKernelContext* context, const std::string& reason) 
   fallback->run(operands_, context);
 
   lock.lock();
-  if (std::exchange(fallback_, fallback) != nullptr) return;
-  settings_.options.on_warning("ONNX Runtime runs what treadle cannot: " + reason);
+  if (!fallback_) keep_fallback(fallback, refusal);
+}
+
+void Partition::keep_fallback(std::shared_ptr<const Fallback> fallback, const Error& refusal) {
+  fallback_ = std::move(fallback);
+  settings_.options.on_warning(std::string("ONNX Runtime runs what treadle cannot: ") +
+                               refusal.what());
 }
 
 std::shared_ptr<const Fallback> Partition::make_fallback() const {

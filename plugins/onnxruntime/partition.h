@@ -11,6 +11,7 @@
 #include "onnxruntime/default_input.h"
 #include "onnxruntime/fallback.h"
 #include "onnxruntime/onnx_writer.h"
+#include "treadle/error.h"
 #include "treadle/session.h"
 
 namespace treadle::plugins::ort {
@@ -38,7 +39,8 @@ class Partition : public OrtNodeComputeInfo {
   /// Any number of threads may call it at once.
   void run(OrtKernelContext* context);
   void run_on_treadle(OrtKernelContext* context);
-  void fall_back(OrtKernelContext* context, const std::string& reason);
+  void fall_back(OrtKernelContext* context, const Error& refusal);
+  void keep_fallback(std::shared_ptr<const Fallback> fallback, const Error& refusal);
   std::shared_ptr<const Fallback> make_fallback() const;
   std::vector<Shape> input_shapes(const OrtKernelContext* context) const;
   std::shared_ptr<const Fallback> fallback_if_refused_before(const OrtKernelContext* context);

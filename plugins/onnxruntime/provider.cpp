@@ -118,7 +118,6 @@ OrtNodeComputeInfo* Provider::compile(const OrtGraph* graph, const OrtNode* fuse
   compiled_.total += count;
   if (const auto& reason = partition->unsupported_reason()) {
     compiled_.left.try_emplace("a partition", *reason);
-    settings_.options.on_warning("ONNX Runtime runs what treadle cannot: " + *reason);
   } else {
     compiled_.taken += count;
   }

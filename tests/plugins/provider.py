@@ -20,9 +20,9 @@ def devices():
     return [device for device in onnxruntime.get_ep_devices() if device.ep_name == NAME]
 
 
-def open_session(model, *, whole=True, optimise=True, **options):
+def open_session(model, settings=None, *, whole=True, optimise=True, **options):
     """With `whole`, it is an error if ONNX Runtime itself would run any node, at any time."""
-    settings = onnxruntime.SessionOptions()
+    settings = settings or onnxruntime.SessionOptions()
     settings.add_provider_for_devices(devices(), {"backends": "cpu", **options})
     settings.add_session_config_entry("session.disable_cpu_ep_fallback", str(int(whole)))
     settings.add_session_config_entry("session.record_ep_graph_assignment_info", "1")

@@ -53,6 +53,12 @@ def test_outputs_that_no_kernel_writes():
         assert_agree(session.run(None, feed), run_onnxruntime(model, feed))
 
 
+def test_an_input_that_is_not_aligned():
+    x = np.frombuffer(bytearray(1 + 4 * 32), np.float32, offset=1).reshape(1, 32)
+    x[:] = rows(1)
+    assert_agree(open_session(product()).run(None, {"x": x}), [x @ WEIGHTS])
+
+
 def test_external_weights_are_not_needed_after_loading(tmp_path):
     path = tmp_path / "model.onnx"
     onnx.save(product(), path, save_as_external_data=True, location="weights")
@@ -60,6 +66,15 @@ def test_external_weights_are_not_needed_after_loading(tmp_path):
     (tmp_path / "weights").write_bytes(b"")
     x = rows(3)
     assert_agree(session.run(None, {"x": x}), [x @ WEIGHTS])
+
+
+def test_external_weights_that_the_program_gives_in_memory(tmp_path):
+    path, own = tmp_path / "model.onnx", 2 * WEIGHTS
+    onnx.save(product(), path, save_as_external_data=True)
+    settings, value = onnxruntime.SessionOptions(), OrtValue.ortvalue_from_numpy(own)
+    settings.add_external_initializers(["w"], [value])
+    x = rows(3)
+    assert_agree(open_session(path, settings).run(None, {"x": x}), [x @ own])
 
 
 def test_weights_that_are_listed_as_inputs_are_constants_until_a_run_overrides_them(capfd):
