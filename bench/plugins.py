@@ -24,7 +24,7 @@ Options = dict[str, str]
 ALLOWED_RATIO = 1.05
 ALLOWED_MILLISECONDS = 0.02
 
-# The two sides may tune other kernels, and ONNX Runtime folds some weights before treadle sees them.
+# The two sides may tune other kernels, and ONNX Runtime folds some weights beforehand.
 TOLERANCE = 2e-2
 
 

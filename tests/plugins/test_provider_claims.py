@@ -102,10 +102,10 @@ def test_the_body_of_a_function_is_taken():
     assert report() == "3 of 3 nodes on cpu"
 
 
-def branches(then_operator):
+def branches(operator):
     return parse(f"""(float[2,2] x, bool flag) => (float[2,2] y) <float two = {{2}}> {{
         a = Exp(x)
-        y = If(flag) <then_branch = t () => (float[2,2] c) {{b = Sub(a, two) c = {then_operator}(b)}},
+        y = If(flag) <then_branch = t () => (float[2,2] c) {{b = Sub(a, two) c = {operator}(b)}},
                       else_branch = e () => (float[2,2] d) {{d = Mul(a, x)}}>}}""")
 
 
@@ -191,7 +191,7 @@ def test_quantised_models_are_taken_whole(form, tmp_path):
 
 
 def refused_late(rows):
-    """treadle imports the Dropout, but refuses to train, if only with a ratio that drops nothing."""
+    """treadle imports the Dropout, but refuses to train. This ratio drops nothing."""
     model = parse(f"""(float[{rows},32] x, bool flag) => (float[{rows},32] y)
                       <float ratio = {{1e-30}}, bool training = {{1}}> {{
         a = MatMul(x, outer)  b, mask = Dropout(a, ratio, training)
