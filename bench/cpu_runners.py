@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from common import Array, Feed, onnx_runtime_session
 
@@ -44,10 +45,15 @@ def load_litert(path: Path, feed: Feed, threads: int) -> Run:
     """With XNNPACK, which is its default."""
     from ai_edge_litert.interpreter import Interpreter
 
-    interpreter = Interpreter(str(path), num_threads=threads)
-    interpreter.allocate_tensors()
+    return interpreter_run(Interpreter(str(path), num_threads=threads), feed)
+
+
+def interpreter_run(interpreter: Any, feed: Feed) -> Run:
     inputs = [(info["index"], feed[info["name"]]) for info in interpreter.get_input_details()]
     outputs = [info["index"] for info in interpreter.get_output_details()]
+    for index, array in inputs:
+        interpreter.resize_tensor_input(index, array.shape)
+    interpreter.allocate_tensors()
 
     def run() -> list[Array]:
         for index, array in inputs:

@@ -9,16 +9,15 @@ those in MODEL.npz, if there is one. It fails if the outputs differ, or if a plu
 import argparse
 import os
 import sys
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 import treadle
 from common import Array, Feed, smallest_shape, stored_feed
+from cpu_runners import Run, interpreter_run
 from timing import median_milliseconds
 
-Run = Callable[[], Sequence[Array]]
 Options = dict[str, str]
 
 ALLOWED_RATIO = 1.05
@@ -47,20 +46,7 @@ def through_delegate(path: Path, feed: Feed, options: Options) -> Run:
     from ai_edge_litert.interpreter import Interpreter, load_delegate
 
     delegate = load_delegate(treadle.plugins.litert_library(), options)
-    interpreter = Interpreter(str(path), experimental_delegates=[delegate])
-    inputs = [(each["index"], feed[each["name"]]) for each in interpreter.get_input_details()]
-    outputs = [each["index"] for each in interpreter.get_output_details()]
-    for index, array in inputs:
-        interpreter.resize_tensor_input(index, array.shape)
-    interpreter.allocate_tensors()
-
-    def run() -> list[Array]:
-        for index, array in inputs:
-            interpreter.set_tensor(index, array)
-        interpreter.invoke()
-        return [interpreter.get_tensor(index) for index in outputs]
-
-    return run
+    return interpreter_run(Interpreter(str(path), experimental_delegates=[delegate]), feed)
 
 
 def feed_for(path: Path, session: treadle.Session) -> Feed:

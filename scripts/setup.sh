@@ -89,6 +89,7 @@ tool_packages=(libarchive-dev libavif-dev libbz2-dev libexif-dev libgif-dev libj
 install_build_packages() {
   install_debian_packages g++ cmake ninja-build python3-dev "${header_packages[@]}" \
     "${tool_packages[@]}"
+  install_onnxruntime_headers
   if command -v ccache >/dev/null; then
     export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
   fi

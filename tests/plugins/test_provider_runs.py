@@ -227,3 +227,21 @@ def test_one_copy_of_the_weights_stays(is_external, tmp_path):
     print(resident() - before)
     """
     assert int(python(MEASURING + source, tmp_path)) < 1.2 * weights.nbytes
+
+
+def test_a_run_takes_no_memory_for_copies_of_its_inputs_and_outputs(write_model):
+    source = """
+    session = open_session(sys.argv[1])
+    x, y = np.ones((2, 1 << 23), "f")
+    binding = session.io_binding()
+    binding.bind_cpu_input("x", x)
+    binding.bind_output("y", "cpu", 0, y.dtype, y.shape, y.ctypes.data)
+    before = resident()
+    session.run_with_iobinding(binding)
+    peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+    print((peak - before) / y.nbytes, y.max())
+    """
+    model = write_model("(float[n] x) => (float[n] y) {y = Neg(x)}")
+    copies, largest = map(float, python(MEASURING + source, model).split())
+    assert largest == -1
+    assert copies < 0.5
