@@ -33,8 +33,9 @@ inline constexpr auto kPoses = std::to_array<Pose>({
     {"bifrost", "ARM", "Mali-G52 r1p0", "cl_khr_fp16 cl_arm_import_memory_host", 2, 384, 32,
      CL_GLOBAL, 512, false},
     {"valhall", "ARM", "Mali-G610 r0p0",
-     "cl_khr_fp16 cl_khr_integer_dot_product cl_khr_subgroups cl_arm_import_memory_host", 4, 1024,
-     32, CL_GLOBAL, 2048, false},
+     "cl_khr_fp16 cl_khr_integer_dot_product cl_khr_subgroups cl_arm_import_memory_host "
+     "cl_khr_command_buffer",
+     4, 1024, 32, CL_GLOBAL, 2048, false},
     {"adreno", "QUALCOMM", "QUALCOMM Adreno(TM)", "cl_khr_fp16", 2, 1024, 32, CL_LOCAL, 1024,
      false},
     {"gen9", "Intel(R) Corporation", "Intel(R) UHD Graphics 620",

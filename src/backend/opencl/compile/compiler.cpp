@@ -135,7 +135,7 @@ class Compiler::Compilation {
   }
 
   Listing write_listing(const std::vector<Variant>& variants) {
-    Listing listing{.may_have_chains = scope_ == Scope::partition};
+    Listing listing{.may_join_launches = scope_ == Scope::partition};
     size_t launches = 0;
     for (size_t index = 0; index < fused_ops_.size(); ++index) {
       const FusedOp& fused_op = fused_ops_[index];

@@ -173,7 +173,9 @@ std::vector<std::optional<Executable>> Linker::link(std::span<const Listing> lis
     std::vector<KernelSource>& own = sources[index++];
     Executable executable = ExecutableBuilder(listing, device_.traits, weights, own).take();
     for (const KernelSource& source : own) buildables.push_back(buildable(source));
-    if (listing.may_have_chains) {
+    if (listing.may_join_launches) {
+      executable.uses_command_buffers =
+          device_.traits.has_command_buffers && context_.api().command_buffers.are_all_there();
       for (const ChainSource& chain : add_chains(executable, own, device_.traits)) {
         buildables.push_back(buildable(chain));
       }

@@ -19,8 +19,9 @@ struct Listing {
   std::vector<Endpoint> inputs = {};
   std::vector<Endpoint> outputs = {};
 
-  /// Not if it is queued again before it is done, as a Scan's body is. A chain has one table.
-  bool may_have_chains = false;
+  /// Whether several launches may become one chain or one command buffer. Neither can be queued
+  /// again before it is done, as a Scan's body is.
+  bool may_join_launches = false;
 };
 
 }  // namespace treadle::opencl

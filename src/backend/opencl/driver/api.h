@@ -52,6 +52,17 @@ struct Api {
 
   /// Of cl_arm_import_memory. Null if the platform lacks it.
   decltype(&::clImportMemoryARM) import_memory = nullptr;
+
+  /// Of cl_khr_command_buffer. These have kept their parameters through all of its versions.
+  struct CommandBuffers {
+    clCreateCommandBufferKHR_fn create = nullptr;
+    clCommandNDRangeKernelKHR_fn add_launch = nullptr;
+    clFinalizeCommandBufferKHR_fn finalize = nullptr;
+    clEnqueueCommandBufferKHR_fn enqueue = nullptr;
+    clReleaseCommandBufferKHR_fn release = nullptr;
+
+    bool are_all_there() const { return create && add_launch && finalize && enqueue && release; }
+  } command_buffers;
 };
 
 /// Throws an Error that names the call and the status, unless that is CL_SUCCESS.

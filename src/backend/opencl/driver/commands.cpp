@@ -52,6 +52,13 @@ bool Commands::launch(cl_kernel kernel, const Grid& grid, Event* event) {
   return true;
 }
 
+bool Commands::replay(cl_command_buffer_khr buffer) {
+  const cl_int status = api_.command_buffers.enqueue(0, nullptr, buffer, 0, nullptr, nullptr);
+  if (status == CL_INVALID_OPERATION) return false;
+  submit(status, "clEnqueueCommandBufferKHR");
+  return true;
+}
+
 void Commands::flush() { check(api_.clFlush(queue_), "clFlush"); }
 
 // clFinish may succeed although a command has ended abnormally. Only that command's event says so.

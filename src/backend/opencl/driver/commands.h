@@ -42,6 +42,10 @@ class Commands {
   /// the queue must be one for profiling.
   [[nodiscard]] bool launch(cl_kernel kernel, const Grid& grid, Event* event = nullptr);
 
+  /// Returns false, with nothing queued, if the driver refuses. It may still count the buffer as
+  /// pending from the last run.
+  [[nodiscard]] bool replay(cl_command_buffer_khr buffer);
+
   /// Makes the device start on what is queued.
   void flush();
 

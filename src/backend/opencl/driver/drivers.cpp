@@ -19,10 +19,15 @@ std::vector<cl_platform_id> list_platforms(ListPlatforms list) {
 }
 
 Platform with_extensions(Api api, cl_platform_id id, LookUp look_up) {
-  if (look_up != nullptr) {
-    api.import_memory =
-        reinterpret_cast<decltype(api.import_memory)>(look_up(id, "clImportMemoryARM"));
-  }
+  const auto find = [&]<typename Function>(Function& function, const char* name) {
+    if (look_up != nullptr) function = reinterpret_cast<Function>(look_up(id, name));
+  };
+  find(api.import_memory, "clImportMemoryARM");
+  find(api.command_buffers.create, "clCreateCommandBufferKHR");
+  find(api.command_buffers.add_launch, "clCommandNDRangeKernelKHR");
+  find(api.command_buffers.finalize, "clFinalizeCommandBufferKHR");
+  find(api.command_buffers.enqueue, "clEnqueueCommandBufferKHR");
+  find(api.command_buffers.release, "clReleaseCommandBufferKHR");
   return {api, id};
 }
 

@@ -115,6 +115,8 @@ Traits read_traits(const Properties& device) {
       .has_denormals = (float_config & CL_FP_DENORM) != 0,
       .shares_host_memory = device.get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) != CL_FALSE,
       .imports_host_memory = device.has_extension("cl_arm_import_memory_host"),
+      .has_command_buffers =
+          &architecture != &kProcessor && device.has_extension("cl_khr_command_buffer"),
       .has_tensor_cores = has_ptx,
       .max_image_side = max_image_side_of(device),
       .max_chain_buffers = has_ptx ? kNvidiaChainBuffers : 0,

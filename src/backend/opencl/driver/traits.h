@@ -36,6 +36,8 @@ struct Traits {
   bool shares_host_memory = false;
   /// Whether it has Arm's way to use the host's memory in place.
   bool imports_host_memory = false;
+  /// Whether it can record launches and submit them together, and gains by that.
+  bool has_command_buffers = false;
   /// Whether kernels may use the instructions of ptx.cl.
   bool has_tensor_cores = false;
   /// The most pixels along either side of an image; 0 if it has no images.

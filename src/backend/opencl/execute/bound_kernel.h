@@ -30,6 +30,9 @@ class BoundKernel {
   /// prepares the next, and a link of a chain needs no kernel object.
   cl_kernel ready_kernel();
 
+  /// Whether no argument has been set since then.
+  bool is_ready() const { return is_ready_; }
+
  private:
   void set_word(size_t word, cl_int value);
 

@@ -99,6 +99,7 @@ struct Executable {
   SizeIndex staging_bytes = 0;  ///< It starts as the first arena does.
   bool shares_host_memory = false;
   bool uses_host_memory_in_place = false;
+  bool uses_command_buffers = false;
   size_t launches_between_flushes = 0;
   /// False for a trial, whose random inputs may hold bad indices and divisors.
   bool fails_on_bad_data = true;

@@ -24,6 +24,7 @@ Bindings& bind(const Context& context, const ShapedExecutable& shaped, Workspace
   const auto& [executable, values] = shaped;
   Bindings& bindings = workspace.bindings_of(executable);
   if (bindings.values == values) return bindings;
+  bindings.recordings.forget_all();
   const SizeValues present = std::exchange(bindings.values, {});
   for (size_t index = 0; const Launch& launch : executable->launches) {
     if (index < bindings.kernels.size()) {
@@ -53,6 +54,7 @@ Run::Run(const Context& context, const ShapedExecutable& shaped, Workspace& work
       shaped_(shaped),
       executable_(*shaped.executable),
       workspace_(workspace),
+      is_new_shape_(workspace.bindings_of(shaped.executable).values != shaped.values),
       bindings_(bind(context, shaped, workspace)),
       is_timed_(is_timed),
       commands_(context.api(), workspace.queue(is_timed)) {}
@@ -123,21 +125,35 @@ RunResult Run::launch_all() {
   return RunResult::complete;
 }
 
-// Only launches of their own can be timed.
 std::optional<size_t> Run::launch_from(size_t index) {
-  const auto chain = std::ranges::find(executable_.chains, index, &Chain::first_launch);
-  if (chain != executable_.chains.end() && !is_timed_) {
-    BoundChain& bound = bindings_.chains[chain - executable_.chains.begin()];
-    const std::optional<Grid> grid = bound.prepare(commands_, bindings_.kernels, shaped_.values);
-    if (grid && commands_.launch(bound.get(), *grid)) {
-      workspace_.expected_checksum() += checksum_of(*grid);
-      return chain->end_launch();
-    }
+  if (!is_timed_) {  // Only a launch of its own can be timed.
+    if (const auto end = launch_chain(index)) return end;
+    if (const auto end = replay(index)) return end;
   }
-  if (!launch_in_slices(executable_.launches[index], bindings_.kernels[index].ready_kernel())) {
-    return std::nullopt;
-  }
+  BoundKernel& kernel = bindings_.kernels[index];
+  if (!kernel.is_ready()) bindings_.recordings.forget(index);
+  if (!launch_in_slices(executable_.launches[index], kernel.ready_kernel())) return std::nullopt;
   return index + 1;
+}
+
+std::optional<size_t> Run::launch_chain(size_t first) {
+  const auto chain = std::ranges::find(executable_.chains, first, &Chain::first_launch);
+  if (chain == executable_.chains.end()) return std::nullopt;
+  BoundChain& bound = bindings_.chains[chain - executable_.chains.begin()];
+  const std::optional<Grid> grid = bound.prepare(commands_, bindings_.kernels, shaped_.values);
+  if (!grid || !commands_.launch(bound.get(), *grid)) return std::nullopt;
+  workspace_.expected_checksum() += checksum_of(*grid);
+  return chain->end_launch();
+}
+
+std::optional<size_t> Run::replay(size_t first) {
+  if (!executable_.uses_command_buffers || is_new_shape_) return std::nullopt;
+  const Recordings::Recording* recording = bindings_.recordings.find_or_record(
+      first, shaped_, bindings_.kernels, context_.api(), workspace_.queue(false));
+  if (recording == nullptr || !commands_.replay(recording->buffer.get())) return std::nullopt;
+  workspace_.expected_checksum() += recording->checksum;
+  commands_.flush();
+  return recording->end_launch;
 }
 
 bool Run::launch_in_slices(const Launch& launch, cl_kernel kernel) {

@@ -49,9 +49,13 @@ class Run {
 
   Address home_of(const Port& port) const;
 
-  /// Queues the launch, and with it the rest of a chain that starts there. Returns the end of those
-  /// that it has queued, or nothing if the driver refuses their work-groups.
+  /// These queue a launch, or several at once. They return the end of those that they have queued,
+  /// or nothing. For the first, that means that the driver has refused the work-groups.
   std::optional<size_t> launch_from(size_t index);
+  std::optional<size_t> launch_chain(size_t first);
+  std::optional<size_t> replay(size_t first);
+
+  /// Returns false if the driver refuses its work-groups.
   bool launch_in_slices(const Launch& launch, cl_kernel kernel);
   backend::RunResult refused(const Launch& launch);
 
@@ -72,6 +76,7 @@ class Run {
   const ShapedExecutable& shaped_;
   const Executable& executable_;
   Workspace& workspace_;
+  bool is_new_shape_;  ///< Recording pays only once a shape has come twice in a row.
   Bindings& bindings_;
   bool is_timed_;
   Status status_;

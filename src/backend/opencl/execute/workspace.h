@@ -11,6 +11,7 @@
 #include "backend/opencl/driver/commands.h"
 #include "backend/opencl/driver/memory.h"
 #include "backend/opencl/execute/bound_chain.h"
+#include "backend/opencl/execute/recordings.h"
 #include "core/symbolic/evaluator.h"
 
 namespace treadle::opencl {
@@ -19,6 +20,7 @@ namespace treadle::opencl {
 struct Bindings {
   std::vector<BoundKernel> kernels;
   std::vector<BoundChain> chains;
+  Recordings recordings;
   SizeValues values;  ///< From which their offsets and sizes come. Empty while that is not certain.
   /// For each Port, what its kernels were given instead of its place in the arena, if anything.
   std::vector<std::optional<Address>> substitutes;

@@ -13,7 +13,6 @@ namespace treadle::test {
 namespace {
 
 using ir::Value;
-using Launches = Spy<&opencl::Api::clEnqueueNDRangeKernel>;
 
 /// A processor's work-groups can wait for each other too. Without PTX, all must be of one size.
 opencl::DeviceInfo chaining_device(size_t max_buffers = 100) {

@@ -17,7 +17,6 @@ using opencl::Api;
 using testing::Contains;
 using testing::HasSubstr;
 
-using Launches = Spy<&Api::clEnqueueNDRangeKernel>;
 using Flushes = Spy<&Api::clFlush>;
 using Reads = Spy<&Api::clEnqueueReadBuffer>;
 using Writes = Spy<&Api::clEnqueueWriteBuffer>;

@@ -43,6 +43,7 @@ opencl::DeviceInfo discrete_gpu() {
   device.traits.dot_product = opencl::DotProduct::none;
   device.traits.subgroups = opencl::Subgroups::none;
   device.traits.can_fix_subgroups = device.traits.imports_host_memory = false;
+  device.traits.has_command_buffers = false;
   device.traits.compute_units = 132;
   device.traits.local_memory_bytes = std::min<int64_t>(device.traits.local_memory_bytes, 49152);
   device.traits.has_fast_local_memory = true;

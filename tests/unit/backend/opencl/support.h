@@ -25,6 +25,8 @@ struct Spy {
   static int take_count() { return calls.exchange(0); }
 };
 
+using Launches = Spy<&opencl::Api::clEnqueueNDRangeKernel>;
+
 /// As it is, but a variant that is wrong does not give way to the plain one.
 opencl::DeviceInfo own_device();
 
