@@ -101,7 +101,8 @@ void with_float_function(ir::ScalarOp op, const Use& use) {
 template <typename T, typename Use>
 void with_integer_function(ir::ScalarOp op, const Use& use) {
   using Op = ir::ScalarOp;
-  static constexpr auto kFits = [](T count) { return static_cast<std::uint64_t>(count) < 64; };
+  static constexpr unsigned kBits = 8 * sizeof(T);
+  static constexpr auto kFits = [](T count) { return static_cast<std::uint64_t>(count) < kBits; };
   switch (op) {
     case Op::negate: return use([](T x, T) { return subtract<T>(0, x); });
     case Op::abs: return use([](T x, T) { return is_negative(x) ? subtract<T>(0, x) : x; });
@@ -112,12 +113,14 @@ void with_integer_function(ir::ScalarOp op, const Use& use) {
     case Op::bit_or: return use([](T a, T b) { return a | b; });
     case Op::bit_xor: return use([](T a, T b) { return a ^ b; });
     case Op::shift_left: return use([](T a, T b) { return kFits(b) ? a << b : 0; });
-    case Op::shift_right: return use([](T a, T b) { return kFits(b) ? a >> b : a >> 63 >> 1; });
+    case Op::shift_right:
+      return use([](T a, T b) { return kFits(b) ? a >> b : a >> (kBits - 1) >> 1; });
     default: return;
   }
 }
 
-/// The same for any wide type and any op but select. A minimum or maximum with NaN is NaN.
+/// The same for doubles or any integers, and any op but select. A minimum or maximum with NaN is
+/// NaN.
 template <typename T, typename Use>
 void with_function(ir::ScalarOp op, const Use& use) {
   using Op = ir::ScalarOp;

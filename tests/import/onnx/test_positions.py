@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from graphs import BACKENDS, Graph
+import treadle
+from graphs import BACKENDS, Graph, run
 
 SIZES = range(1, 65)
 SCALES = [0.1, 1 / 7, 0.2, 0.3, 1 / 3, 0.4, 0.5, 0.6, 2 / 3, 0.7]
@@ -103,6 +104,13 @@ def test_nearest_samples_midway_between_pixels(outside, align_corners):
         mode = {"mode": "nearest", "padding_mode": outside, "align_corners": align_corners}
         results.append(graph.GridSample(graph.input(1, 1, size, size), grid, **mode))
     graph.check(*results, **({"backends": BACKENDS} if outside == "zeros" else {}))
+
+
+def test_sampling_a_picture_without_pixels_is_an_error():
+    graph = Graph()
+    model = graph.model(graph.GridSample(graph.input(1, 2, 0, 4), graph.input(1, 3, 3, 2)))
+    with pytest.raises(treadle.Error, match="no pixels"):
+        run(model, graph.feed)
 
 
 def whole_regions(graph, count):

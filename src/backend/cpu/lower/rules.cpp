@@ -13,10 +13,11 @@ bool gives_floats(const ir::Graph& graph, const ir::Node& node) {
   return graph.type(node.outputs[0]).dtype == DataType::float32;
 }
 
-/// An integer is stored, since the floats of an expression could not stand for it.
+/// An integer or a half is stored, since the floats of an expression could not stand for it.
 bool ends_expression(const ir::Graph& graph, const ir::Node& node) {
   const auto* function = ir::as<ir::Elementwise>(node);
-  return function != nullptr && function->op == ir::ScalarOp::cast && is_integer(function->dtype) &&
+  return function != nullptr && function->op == ir::ScalarOp::cast &&
+         (is_integer(function->dtype) || function->dtype == DataType::float16) &&
          graph.type(node.inputs[0]).dtype == DataType::float32;
 }
 

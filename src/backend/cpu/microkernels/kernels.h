@@ -321,7 +321,9 @@ struct Kernels {
   void (*attend)(const KeySpan&, const RunningSoftmax&);
 
   NarrowKernels (*narrow)(ir::NarrowMatrix::Format);
-  CopyKernel widen_halves;  ///< For dense rows.
+  /// For dense rows.
+  CopyKernel widen_halves;
+  CopyKernel round_to_halves;
 
   const IntegerKernels* integers = nullptr;
   const HalfKernels* halves = nullptr;  ///< Null unless the processor has half arithmetic.

@@ -67,6 +67,23 @@ HWY_FLATTEN inline void widen_halves(const MatrixCopy& copy) {
   }
 }
 
+HWY_FLATTEN inline void round_to_halves(const MatrixCopy& copy) {
+  for (int64_t row = 0; row < copy.rows; ++row) {
+    const float* source = static_cast<const float*>(copy.source) + row * copy.source_strides.row;
+    Half* target = static_cast<Half*>(copy.target) + row * copy.target_strides.row;
+    int64_t at = 0;
+    // Where the processor has no instruction for it, Highway would truncate.
+#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON)
+    const hn::Rebind<hwy::float16_t, Floats> halves;
+    for (; at + kLanes <= copy.columns; at += kLanes) {
+      hn::StoreU(hn::DemoteTo(halves, AllLanes::load(source + at)), halves,
+                 reinterpret_cast<hwy::float16_t*>(target + at));
+    }
+#endif
+    for (; at < copy.columns; ++at) target[at] = Half(source[at]);
+  }
+}
+
 template <typename Stored>
 struct NarrowFloats {
   static HWY_FLATTEN void unpack(const NarrowPanel& panel, int64_t first, int64_t count,

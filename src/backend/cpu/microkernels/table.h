@@ -32,6 +32,7 @@ inline constexpr Kernels kKernels = {.lanes = kLanes,
                                      .advance_softmax = advance_softmax,
                                      .attend = attend,
                                      .narrow = find_narrow,
-                                     .widen_halves = widen_halves};
+                                     .widen_halves = widen_halves,
+                                     .round_to_halves = round_to_halves};
 
 }  // namespace treadle::cpu::HWY_NAMESPACE

@@ -135,19 +135,13 @@ std::string add_update(Builder& builder, const Group& group, const ir::Update& o
   const Dim old_size = group.inputs[0].view.shape[op.axis];
   const Dim count = group.inputs[1].view.shape[op.axis];
   const Dim entry_bytes = shape.inner * size_of(builder.dtype(group.inputs[0]));
-  const Dim start_count = group.inputs[2].view.shape[0];
-  const Dim lines_per_start = shape.outer / start_count.size();
+  const Dim start_limit = op.size - count.size() + 1;
+  const Dim lines_per_start = shape.outer / group.inputs[2].view.shape[0];
   const Address input = builder.address(group.inputs[0]);
   const Address updates = builder.address(group.inputs[1]);
   const Address output = builder.address(group.outputs[0]);
   const Indices starts(builder, group.inputs[2]);
 
-  const auto start_at = [=](const Frame& frame, int64_t index) {
-    return eval::checked_index(starts.at(frame, index), frame[size] - frame[count] + 1);
-  };
-  const auto check = [=](const Frame& frame, Range /*items*/) {
-    for (int64_t index = 0; index < frame[start_count]; ++index) start_at(frame, index);
-  };
   const auto update = [=](const Frame& frame, Range lines) {
     const size_t bytes = frame[entry_bytes];
     const bool is_in_place = frame.at<std::byte>(input) == frame.at<std::byte>(output);
@@ -158,13 +152,14 @@ std::string add_update(Builder& builder, const Group& group, const ir::Update& o
         std::memcpy(target, frame.at(input, line * frame[old_size], bytes), kept);
         std::memset(target + kept, 0, frame[size] * bytes - kept);
       }
-      std::memcpy(target + start_at(frame, line / frame[lines_per_start]) * bytes,
+      const int64_t start = starts.at(frame, line / frame[lines_per_start]);
+      std::memcpy(target + from_start(start, frame[start_limit]) * bytes,
                   frame.at(updates, line * frame[count], bytes), frame[count] * bytes);
     }
   };
   // Where its size may stay, it is most likely in place, and too short to be worth sharing out.
   const Size moved = old_size.size().hint() == op.size.hint() ? count.size() : op.size;
-  builder.add({.compute = check});
+  builder.add(starts.check(start_limit));
   builder.add({shape.outer, shape.outer * moved * shape.inner / 2, update});
   return "update";
 }

@@ -96,11 +96,24 @@ void products_of_other_types(Scenario& scenario) {
   scenario.check(convolve(a, scenario.constant({4, 3, 9}, dtype, -99, 99), {}, window, 1));
 }
 
+/// Many rows of results have taps that meet only padding, and some have no others.
+void widely_padded_convolution(Scenario& scenario) {
+  const int64_t dilation = scenario.integer(3, 12);
+  const int64_t channels = scenario.pick<int64_t>({70, 128, 200});
+  const Sizes before = {scenario.integer(dilation, 3 * dilation), 1};
+  const Sizes after = {scenario.integer(dilation, 3 * dilation), 1};
+  const ir::Window window{{3, 3}, {scenario.integer(1, 2), 1}, {dilation, 1}, before, after};
+  const Value x = scenario.input({scenario.integer(1, 2), scenario.integer(2, 14), 40, channels});
+  const Value weights = scenario.constant({12, 3, 3, channels}, DataType::float32, -0.1, 0.1);
+  scenario.check(scenario.with_epilogue(convolve(x, weights, scenario.constant({12}), window, 1)));
+}
+
 }  // namespace
 
 std::vector<Recipe> gemm_recipes() {
   return {{"any_convolution", 16, any_convolution},
           {"usual_convolution", 12, usual_convolution},
+          {"widely_padded_convolution", 4, widely_padded_convolution},
           {"depthwise_convolution", 16, depthwise_convolution},
           {"lone_channel", 3, lone_channel},
           {"pool", 20, pooling},

@@ -44,6 +44,7 @@ CopyKernel to_floats(const Kernels& kernels, DataType dtype, bool is_dense) {
 
 CopyKernel from_floats(const Kernels& kernels, DataType dtype) {
   if (dtype == DataType::float32) return kernels.copy(sizeof(float));
+  if (dtype == DataType::float16) return kernels.round_to_halves;
   if (dtype == DataType::boolean) dtype = DataType::uint8;  // A comparison has given 0 or 1.
   if (is_bytes(dtype)) return kernels.integers->from_floats(dtype);
   return visit_type(dtype, []<typename T>(T) -> CopyKernel { return convert<float, T>; });

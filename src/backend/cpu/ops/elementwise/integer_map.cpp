@@ -1,5 +1,5 @@
-// One function of booleans, int32 or int64: the masks and indices that an Expression's floats could
-// not stand for. The compiler vectorises its loops.
+// One function of booleans or wide integers: the masks and indices that an Expression's floats
+// could not stand for. The compiler vectorises its loops.
 #include <array>
 
 #include "backend/cpu/ops/ops.h"
@@ -76,45 +76,37 @@ IntegerKernel find_cast(DataType target) {
   return target == DataType::int64 ? map_integers<Same, int64_t, T> : nullptr;
 }
 
-/// Null for the rarer functions.
+template <typename Function>
+struct WithoutThird {
+  auto operator()(auto a, auto b, auto /*unused*/) const { return Function()(a, b); }
+};
+
+/// Whether its result is 0 or 1 if its operands are.
+bool keeps_booleans(ir::ScalarOp op) {
+  using enum ir::ScalarOp;
+  return info_of(op).is_comparison || op == bit_and || op == bit_or || op == bit_xor ||
+         op == minimum || op == maximum;
+}
+
 template <typename T>
 IntegerKernel find_integer_function(const ir::Elementwise& map) {
-  using enum ir::ScalarOp;
-  const auto of = []<typename Function>(Function) { return map_integers<Function, T, T>; };
-  const auto test = []<typename Function>(Function) { return map_integers<Function, Boolean, T>; };
   using Select = decltype([](Boolean condition, T a, T b) { return condition != 0 ? a : b; });
-  switch (map.op) {
-    case cast: return find_cast<T>(map.dtype);
-    case select: return map_integers<Select, T, T, Boolean>;
-    case equal: return test([](T a, T b, T) { return a == b; });
-    case less: return test([](T a, T b, T) { return a < b; });
-    case less_equal: return test([](T a, T b, T) { return a <= b; });
-    case bit_and: return of([](T a, T b, T) { return a & b; });
-    case bit_or: return of([](T a, T b, T) { return a | b; });
-    case bit_xor: return of([](T a, T b, T) { return a ^ b; });
-    case minimum: return of([](T a, T b, T) { return std::min(a, b); });
-    case maximum: return of([](T a, T b, T) { return std::max(a, b); });
-    default: break;
-  }
-  if constexpr (!std::is_same_v<T, Boolean>) {
-    switch (map.op) {
-      case add: return of([](T a, T b, T) { return eval::add(a, b); });
-      case subtract: return of([](T a, T b, T) { return eval::subtract(a, b); });
-      case multiply: return of([](T a, T b, T) { return eval::multiply(a, b); });
-      case divide: return of([](T a, T b, T) { return eval::divide(a, b); });
-      case remainder:
-        return of(
-            [](T a, T b, T) { return eval::subtract(a, eval::multiply(eval::divide(a, b), b)); });
-      default: break;
-    }
-  }
-  return nullptr;
+  if (map.op == ir::ScalarOp::cast) return find_cast<T>(map.dtype);
+  if (map.op == ir::ScalarOp::select) return map_integers<Select, T, T, Boolean>;
+  if (std::is_same_v<T, Boolean> && !keeps_booleans(map.op)) return nullptr;
+  IntegerKernel kernel = nullptr;
+  eval::with_function<T>(map.op, [&]<typename Function>(Function function) {
+    constexpr bool kIsTest = std::is_same_v<decltype(function(T(), T())), bool>;
+    kernel = map_integers<WithoutThird<Function>, std::conditional_t<kIsTest, Boolean, T>, T>;
+  });
+  return kernel;
 }
 
 IntegerKernel find_integer_kernel(const ir::Elementwise& op, DataType operands) {
   switch (operands) {
     case DataType::boolean: return find_integer_function<Boolean>(op);
     case DataType::int32: return find_integer_function<std::int32_t>(op);
+    case DataType::uint32: return find_integer_function<std::uint32_t>(op);
     case DataType::int64: return find_integer_function<int64_t>(op);
     default: return nullptr;
   }

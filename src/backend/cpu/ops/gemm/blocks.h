@@ -1,6 +1,8 @@
 // Cutting a batch of matrix products into blocks, for the caches and the threads.
 #pragma once
 
+#include <memory>
+
 #include "backend/cpu/ops/gemm/panels.h"
 #include "backend/cpu/parallel_loop.h"
 
@@ -35,7 +37,7 @@ class Blocks {
   }
 
   template <typename Visit>
-  void for_each(Range blocks, const Visit& visit) const {
+  void for_each(Range blocks, Visit visit) const {
     for_each_run(blocks, down_ * across_, [&](int64_t instance, Range run) {
       for (int64_t block = run.first; block < run.end; ++block) {
         const int64_t down = quotient(block, across_);
@@ -46,12 +48,12 @@ class Blocks {
     });
   }
 
-  /// Cuts just these rows of these instances, and with all their columns.
+  /// Cuts just these rows of each instance, and with all their columns.
   template <typename Visit>
-  void for_each_within(Range instances, Range rows, const Visit& visit) const {
+  void for_each_within(Range rows, Visit visit) const {
     const int64_t parts = quotient(rows.size() + max_rows_ - 1, max_rows_);
     for (int64_t part = 0; part < parts; ++part) {
-      for (int64_t instance = instances.first; instance < instances.end; ++instance) {
+      for (int64_t instance = 0; instance < instances_; ++instance) {
         visit(Block{instance, rows.part(part, parts, tile_rows_), columns_, true});
       }
     }
@@ -67,5 +69,18 @@ class Blocks {
   int64_t down_;
   int64_t across_;
 };
+
+/// The loop over a product's blocks. `start(frame)` gives what computes them on one thread. Its
+/// rows are those of a convolution, whose groups all have the same.
+template <typename Product>
+ParallelLoop loop_over_blocks(std::shared_ptr<const Product> product) {
+  const auto compute = [product](const Frame& frame, Range items) {
+    product->blocks(frame).for_each(items, product->start(frame));
+  };
+  const auto compute_rows = [product](const Frame& frame, Range rows) {
+    product->blocks(frame).for_each_within(rows, product->start(frame));
+  };
+  return {product->items(), product->cycles(), compute, compute_rows};
+}
 
 }  // namespace treadle::cpu

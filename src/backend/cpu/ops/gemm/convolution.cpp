@@ -58,6 +58,21 @@ Lhs windows_of(const Strided& image, const ir::Window& window, int64_t group_cha
   return lhs;
 }
 
+/// Only where the padding is wide, as with a large dilation, do whole blocks of rows skip a tap.
+std::optional<PaddedAxis> padded_axis_of(const ir::Window& window, const Sizes& input,
+                                         const Sizes& output, int64_t k_size) {
+  if (std::max(window.pads_before[0].hint(), window.pads_after[0].hint()) < 2) return std::nullopt;
+  return PaddedAxis{
+      .input_size = input[1],
+      .output_size = output[1],
+      .padding_before = window.pads_before[0],
+      .rows_per_output = element_count(SizeSpan(output).subspan(2, output.size() - 3)),
+      .taps = window.size[0],
+      .stride = window.strides[0],
+      .dilation = window.dilations[0],
+      .k_per_tap = k_size / window.size[0]};
+}
+
 }  // namespace
 
 std::string add_conv(Builder& builder, const Group& group, const ir::Conv& op,
@@ -77,7 +92,10 @@ std::string add_conv(Builder& builder, const Group& group, const ir::Conv& op,
       {op.groups, k_size, filters}, {filters * k_size, 1, k_size}, weights.view.offset};
 
   const Strided image = bordered_image(builder, group, op.window);
-  const Gemm gemm{windows_of(image, op.window, channels, formula.shape),
+  Lhs windows = windows_of(image, op.window, channels, formula.shape);
+  windows.padded_axis =
+      padded_axis_of(op.window, group.inputs[0].view.shape, formula.shape, k_size);
+  const Gemm gemm{std::move(windows),
                   {weights.value, matrices},
                   joins_taps ? op.window.size.back() * channels : channels,
                   {{{op.groups}, {{channels}, {1}}}, 0, filters}};

@@ -77,11 +77,11 @@ class FloatGemm {
   FloatGemm(Builder& builder, const Gemm& gemm, const Formula& formula)
       : lhs_(gemm.lhs.address),
         lhs_rows_(gemm.lhs),
+        padded_axis_(gemm.lhs.padded_axis),
         instances_(gemm.instances),
         epilogue_(builder.kernels(), formula),
         k_blocks_(builder.per_shape(ShapeFunction<std::vector<KBlock>>(
             cut_into_k_blocks, gemm.lhs.k_spans, gemm.k_size()))),
-
         output_rows_(element_count(formula.shape) / formula.shape.back()) {
     const Kernels& kernels = builder.kernels();
     const ShapeFunction<Panels> panels = panels_for(kernels, gemm);
@@ -99,15 +99,10 @@ class FloatGemm {
 
   Size items() const { return items_; }
   Size cycles() const { return cycles_; }
+  const Blocks& blocks(const Frame& frame) const { return frame[blocks_]; }
 
-  void compute_blocks(const Frame& frame, Range items) const {
-    frame[blocks_].for_each(items, [&](const Block& block) { compute_block(frame, block); });
-  }
-
-  /// Of a convolution, whose groups all have the same rows.
-  void compute_rows(const Frame& frame, Range rows) const {
-    frame[blocks_].for_each_within({0, frame[instances_.count()]}, rows,
-                                   [&](const Block& block) { compute_block(frame, block); });
+  auto start(const Frame& frame) const {
+    return [this, &frame](const Block& block) { compute_block(frame, block); };
   }
 
  private:
@@ -128,9 +123,19 @@ class FloatGemm {
     return {start + part.first, start + part.end};
   }
 
+  std::span<const KBlock> needed_k_blocks(const Frame& frame, Range rows) const {
+    std::span<const KBlock> k_blocks = frame[k_blocks_];
+    if (!padded_axis_) return k_blocks;
+    const Range needed = padded_axis_->needed_k(frame, rows);
+    while (k_blocks.front().k_size.end <= needed.first) k_blocks = k_blocks.subspan(1);
+    while (k_blocks.back().k_size.first >= needed.end)
+      k_blocks = k_blocks.first(k_blocks.size() - 1);
+    return k_blocks;
+  }
+
   void compute_block(const Frame& frame, const Block& block) const {
     const Panels& panels = frame[panels_];
-    const std::span k_blocks(frame[k_blocks_]);
+    const std::span k_blocks = needed_k_blocks(frame, block.rows);
     const GemmInstance instance = instances_.at(frame, block.instance);
     const Range columns = block.columns;
     const bool streams =
@@ -166,10 +171,10 @@ class FloatGemm {
 
   Address lhs_;
   LhsRows lhs_rows_;
+  std::optional<PaddedAxis> padded_axis_;
   GemmInstances instances_;
   Epilogue epilogue_;
   PerShape<std::vector<KBlock>> k_blocks_;
-
   Dim output_rows_;
   PerShape<Panels> panels_;
   PerShape<Blocks> blocks_;
@@ -181,9 +186,7 @@ class FloatGemm {
 }  // namespace
 
 ParallelLoop float_gemm_loop(Builder& builder, const Gemm& gemm, const Formula& formula) {
-  const auto self = std::make_shared<const FloatGemm>(builder, gemm, formula);
-  return {self->items(), self->cycles(), std::bind_front(&FloatGemm::compute_blocks, self),
-          std::bind_front(&FloatGemm::compute_rows, self)};
+  return loop_over_blocks(std::make_shared<const FloatGemm>(builder, gemm, formula));
 }
 
 }  // namespace treadle::cpu

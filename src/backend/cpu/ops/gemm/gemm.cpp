@@ -12,6 +12,21 @@ std::vector<KSpan> k_spans_from(const Integers& offsets_and_lengths) {
   return k_spans;
 }
 
+Range PaddedAxis::needed_k(const Frame& frame, Range rows) const {
+  const int64_t first_line = rows.first / frame[rows_per_output];
+  const int64_t first = first_line % frame[output_size];
+  const int64_t last = first + (rows.end - 1) / frame[rows_per_output] - first_line;
+  const auto position = [&](int64_t output, int64_t tap) {
+    return output * stride + tap * dilation - frame[padding_before];
+  };
+  Range needed{0, taps};
+  if (last < frame[output_size]) {  // Else they reach into the next image.
+    while (needed.size() > 1 && position(last, needed.first) < 0) ++needed.first;
+    while (needed.size() > 1 && position(first, needed.end - 1) >= frame[input_size]) --needed.end;
+  }
+  return {needed.first * k_per_tap, needed.end * k_per_tap};
+}
+
 LhsRows::LhsRows(const Lhs& lhs) {
   const SymbolicLoop rows = simplified(lhs.rows);
   shape_ = dims_of(rows.shape);

@@ -1,6 +1,7 @@
 // Matrix products of floats and of 8-bit integers. A convolution is one too.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,12 +10,29 @@
 
 namespace treadle::cpu {
 
+/// A convolution's window along the first of its axes, where some of its taps may meet only
+/// padding.
+struct PaddedAxis {
+  Dim input_size;
+  Dim output_size;
+  Dim padding_before;
+  Dim rows_per_output;  ///< The rows of the lhs that share a position along the axis.
+  int64_t taps;
+  int64_t stride;
+  int64_t dilation;
+  int64_t k_per_tap;
+
+  /// The part of K outside which all of these rows are padding. It is never empty.
+  Range needed_k(const Frame& frame, Range rows) const;
+};
+
 /// Where the elements of an lhs lie.
 struct Lhs {
   Address address;
   SymbolicLoop rows;  ///< Gives where each row starts.
   /// The offset and the length of each KSpan. They are the same in each row, from its start.
   Sizes k_spans;
+  std::optional<PaddedAxis> padded_axis = std::nullopt;
 
   Size row_count() const { return element_count(rows.shape); }
 };

@@ -96,14 +96,10 @@ class HalfGemm {
 
   Size items() const { return items_; }
   Size cycles() const { return cycles_; }
+  const Blocks& blocks(const Frame& frame) const { return frame[blocks_]; }
 
-  void compute_blocks(const Frame& frame, Range items) const {
-    frame[blocks_].for_each(items, [&](const Block& block) { compute_block(frame, block); });
-  }
-
-  void compute_rows(const Frame& frame, Range rows) const {
-    frame[blocks_].for_each_within({0, frame[instances_.count()]}, rows,
-                                   [&](const Block& block) { compute_block(frame, block); });
+  auto start(const Frame& frame) const {
+    return [this, &frame](const Block& block) { compute_block(frame, block); };
   }
 
  private:
@@ -162,9 +158,7 @@ bool suits_halves(Builder& builder, const Group& group, const Gemm& gemm) {
 }
 
 ParallelLoop half_gemm_loop(Builder& builder, const Gemm& gemm, const Formula& formula) {
-  const auto self = std::make_shared<const HalfGemm>(builder, gemm, formula);
-  return {self->items(), self->cycles(), std::bind_front(&HalfGemm::compute_blocks, self),
-          std::bind_front(&HalfGemm::compute_rows, self)};
+  return loop_over_blocks(std::make_shared<const HalfGemm>(builder, gemm, formula));
 }
 
 }  // namespace treadle::cpu

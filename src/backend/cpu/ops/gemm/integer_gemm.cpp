@@ -61,20 +61,13 @@ class IntegerGemm {
 
   Size items() const { return items_; }
   Size cycles() const { return cycles_; }
+  const Blocks& blocks(const Frame& frame) const { return frame[blocks_]; }
 
-  void compute(const Frame& frame, Range items) const {
-    EncodedLhs lhs;
-    frame[blocks_].for_each(items, [&](const Block& block) {
+  auto start(const Frame& frame) const {
+    return [this, &frame, lhs = EncodedLhs()](const Block& block) mutable {
       if (block.is_first || block.columns.first == 0) lhs = encode(frame, block);
       multiply(frame, block, lhs);
-    });
-  }
-
-  /// For a convolution, whose groups all have the same rows.
-  void compute_rows(const Frame& frame, Range rows) const {
-    frame[blocks_].for_each_within({0, frame[instances_.count()]}, rows, [&](const Block& block) {
-      multiply(frame, block, encode(frame, block));
-    });
+    };
   }
 
  private:
@@ -174,9 +167,7 @@ class IntegerGemm {
 
 ParallelLoop integer_gemm_loop(Builder& builder, const Group& group, const Gemm& gemm,
                                const Formula& formula) {
-  const auto self = std::make_shared<const IntegerGemm>(builder, group, gemm, formula);
-  return {self->items(), self->cycles(), std::bind_front(&IntegerGemm::compute, self),
-          std::bind_front(&IntegerGemm::compute_rows, self)};
+  return loop_over_blocks(std::make_shared<const IntegerGemm>(builder, group, gemm, formula));
 }
 
 }  // namespace treadle::cpu
