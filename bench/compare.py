@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Checks treadle's outputs against its peers' on five standard models, and times both.
+"""Checks treadle's outputs against its peers' on nine standard models, and times both.
 
 The peer is a PyTorch CUDA graph where treadle computes on a GPU and PyTorch sees one, and
-otherwise ONNX Runtime on the CPU. A ratio below 1 means that treadle is the faster.
+otherwise ONNX Runtime on the CPU. With --half, that graph comes from torch.compile. A ratio
+below 1 means that treadle is the faster.
 """
 
 import argparse

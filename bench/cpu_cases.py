@@ -65,6 +65,7 @@ def trained(file: str, folders: Folders, output: int = 0) -> Case:
 
 
 EXPORTED = ["mobilenet_v2", "efficientnet_b0", "resnet50", "vit_b_32", "bert_base"]
+EXPORTED += ["whisper_encoder", "swin_t", "rt_detr_r18", "srvgg_x4"]
 
 CASES: dict[str, Callable[[Folders], Case]] = {
     **{name: partial(exported, name) for name in EXPORTED},

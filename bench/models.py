@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -29,10 +30,67 @@ class Bert(nn.Module):
         return hidden
 
 
-def random_images(batch: int) -> dict[str, Tensor]:
+class WhisperEncoder(nn.Module):
+    """That of whisper-base, for 30 seconds of sound."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        config = transformers.WhisperConfig(
+            d_model=512, encoder_layers=6, encoder_attention_heads=8, encoder_ffn_dim=2048
+        )
+        self.encoder = transformers.models.whisper.modeling_whisper.WhisperEncoder(config)
+
+    def forward(self, features: Tensor) -> Tensor:
+        hidden: Tensor = self.encoder(features).last_hidden_state
+        return hidden
+
+
+class RtDetrEncoder(nn.Module):
+    """RT-DETR-R18's backbone and encoder. The coarsest feature map depends on all their layers."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        channels = [64, 128, 256, 512]
+        backbone = transformers.RTDetrResNetConfig(
+            depths=[2, 2, 2, 2], hidden_sizes=channels, layer_type="basic", out_indices=[2, 3, 4]
+        )
+        config = transformers.RTDetrConfig(
+            backbone_config=backbone, encoder_in_channels=channels[1:], hidden_expansion=0.5
+        )
+        self.backbone = transformers.RTDetrResNetBackbone(backbone)
+        detector = transformers.RTDetrModel(config)
+        self.projections, self.encoder = detector.encoder_input_proj, detector.encoder
+
+    def forward(self, image: Tensor) -> Tensor:
+        maps = zip(self.projections, self.backbone(image).feature_maps, strict=True)
+        encoded: list[Tensor] = self.encoder([project(x) for project, x in maps]).last_hidden_state
+        return encoded[-1]
+
+
+class Srvgg(nn.Module):
+    """Real-ESRGAN's compact upscaler: four times, with 16 layers of 64 channels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = nn.Sequential()
+        for channels in [3] + [64] * 16:
+            self.body.extend([nn.Conv2d(channels, 64, 3, padding=1), nn.PReLU(64)])
+            nn.init.kaiming_normal_(self.body[-2].weight, 0.25)  # Else the signal dies out.
+        self.body.extend([nn.Conv2d(64, 3 * 4 * 4, 3, padding=1), nn.PixelShuffle(4)])
+
+    def forward(self, image: Tensor) -> Tensor:
+        larger: Tensor = self.body(image) + nn.functional.interpolate(image, scale_factor=4)
+        return larger
+
+
+def random_images(batch: int, side: int = 224) -> dict[str, Tensor]:
     """Coarse blotches under fine noise. Pure noise would look all alike after global pooling."""
-    blotches = nn.functional.interpolate(torch.randn(batch, 3, 4, 4), 224, mode="bilinear")
-    return {"image": blotches + 0.5 * torch.randn(batch, 3, 224, 224)}
+    blotches = nn.functional.interpolate(torch.randn(batch, 3, 4, 4), side, mode="bilinear")
+    return {"image": blotches + 0.5 * torch.randn(batch, 3, side, side)}
+
+
+def random_spectrograms(batch: int) -> dict[str, Tensor]:
+    return {"features": torch.randn(batch, 80, 3000)}
 
 
 def random_tokens(batch: int) -> dict[str, Tensor]:
@@ -70,12 +128,12 @@ class Model:
         path = cache / _recipe_digest() / f"batch_{batch}" / f"{self.name}.onnx"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial = path.with_suffix(".partial.onnx")
+            unfinished = path.with_suffix(".partial.onnx")
             inputs = self.inputs(batch, seed=0)
             torch.onnx.export(
                 self.network(),
                 tuple(inputs.values()),
-                partial,
+                unfinished,
                 input_names=list(inputs),
                 output_names=["output"],
                 opset_version=OPSET,
@@ -83,7 +141,7 @@ class Model:
                 external_data=False,
                 verbose=False,
             )
-            partial.rename(path)
+            unfinished.rename(path)
         return path
 
 
@@ -95,6 +153,10 @@ MODELS = {
         Model("resnet50", torchvision.models.resnet50, random_images),
         Model("vit_b_32", torchvision.models.vit_b_32, random_images),
         Model("bert_base", Bert, random_tokens),
+        Model("whisper_encoder", WhisperEncoder, random_spectrograms),
+        Model("swin_t", torchvision.models.swin_t, random_images),
+        Model("rt_detr_r18", RtDetrEncoder, partial(random_images, side=640)),
+        Model("srvgg_x4", Srvgg, partial(random_images, side=256)),
     )
 }
 

@@ -7,8 +7,9 @@ from typing import Protocol
 
 import onnxruntime
 import torch
+import torch._inductor.config
 from torch import Tensor, nn
-from torch.fx.experimental.optimization import fuse
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 import treadle
 from common import Array, onnx_runtime_session
@@ -69,13 +70,18 @@ class OnnxRuntime:
 class CudaGraph:
     """One PyTorch CUDA graph that uploads pinned inputs, computes and downloads the output."""
 
-    name = f"PyTorch {torch.__version__} CUDA graph"
-
     def __init__(
-        self, network: nn.Module, inputs: Mapping[str, Tensor], layout: torch.memory_format
+        self,
+        network: nn.Module,
+        inputs: Mapping[str, Tensor],
+        layout: torch.memory_format,
+        is_compiled: bool = False,
     ) -> None:
+        self.name = f"PyTorch {torch.__version__} {'compiled ' * is_compiled}CUDA graph"
         # The graph holds addresses only, so the tensors behind them must be kept alive here.
         self._network = copy.deepcopy(network).to("cuda", memory_format=layout)
+        if is_compiled:
+            self._network.compile(dynamic=False)
         dtype = next(network.parameters()).dtype  # A float16 network gets its input in float16 too.
         self._inputs = {
             name: (tensor.to(dtype) if tensor.is_floating_point() else tensor).pin_memory()
@@ -114,15 +120,37 @@ class CudaGraph:
         return run
 
 
+def fold_batch_norms(network: nn.Module, inputs: Mapping[str, Tensor]) -> None:
+    """Into the convolutions that feed them. A run shows those, as not every network traces."""
+    results: dict[nn.Module, Tensor] = {}
+    pairs: dict[nn.Module, nn.Module] = {}
+
+    def watch(module: nn.Module, arguments: tuple[Tensor, ...], result: Tensor) -> None:
+        if isinstance(module, nn.Conv2d):
+            results[module] = result
+        elif isinstance(module, nn.BatchNorm2d):
+            pairs.update((module, conv) for conv, x in results.items() if x is arguments[0])
+
+    if any(isinstance(module, nn.BatchNorm2d) for module in network.modules()):
+        with nn.modules.module.register_module_forward_hook(watch):
+            network(*inputs.values())
+    for name, norm in list(network.named_modules()):
+        if conv := pairs.get(norm):
+            statistics = norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+            conv.weight, conv.bias = fuse_conv_bn_weights(conv.weight, conv.bias, *statistics)
+            network.set_submodule(name, nn.Identity())
+
+
 def fastest_cuda_graph(network: nn.Module, inputs: Mapping[str, Tensor], half: bool) -> CudaGraph:
-    """PyTorch at its best in true float32 or in float16: batch norms folded, the faster layout."""
+    """PyTorch at its best, with batch norms folded. In true float32 it gets the faster layout. In
+    float16 it is compiled with frozen weights, channels-last."""
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    if any(isinstance(module, nn.BatchNorm2d) for module in network.modules()):
-        network = fuse(network)
+    fold_batch_norms(network, inputs)
     if half:
-        network = network.half()
+        with torch._inductor.config.patch(freezing=True):
+            return CudaGraph(network.half(), inputs, torch.channels_last, is_compiled=True)
     layouts = [torch.contiguous_format]
     if any(tensor.dim() == 4 for tensor in inputs.values()):
         layouts.append(torch.channels_last)
