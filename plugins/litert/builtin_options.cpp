@@ -92,7 +92,7 @@ const Layout& layout_of(const Node& node) {
   for (const Layout& layout : layouts()) {
     if (std::ranges::count(layout.operators, node.name) > 0) return layout;
   }
-  refuse("it is not supported");
+  refuse("not supported");
 }
 
 /// Steps through the members of a C structure.

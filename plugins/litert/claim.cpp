@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/report.h"
 #include "treadle/error.h"
 
 namespace treadle::plugins::litert {
@@ -74,8 +75,7 @@ class Claimer {
   }
 
   void leave(const Node& node, const std::string& reason) {
-    const bool is_unknown = reason.ends_with("not supported: " + node.name);
-    claim_.left.try_emplace(node.name, is_unknown ? "it is not supported" : reason);
+    claim_.left.try_emplace(node.name, reason_in(reason, node.name));
     needed_by_host_.insert(node.inputs.begin(), node.inputs.end());
     nodes_.erase(node.index);
   }
@@ -139,6 +139,7 @@ class Claimer {
 
   /// `known` are the tensors that `part` has so far.
   void add_node(const Node& node, Graph& part, std::set<int>& known) const {
+    if (node.name == "DELEGATE") refuse("another delegate has it");
     if (has_shape_without_data(node)) refuse("its second input has no data");
     for (const int input : node.inputs) {
       if (input == host::kOptionalTensor || is_constant(input) || known.contains(input)) continue;

@@ -7,6 +7,7 @@ import ctypes
 import gc
 import re
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -83,7 +84,7 @@ def test_it_needs_no_options():
 def test_treadle_runs_on_both_sides_of_an_operator_that_it_lacks():
     model = chain(dense, dense, swap_rows, dense)
     line = compare(model, [numbers(2, 4)], [numbers(2, 4) + 1])
-    assert line == "3 of 4 nodes on cpu; left to LiteRT: HASHTABLE_LOOKUP (it is not supported)"
+    assert line == "3 of 4 nodes on cpu; left to LiteRT: HASHTABLE_LOOKUP (not supported)"
     assert kernel_count(delegated(model.content())) == 2
 
 
@@ -300,6 +301,16 @@ def test_every_tensor_can_be_preserved():
     assert_agree(interpreter.get_tensor(between), numbers(2, 4) @ WEIGHTS.T, 0)
 
 
+def test_it_leaves_what_an_earlier_delegate_has_taken():
+    delegates = [load_delegate(LIBRARY, {"backends": "cpu"}) for _ in range(2)]
+    interpreter = Interpreter(
+        model_content=chain(dense).content(), experimental_delegates=delegates
+    )
+    assert report().endswith("DELEGATE (another delegate has it)")
+    interpreter.allocate_tensors()
+    assert_agree(*invoke(interpreter, [numbers(2, 4)]), numbers(2, 4) @ WEIGHTS.T, 0)
+
+
 def test_interpreters_on_many_threads_share_one_delegate():
     delegate = load_delegate(LIBRARY, {"backends": "cpu"})
     content = chain(dense, swap_rows, dense).content()
@@ -336,8 +347,8 @@ def test_a_machine_without_a_gpu_skips_gpuacc(tmp_path, monkeypatch):
     monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
     program = f"""from ai_edge_litert.interpreter import load_delegate
 load_delegate({LIBRARY!r}, dict(backends="GpuAcc,CpuAcc"))"""
-    result = subprocess.run(["python", "-c", program], capture_output=True, text=True, check=True)
-    assert "'GpuAcc' is ignored" in result.stderr
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert b"'GpuAcc' is ignored" in result.stderr
 
 
 def test_the_fallback_can_be_disabled():
@@ -400,6 +411,12 @@ def test_a_thousand_interpreters_leave_memory_flat():
 
     growth(1000)  # Python fills caches of its own.
     assert growth(1000) < 32 * 1000  # No block is smaller than 32 bytes.
+
+
+def test_the_one_that_cmake_installs_finds_the_library_beside_it(installed):
+    [delegate] = installed.rglob("libtreadle_delegate.so")
+    needed = subprocess.check_output(["ldd", delegate], text=True)
+    assert f"libtreadle.so.0 => {delegate.parent}/libtreadle.so.0" in needed
 
 
 def test_it_exports_only_its_entry_points():
