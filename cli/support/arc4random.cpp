@@ -5,7 +5,7 @@
 #include <functional>
 #include <random>
 
-extern "C" void arc4random_buf(void* buffer, std::size_t size) noexcept {
+extern "C" void arc4random_buf(void* buf, std::size_t size) noexcept {
   std::random_device device;
-  std::generate_n(static_cast<unsigned char*>(buffer), size, std::ref(device));
+  std::generate_n(static_cast<unsigned char*>(buf), size, std::ref(device));
 }

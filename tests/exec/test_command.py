@@ -72,8 +72,7 @@ def test_the_programs_own_sitecustomize_runs_once(under_exec, tmp_path, is_neste
         flags=["--", "treadle", "exec"] if is_nested else [],
         env={**os.environ, "PYTHONPATH": "own"},
     )
-    # The launcher of each `treadle` is a Python program too.
-    assert outcome.printed == ["customised"] * (2 + is_nested) + ["7"]
+    assert outcome.printed == ["customised", "7"]
 
 
 def test_the_tool_that_cmake_installs_finds_its_hook(installed, write_model):

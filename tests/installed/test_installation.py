@@ -52,7 +52,7 @@ def test_the_tool_runs_under_both_names(installed, write_model):
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("treadle ", "run bench plan verify info devices execute-network"),
+        ("treadle ", "exec run bench plan verify info devices execute-network"),
         ("treadle be", "bench"),
         ("treadle run m --fa", "--fast-math"),
         ("treadle plan m --d", "--deadline --dot"),

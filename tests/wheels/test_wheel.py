@@ -23,8 +23,10 @@ Y = np.sqrt(X @ X.T)
 
 def run_tool(*arguments):
     command = [Path(sys.executable).with_name("treadle"), *arguments]
-    if qemu := os.environ["TREADLE_TEST_EMULATOR"]:  # It then follows the launcher into the tool.
-        command = ["env", f"QEMU_EXECVE={qemu}", qemu, sys.executable, *command]
+    if qemu := os.environ["TREADLE_TEST_EMULATOR"]:  # The launcher's shell is not emulated.
+        finder = [qemu, sys.executable, command[0].with_name(".treadle-path")]
+        tool = subprocess.check_output(finder, text=True).strip()
+        command = ["env", f"QEMU_EXECVE={qemu}", qemu, tool, *arguments]
     return subprocess.run(command, capture_output=True, text=True, check=True)
 
 
