@@ -64,6 +64,22 @@ def test_it_goes_behind_another_provider_that_works(under_exec):
     assert_all_taken(outcome, 2)
 
 
+def test_a_session_that_replaces_an_initializer_runs_as_before(under_exec, write_model):
+    write_model("(float[2] x) => (float[2] y) <float[2] w = {1, 1}> {y = Mul(x, w)}")
+    outcome = under_exec(
+        PRELUDE,
+        """
+        options, weights = ort.SessionOptions(), np.float32([3, 4])
+        value = ort.OrtValue.ortvalue_from_numpy(weights)
+        options.add_initializer("w", value)
+        show(ort.InferenceSession("model.onnx", options, [CPU]))
+        """,
+    )
+    assert outcome.printed == [f"3.0 -8.0 {CPU}"]
+    [line] = outcome.lines
+    assert "add_initializer" in line
+
+
 def test_shared_options_subclasses_and_set_providers(under_exec):
     outcome = under_exec(
         PRELUDE,

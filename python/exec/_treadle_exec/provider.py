@@ -15,6 +15,7 @@ from _treadle_exec.common import LIBRARY_FOLDER, last_report, report, report_non
 
 _LIBRARY = LIBRARY_FOLDER / "libonnxruntime_providers_treadle.so"
 _TREADLE, _CPU = "TreadleExecutionProvider", "CPUExecutionProvider"
+_ADDED_INITIALIZERS = "treadle.has_added_initializers"  # An entry of the session's options.
 _OLDEST_RELEASE = (1, 25)  # The first that takes a plug-in's name in `providers`.
 
 _registering = threading.Lock()
@@ -36,6 +37,8 @@ def adapt(onnxruntime: ModuleType) -> None:
 
         try:
             _refuse_after_a_failed_run(session, providers)
+            if options is not None and _has_added_initializers(options):
+                raise RuntimeError("a plug-in cannot see the values of add_initializer")
             _register(onnxruntime)
             chosen = _choices(onnxruntime, session, create_on, providers, provider_options)
             outcome = _create_with_treadle(onnxruntime, options, create_on, chosen)
@@ -49,6 +52,26 @@ def adapt(onnxruntime: ModuleType) -> None:
         report_none(session._model_path, reason)
 
     onnxruntime.InferenceSession._create_inference_session = create
+    _mark_added_initializers(onnxruntime.SessionOptions)
+
+
+def _mark_added_initializers(session_options: Any) -> None:
+    add_as_before = session_options.add_initializer
+
+    @functools.wraps(add_as_before)
+    def add(options: Any, *positional: Any, **keywords: Any) -> None:
+        add_as_before(options, *positional, **keywords)
+        if not _has_added_initializers(options):
+            options.add_session_config_entry(_ADDED_INITIALIZERS, "1")
+
+    session_options.add_initializer = add
+
+
+def _has_added_initializers(options: Any) -> bool:
+    try:
+        return bool(options.get_session_config_entry(_ADDED_INITIALIZERS))
+    except RuntimeError:
+        return False
 
 
 def _refuse_after_a_failed_run(session: Any, providers: Any) -> None:
