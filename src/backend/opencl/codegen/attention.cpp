@@ -1,4 +1,5 @@
 // Attention with an online softmax: only a tile of the scores exists, and that in local memory.
+#include <algorithm>
 #include <bit>
 
 #include "backend/opencl/codegen/kernel_builder.h"
@@ -21,6 +22,12 @@ constexpr int64_t kMaxUnsplitKeys = 512;
 constexpr int64_t kMinTensorCoreRows = 8;
 constexpr int64_t kMaxTensorCoreHeadSize = 128;
 
+constexpr int64_t kHalvesInChunk = 8;
+
+/// Each of four warps has rows of its own, and they share the keys in local memory.
+constexpr int kStagedRows = 64;
+constexpr Variant kStagedAttention = {Variant::Method::tensor_cores, {.tile_rows = kStagedRows}};
+
 bool is_on_tensor_cores(const Task& task) {
   return task.variant.method == Variant::Method::tensor_cores;
 }
@@ -40,6 +47,7 @@ struct AttentionGrid {
     rows = queries[1] / values[1] * queries[2];
     matrices = values[0] * values[1];
 
+    if (task.variant == kStagedAttention) row_vectors = kStagedRows / 4;
     if (is_on_tensor_cores(task)) return;
 
     if (traits.architecture->has_few_registers()) row_vectors /= 2;
@@ -140,6 +148,41 @@ Kernel merge_splits(const Attention& op, const Task& task, const AttentionGrid& 
                        task.output().size() / grid.width);
 }
 
+/// For the largest tile of keys that fits local memory twice, with its values.
+int64_t staged_key_tiles(const Task& task) {
+  const auto row_bytes = [&](size_t input) {
+    return 2 * (round_up(int64_t{task.input_shape(input)[3]}, 16) + kHalvesInChunk);
+  };
+  const int64_t tile_bytes = 8 * (row_bytes(Attention::kKeys) + row_bytes(Attention::kValues));
+  return 2 * 8 * tile_bytes <= task.traits.local_memory_bytes ? 8 : 4;
+}
+
+/// Each work-group goes through all of its keys and values, and that takes most of its time.
+double tensor_core_time(Task task, const Variant& variant) {
+  constexpr double kStart = 4000;
+  const double nanoseconds_per_byte = variant == kStagedAttention ? 0.04 : 0.05;
+  task.variant = variant;
+  const Sizes& values = task.input_shape(Attention::kValues);
+  const int64_t bytes =
+      2 * values[2].hint() * (task.input_shape(Attention::kKeys)[3] + values[3]).hint();
+  const int64_t groups =
+      ceil_divide(AttentionGrid(task).work_groups().hint(), task.traits.compute_units);
+  return kStart + static_cast<double>(groups * bytes) * nanoseconds_per_byte;
+}
+
+Kernel finish_on_tensor_cores(KernelBuilder& kernel, const Task& task, const AttentionGrid& grid) {
+  const bool is_staged = task.variant == kStagedAttention;
+  const int64_t value_size = task.input_shape(Attention::kValues)[3];
+  kernel.define("CHUNK_K", kHalvesInChunk);
+  kernel.define("IS_INTEGER", 0);
+  kernel.define("KEY_TILES", is_staged ? staged_key_tiles(task) : 4);
+  kernel.define("SUM_TILES", round_up(value_size, is_staged ? 16 : 32) / 8);
+  return kernel.finish({"attention_rows.cl", "ptx.cl", "attention_fragments.cl",
+                        is_staged ? "attention_staged.cl" : "attention_tensor_cores.cl"},
+                       is_staged ? "attention, tensor cores, staged" : "attention, tensor cores",
+                       grid.work_items, {grid.work_groups(), 1, 1});
+}
+
 }  // namespace
 
 Candidates attention_candidates(const Task& task) {
@@ -152,7 +195,16 @@ Candidates attention_candidates(const Task& task) {
       !suits(Attention::kValues) || AttentionGrid(task).rows.hint() < kMinTensorCoreRows) {
     return {{}};
   }
-  return {{{.method = Variant::Method::tensor_cores}}};
+  constexpr Variant kDirect = {.method = Variant::Method::tensor_cores};
+  Candidates list = {{kDirect, tensor_core_time(task, kDirect)}};
+  if (AttentionGrid(task).rows.hint() > kStagedRows &&
+      task.traits.max_work_items >= kAttentionWorkItems &&
+      is_vectorizable(task.input(Attention::kKeys).view, kHalvesInChunk) &&
+      is_vectorizable(task.input(Attention::kValues).view, kHalvesInChunk)) {
+    list.push_back({kStagedAttention, tensor_core_time(task, kStagedAttention)});
+  }
+  std::ranges::stable_sort(list, {}, &Candidate::nanoseconds);
+  return list;
 }
 
 Kernels generate(const Attention& op, const Task& task) {
@@ -179,13 +231,8 @@ Kernels generate(const Attention& op, const Task& task) {
     kernel.store_through_expression();
   }
 
+  if (is_on_tensor_cores(task)) return {finish_on_tensor_cores(kernel, task, grid)};
   const std::array<Size, 3> groups = {grid.work_groups(), grid.chunks * grid.splits, 1};
-  if (is_on_tensor_cores(task)) {
-    kernel.define("CHUNK_K", 8);
-    kernel.define("IS_INTEGER", 0);
-    return {kernel.finish({"attention_rows.cl", "ptx.cl", "attention_tensor_cores.cl"},
-                          "attention, tensor cores", grid.work_items, groups)};
-  }
   kernel.define("PREFETCHES", grid.leaves_units_idle && task.traits.has_tensor_cores ? 1 : 0);
   Kernels kernels = {kernel.finish({"prefetch.cl", "attention_rows.cl", "attention.cl"},
                                    grid.splits > 1 ? "attention, split keys" : "attention",

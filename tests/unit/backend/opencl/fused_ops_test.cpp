@@ -53,17 +53,30 @@ TEST(FusedOps, AttentionOfManyQueriesSharesItsKeysAmongMoreRows) {
 }
 
 TEST(FusedOps, AttentionOfHalvesUsesTensorCoresWhereThereAreAny) {
-  for (const ir::Reach reach : {ir::Reach{}, ir::Reach{70, 0}}) {
+  struct Case {
+    int64_t head_size;
+    int64_t value_size;
+    ir::Reach reach;
+    bool has_bias;
+    const char* method;
+  };
+  // Only rows of whole chunks are staged.
+  const auto cases = std::to_array<Case>({{24, 44, {}, true, "attention, tensor cores"},
+                                          {24, 44, {70, 0}, true, "attention, tensor cores"},
+                                          {24, 40, {70, 0}, true, "staged"},
+                                          {64, 64, {}, false, "staged"},
+                                          {128, 120, {}, false, "staged"}});
+  for (const auto& [head_size, value_size, reach, has_bias, method] : cases) {
     Scenario scenario(0);
     const auto halves = [&](const Shape& shape) { return maximum(scenario.input(shape), -1); };
-    const ir::AttentionOptions options = {.bias = scenario.input({2, 1, 75, 150}), .reach = reach};
-    scenario.check(
-        attend(halves({2, 4, 75, 24}), halves({2, 2, 150, 24}), halves({2, 2, 150, 44}), options));
+    const Value bias = has_bias ? scenario.input({2, 1, 75, 150}) : Value();
+    scenario.check(attend(halves({2, 4, 75, head_size}), halves({2, 2, 150, head_size}),
+                          halves({2, 2, 150, value_size}), {.bias = bias, .reach = reach}));
     const Outcome outcome = run_on(discrete_gpu(), {.fp16 = true}, scenario);
     EXPECT_TRUE(is_near(outcome, scenario, 5e-3));
     const bool has_them = discrete_gpu().traits.has_tensor_cores;
-    EXPECT_THAT(outcome.methods,
-                testing::Contains(has_them ? "attention, tensor cores" : "attention"));
+    EXPECT_THAT(outcome.methods, testing::Contains(EndsWith(has_them ? method : "attention")));
+    if (!has_them) break;  // All cases are then one kernel's.
   }
 }
 

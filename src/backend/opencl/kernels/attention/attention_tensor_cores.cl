@@ -3,17 +3,9 @@
 //
 // Fragments go straight from global memory into registers. The order of a sum's terms is free, and
 // so is that of the columns, so a lane takes four neighbouring halves where ptx.cl would take two
-// pairs. Of a product, a lane has two columns of row QUAD, and the same of row QUAD + 8.
+// pairs.
 
-#define WARPS (WORK_ITEMS / 32)
-#define WARP ((int)get_local_id(0) / 32)
-#define QUAD ((int)get_local_id(0) % 32 / 4)
-#define MEMBER ((int)get_local_id(0) % 4)
-#define HEAD_STEPS ((HEAD_SIZE + 15) / 16)
-#define VALUE_STEPS ((VALUE_SIZE + 31) / 32)
-
-// A warp takes so many tiles of eight keys at a time.
-#define KEY_TILES 4
+#define VALUE_STEPS (SUM_TILES / 4)
 
 // Four halves of a row, or zeros beyond its end.
 #define HALVES(row, at, size) ((at) < (size) ? *(__global const uint2*)((row) + (at)) : (uint2)(0))
@@ -29,19 +21,13 @@ INLINE void OWN(load_queries)(PARAMETERS, const OWN(Rows) me, uint4* query) {
 }
 
 INLINE float4 OWN(score)(PARAMETERS, const OWN(Rows) me, const uint4* query, const int first_key) {
-  const int last_key = me.end_key - 1;
-  const int row = keys_AT(me.entry, me.group, min(first_key + QUAD, last_key));
+  const int row = keys_AT(me.entry, me.group, min(first_key + QUAD, me.end_key - 1));
   float4 x = (float4)(0);
   FOR(step, HEAD_STEPS) {
     const uint2 key = HALVES(keys + row, 16 * step + 4 * MEMBER, HEAD_SIZE);
     x = OWN(multiply_add)(query[step], key, x);
   }
-  x = SCALED(x);
-  const int key = first_key + 2 * MEMBER;
-#define MASKED(lane, key, score) \
-  ((key) > last_key ? -INFINITY : OWN(with_mask)(ARGUMENTS, me, lane, key, score))
-  return (float4)(MASKED(QUAD, key, x.s0), MASKED(QUAD, key + 1, x.s1),
-                  MASKED(QUAD + 8, key, x.s2), MASKED(QUAD + 8, key + 1, x.s3));
+  return OWN(masked)(ARGUMENTS, me, 0, first_key, SCALED(x));
 }
 
 // One of the four halves of each, as a pair.
@@ -119,39 +105,20 @@ KERNEL {
   uint4 query[HEAD_STEPS];
   OWN(load_queries)(ARGUMENTS, me, query);
 
-  // The maxima start finite, so that a score of -inf gives 0 and not NaN.
-  float2 maxima = (float2)(-FLT_MAX);
-  float2 totals = (float2)(0);
-  float4 sums[4 * VALUE_STEPS];
-  FOR(index, 4 * VALUE_STEPS) sums[index] = (float4)(0);
-
+  OWN(Softmax) softmax;
+  OWN(start)(&softmax);
   for (int start = me.first_key; start < me.end_key; start += WARPS * KEY_TILES * 8) {
     const int first_key = start + WARP * KEY_TILES * 8;
     float4 scores[KEY_TILES];
-    float2 largest = maxima;
-    FOR(tile, KEY_TILES) {
-      scores[tile] = OWN(score)(ARGUMENTS, me, query, first_key + 8 * tile);
-      largest = fmax(largest, fmax(scores[tile].even, scores[tile].odd));
-    }
-    largest = (float2)(OWN(quad_maximum)(largest.x), OWN(quad_maximum)(largest.y));
-    const float2 correction = exp(maxima - largest);
-    maxima = largest;
-    totals *= correction;
-    FOR(index, 4 * VALUE_STEPS) sums[index] *= correction.xxyy;
-
-    uint2 weights[KEY_TILES];
-    FOR(tile, KEY_TILES) {
-      const float4 weight = native_exp(scores[tile] - largest.xxyy);
-      totals += weight.even + weight.odd;
-      weights[tile] = pack_halves(weight);
-    }
+    uint4 weights[KEY_TILES / 2];
+    FOR(tile, KEY_TILES) scores[tile] = OWN(score)(ARGUMENTS, me, query, first_key + 8 * tile);
+    OWN(advance)(&softmax, scores, weights);
     FOR(pair, KEY_TILES / 2) {
-      const uint4 both = (uint4)(weights[2 * pair], weights[2 * pair + 1]);
-      OWN(add_values)(ARGUMENTS, me, first_key + 16 * pair, both, sums);
+      OWN(add_values)(ARGUMENTS, me, first_key + 16 * pair, weights[pair], softmax.sums);
     }
   }
 
-  OWN(give)(locals->shares, sums, maxima, totals);
+  OWN(give)(locals->shares, softmax.sums, softmax.maxima, softmax.totals);
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_SLOTS(iteration, slot, ROW_COUNT * VECTORS) {
     const int lane = slot / VECTORS;

@@ -33,6 +33,16 @@ INLINE uint4 OWN(load_blocks)(__local const uint4* chunk) {
 #endif
 }
 
+// The same for blocks of halves. Lane l gets half l / 4 of chunks 2 * (l % 4) and the next.
+INLINE uint4 OWN(load_transposed_blocks)(__local const uint4* chunk) {
+  uint a, b, c, d;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+               : "r"(LOCAL_ADDRESS(chunk))
+               : "memory");
+  return (uint4)(a, b, c, d);
+}
+
 #if IS_INTEGER
 #define MMA "m16n8k32.row.col.s32." LHS_TYPE "." RHS_TYPE ".s32"
 #define SUM_REGISTER "+r"
@@ -54,14 +64,10 @@ INLINE Value4 OWN(multiply_add)(const uint4 lhs, const uint2 rhs, const Value4 s
   return (Value4)(a, b, c, d);
 }
 
-// The largest of the four lanes that have the sums of one row.
-INLINE float OWN(quad_maximum)(float x) {
-  FOR(step, 2) {
-    float other;
-    asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, 0xffffffff;"
-                 : "=f"(other)
-                 : "f"(x), "r"(1 << step));
-    x = fmax(x, other);
-  }
-  return x;
+// What the lane has whose number differs from this one's in the bits of `mask`.
+INLINE float2 OWN(exchange)(const float2 x, const int mask) {
+  float a, b;
+  asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, 0xffffffff;" : "=f"(a) : "f"(x.x), "r"(mask));
+  asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, 0xffffffff;" : "=f"(b) : "f"(x.y), "r"(mask));
+  return (float2)(a, b);
 }
