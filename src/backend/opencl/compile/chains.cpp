@@ -9,11 +9,13 @@ namespace treadle::opencl {
 namespace {
 
 /// A link has the registers of the chain's most demanding one, so few of its work-groups share a
-/// compute unit. A kernel with more than this for each is quicker alone.
+/// compute unit. A kernel with more than this for each is quicker alone, and the host keeps up.
 constexpr size_t kMaxLinkGroupsPerUnit = 4;
+constexpr double kMaxLinkOperationsPerUnit = 8e6;
 constexpr size_t kMaxLinkWorkItems = 256;
 
 /// A chain is built as one kernel, on one core. That pays only if its links repeat, as layers do.
+/// Those that run only once were no quicker in a chain, on an H200.
 constexpr size_t kMinLinksPerKind = 4;
 constexpr size_t kMinLinks = 16;
 
@@ -31,9 +33,8 @@ class ChainBuilder {
   /// Of the launch after the last link.
   bool accepts(const KernelSource& source) const {
     const Kernel& kernel = *source.kernel;
-    return kernel.can_be_link && !kernel.is_awaited && suits_barriers(kernel.work_items) &&
+    return kernel.can_be_link && is_short(kernel) && suits_barriers(kernel.work_items) &&
            std::ranges::count(source.bases, KernelSource::Base::image) == 0 &&
-           groups_of(kernel) <= kMaxLinkGroupsPerUnit * traits_.compute_units &&
            buffers_.size() + source.bases.size() <= traits_.max_chain_buffers &&
            nanoseconds_ + nanoseconds_of(kernel) <= traits_.max_launch_nanoseconds / kChainGrowth;
   }
@@ -73,6 +74,12 @@ class ChainBuilder {
  private:
   static size_t groups_of(const Kernel& kernel) {
     return kernel.groups[0].hint() * kernel.groups[1].hint() * kernel.groups[2].hint();
+  }
+
+  bool is_short(const Kernel& kernel) const {
+    const auto units = static_cast<size_t>(traits_.compute_units);
+    return !kernel.is_awaited && groups_of(kernel) <= kMaxLinkGroupsPerUnit * units &&
+           kernel.operations <= kMaxLinkOperationsPerUnit * static_cast<double>(units);
   }
 
   double nanoseconds_of(const Kernel& kernel) const {

@@ -18,14 +18,18 @@ struct LinkHeader {
 
 constexpr size_t kHeaderWords = sizeof(LinkHeader) / sizeof(cl_int);
 
-/// The Status and the table come before them.
-constexpr size_t kFirstBufferArgument = 2;
+enum : size_t { kStatusArgument, kTableArgument, kEarlierLaunchesArgument, kFirstBufferArgument };
 
 size_t link_words(const ChainLayout& layout) {
   return kHeaderWords + layout.most_bases + layout.most_words;
 }
 
 }  // namespace
+
+template <typename T>
+void BoundChain::set_argument(size_t position, T value) {
+  check(api_->clSetKernelArg(kernel_.get(), position, sizeof(T), &value), "clSetKernelArg");
+}
 
 BoundChain::BoundChain(const Context& context, const Executable& executable, const Chain& chain,
                        cl_mem status)
@@ -35,27 +39,38 @@ BoundChain::BoundChain(const Context& context, const Executable& executable, con
       kernel_(context.make_kernel(chain.program->get(), chain.name)),
       table_(1 + chain.links.size() * (1 + link_words(chain.layout))),
       device_table_(context.allocate(std::span(table_).size_bytes())) {
-  set_buffer(0, status);
-  set_buffer(1, device_table_.get());
+  set_argument(kStatusArgument, status);
+  set_argument(kTableArgument, device_table_.get());
 }
 
-std::optional<Grid> BoundChain::prepare(Commands& commands, std::span<const BoundKernel> kernels,
-                                        const SizeValues& values) {
+std::optional<Grid> BoundChain::launch(Commands& commands, std::span<const BoundKernel> kernels,
+                                       const SizeValues& values) {
   kernels = kernels.subspan(chain_->first_launch, launches_.size());
   const size_t groups = fill_table(kernels, values);
   if (groups == 0 || groups > kChainGrowth * chain_->planned_groups) return std::nullopt;
 
-  // Buffers are numbered in the order of their first use.
+  if (table_ != uploaded_table_) {
+    uploaded_table_ = table_;
+    launches_since_upload_ = 0;
+    commands.write({device_table_.get()}, uploaded_table_.data(), std::span(table_).size_bytes());
+  }
+  set_argument(kEarlierLaunchesArgument, launches_since_upload_);
+  set_buffers(kernels);
+  const size_t work_items = chain_->layout.work_items;
+  const Grid grid{{groups * work_items, 1, 1}, {work_items, 1, 1}};
+  if (!commands.launch(kernel_.get(), grid)) return std::nullopt;
+  ++launches_since_upload_;
+  return grid;
+}
+
+// They are numbered in the order of their first use.
+void BoundChain::set_buffers(std::span<const BoundKernel> kernels) {
   for (size_t link = 0, next = 0; link < kernels.size(); ++link) {
     for (size_t base = 0; const size_t buffer : chain_->links[link].buffers) {
-      if (buffer == next) set_buffer(kFirstBufferArgument + next++, kernels[link].bases()[base]);
+      if (buffer == next) set_argument(kFirstBufferArgument + next++, kernels[link].bases()[base]);
       ++base;
     }
   }
-  // This also clears the counts of tickets and of finished work-groups.
-  commands.write({device_table_.get()}, table_.data(), std::span(table_).size_bytes());
-  const size_t work_items = chain_->layout.work_items;
-  return Grid{{groups * work_items, 1, 1}, {work_items, 1, 1}};
 }
 
 size_t BoundChain::fill_table(std::span<const BoundKernel> kernels, const SizeValues& values) {
@@ -81,10 +96,6 @@ size_t BoundChain::fill_table(std::span<const BoundKernel> kernels, const SizeVa
     header.awaited_groups = static_cast<cl_int>(groups);
   }
   return tickets;
-}
-
-void BoundChain::set_buffer(size_t position, cl_mem buffer) {
-  check(api_->clSetKernelArg(get(), position, sizeof(cl_mem), &buffer), "clSetKernelArg");
 }
 
 }  // namespace treadle::opencl

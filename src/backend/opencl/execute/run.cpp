@@ -140,8 +140,8 @@ std::optional<size_t> Run::launch_chain(size_t first) {
   const auto chain = std::ranges::find(executable_.chains, first, &Chain::first_launch);
   if (chain == executable_.chains.end()) return std::nullopt;
   BoundChain& bound = bindings_.chains[chain - executable_.chains.begin()];
-  const std::optional<Grid> grid = bound.prepare(commands_, bindings_.kernels, shaped_.values);
-  if (!grid || !commands_.launch(bound.get(), *grid)) return std::nullopt;
+  const std::optional<Grid> grid = bound.launch(commands_, bindings_.kernels, shaped_.values);
+  if (!grid) return std::nullopt;
   workspace_.expected_checksum() += checksum_of(*grid);
   return chain->end_launch();
 }

@@ -83,7 +83,7 @@ TEST(Chains, FollowEachNewShape) {
   ModelRunner runner(std::make_shared<runtime::Executor>(
       std::make_shared<ir::SourceModel>(rig.model), std::move(entries), Options()));
 
-  for (const int64_t rows : {40, 50, 33, 900, 47}) {
+  for (const int64_t rows : {40, 40, 50, 33, 900, 33, 47, 47, 47}) {
     const Tensor input = Scenario(0).tensor({rows * 64}, DataType::float32, -2, 2);
     const Numbers expected = rig.run(ir::numbers_of<double>(input));
     runner.inputs()[0] = input;

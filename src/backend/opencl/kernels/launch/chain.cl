@@ -4,10 +4,10 @@
 // the link before to finish. Those with earlier tickets are running already, so the wait ends
 // however few work-groups the device holds at a time.
 
-// execute/bound_chain.cpp writes these two.
+// execute/bound_chain.cpp writes these two. The counts go on from one launch to the next, and wrap.
 typedef struct {
-  int finished_groups;
-  int awaited_link, awaited_groups;
+  uint finished_groups;
+  uint awaited_link, awaited_groups;
   int kind;
   int first_ticket;
   int groups[3];
@@ -16,7 +16,7 @@ typedef struct {
 } OWN(Link);
 
 typedef struct {
-  int next_ticket;
+  uint next_ticket;
   int end_tickets[LINK_COUNT];
   OWN(Link) links[LINK_COUNT];
 } OWN(Table);
@@ -25,23 +25,23 @@ typedef __global uchar* OWN(Buffer);
 
 // Whoever has awaited a count sees all that was written before it was raised. On NVIDIA, OpenCL's
 // own fence orders memory only within a work-group.
-INLINE void OWN(raise)(__global int* count) {
+INLINE void OWN(raise)(__global uint* count) {
 #if HAS_PTX
-  asm volatile("red.release.gpu.global.add.s32 [%0], 1;" : : "l"(count) : "memory");
+  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(count) : "memory");
 #else
   mem_fence(CLK_GLOBAL_MEM_FENCE);
   atomic_inc(count);
 #endif
 }
 
-INLINE void OWN(await)(volatile __global const int* count, const int least) {
+INLINE void OWN(await)(volatile __global const uint* count, const uint goal) {
 #if HAS_PTX
-  int seen;
+  uint seen;
   do {
-    asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(seen) : "l"(count) : "memory");
-  } while (seen < least);
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(count) : "memory");
+  } while (seen != goal);
 #else
-  while (*count < least) continue;
+  while (*count != goal) continue;
   mem_fence(CLK_GLOBAL_MEM_FENCE);
 #endif
 }
@@ -53,14 +53,15 @@ INLINE void OWN(await)(volatile __global const int* count, const int least) {
 #define WORDS(vector) vload16(vector, link.words)
 
 __kernel __attribute__((reqd_work_group_size(WORK_ITEMS, 1, 1))) void KERNEL_NAME(
-    __global int* status, __global OWN(Table)* table FOR_BUFFERS(BUFFER_PARAMETER)) {
+    __global int* status, __global OWN(Table)* table,
+    const uint earlier_launches FOR_BUFFERS(BUFFER_PARAMETER)) {
   __local union { ALL_LOCALS } locals;
   __local OWN(Buffer) buffers[BUFFER_COUNT];
   __local OWN(Link) link;
   __local int ticket, position;
   const int item = get_local_id(0);
 
-  if (item == 0) ticket = atomic_inc(&table->next_ticket);
+  if (item == 0) ticket = atomic_inc(&table->next_ticket) - earlier_launches * get_num_groups(0);
   if (item == WORK_ITEMS - 1) {
     FOR_BUFFERS(KEEP_BUFFER)
   }
@@ -81,7 +82,10 @@ __kernel __attribute__((reqd_work_group_size(WORK_ITEMS, 1, 1))) void KERNEL_NAM
   const int8 place = (int8)(group - row * groups.x, REMAINDER(row, groups.y),
                             QUOTIENT(row, groups.y), 0, groups, 0);
 
-  if (item == 0) OWN(await)(&table->links[link.awaited_link].finished_groups, link.awaited_groups);
+  if (item == 0 && link.awaited_groups > 0) {
+    OWN(await)(&table->links[link.awaited_link].finished_groups,
+               (earlier_launches + 1) * link.awaited_groups);
+  }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   switch (link.kind) { RUN_LINKS }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
