@@ -191,6 +191,9 @@ Candidates attention_candidates(const Task& task) {
     return task.locate(access).dtype == DataType::float16 && is_vectorizable(access.view) &&
            access.view.shape[3] <= kMaxTensorCoreHeadSize;
   };
+  if (task.traits.subgroups != Subgroups::none) {
+    return {{{.method = Variant::Method::subgroups}}, {}};
+  }
   if (!task.traits.has_tensor_cores || !suits(Attention::kQueries) || !suits(Attention::kKeys) ||
       !suits(Attention::kValues) || AttentionGrid(task).rows.hint() < kMinTensorCoreRows) {
     return {{}};
@@ -234,8 +237,11 @@ Kernels generate(const Attention& op, const Task& task) {
   if (is_on_tensor_cores(task)) return {finish_on_tensor_cores(kernel, task, grid)};
   const std::array<Size, 3> groups = {grid.work_groups(), grid.chunks * grid.splits, 1};
   kernel.define("PREFETCHES", grid.leaves_units_idle && task.traits.has_tensor_cores ? 1 : 0);
-  Kernels kernels = {kernel.finish({"prefetch.cl", "attention_rows.cl", "attention.cl"},
-                                   grid.splits > 1 ? "attention, split keys" : "attention",
+  const bool has_subgroups = task.variant.method == Variant::Method::subgroups;
+  kernel.define("USES_SUBGROUPS", has_subgroups ? 1 : 0);
+  const std::string method = fmt::format("attention{}{}", grid.splits > 1 ? ", split keys" : "",
+                                         has_subgroups ? ", subgroups" : "");
+  Kernels kernels = {kernel.finish({"prefetch.cl", "attention_rows.cl", "attention.cl"}, method,
                                    grid.work_items, groups)};
   if (grid.splits > 1) kernels.push_back(merge_splits(op, task, grid));
   return kernels;

@@ -38,7 +38,7 @@ struct Variant {
     images,  ///< The weights are read through the texture cache.
     tensor_cores,
     winograd,
-    subgroups,  ///< Of a reduction. A gemm's use of them is a matter of its tiling.
+    subgroups,  ///< Of a reduction or attention. A gemm's use of them is a matter of its tiling.
   };
 
   /// That of a gemm off the tensor cores. kernels/gemm/arithmetic/ has a file for each.

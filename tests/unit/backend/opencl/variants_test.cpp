@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backend/opencl/support.h"
+#include "ir/ops/nn/attention.h"
 #include "ir/ops/reduction.h"
 
 namespace treadle::test {
@@ -176,6 +177,8 @@ TEST(Variants, OfReductionsInSubgroupsAgreeWithReference) {
     scenario.check(softmax(x, 1));
     scenario.check(ir::emit(ir::Norm{{1}, 1e-5, true}, {x}));
     scenario.check(sum(x, {1}));
+    const Value keys = scenario.input({4, 2, 150, 16});
+    scenario.check(attend(scenario.input({4, 4, length / 50, 16}), keys, keys, {}));
   }
   const Outcome outcome = run_on(own_device(), {}, scenario);
   EXPECT_TRUE(is_near(outcome, scenario, 1e-5));

@@ -6,6 +6,29 @@
 #define COMBINE(a, b) (is_maximum ? fmax(a, b) : (a) + (b))
 
 // Gives all work-items the maxima or the sums of their vectors.
+#if USES_SUBGROUPS
+#ifdef cl_khr_subgroups
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
+#define IN_SUBGROUP(x) (is_maximum ? sub_group_reduce_max(x) : sub_group_reduce_add(x))
+
+INLINE void OWN(combine)(float4* own, __local float4* memory, __local float4* gathered,
+                         const bool is_maximum) {
+  FOR(vector, ROW_VECTORS) {
+    const float4 x = own[vector];
+    const float4 joint =
+        (float4)(IN_SUBGROUP(x.s0), IN_SUBGROUP(x.s1), IN_SUBGROUP(x.s2), IN_SUBGROUP(x.s3));
+    if (get_sub_group_local_id() == 0) memory[get_sub_group_id() * ROW_VECTORS + vector] = joint;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR(vector, ROW_VECTORS) own[vector] = memory[vector];
+  for (uint other = 1; other < get_num_sub_groups(); ++other) {
+    __local const float4* theirs = memory + other * ROW_VECTORS;
+    FOR(vector, ROW_VECTORS) own[vector] = COMBINE(own[vector], theirs[vector]);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+#else
 INLINE void OWN(combine)(float4* own, __local float4* memory, __local float4* gathered,
                          const bool is_maximum) {
   FOR(vector, ROW_VECTORS) memory[vector * WORK_ITEMS + get_local_id(0)] = own[vector];
@@ -23,6 +46,7 @@ INLINE void OWN(combine)(float4* own, __local float4* memory, __local float4* ga
     FOR(other, GATHERERS - 1) own[vector] = COMBINE(own[vector], parts[other + 1]);
   }
 }
+#endif
 
 INLINE void OWN(add_one)(float4* scores, const float k, __local const float4* query) {
   FOR(vector, ROW_VECTORS) scores[vector] += k * query[vector];
