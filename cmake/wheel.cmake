@@ -8,11 +8,12 @@ endif()
 # The arguments of an install() that `cmake --install` leaves out.
 set(wheel_only COMPONENT wheel EXCLUDE_FROM_ALL)
 
+# A further argument, such as /name, puts a library into that folder.
 function(install_in_wheel target)
   if(SKBUILD)
     install(TARGETS ${target}
       RUNTIME DESTINATION treadle/${package_prefix}/bin ${wheel_only}
-      LIBRARY DESTINATION treadle/${package_prefix}/lib ${wheel_only} NAMELINK_SKIP)
+      LIBRARY DESTINATION treadle/${package_prefix}/lib${ARGN} ${wheel_only} NAMELINK_SKIP)
   endif()
 endfunction()
 

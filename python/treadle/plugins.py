@@ -2,7 +2,7 @@
 
 from pathlib import Path as _Path
 
-__all__ = ["litert_library", "onnxruntime_library"]
+__all__ = ["litert_library", "nnapi_library", "onnxruntime_library"]
 
 
 def onnxruntime_library() -> str:
@@ -13,6 +13,11 @@ def onnxruntime_library() -> str:
 def litert_library() -> str:
     """The path of the external delegate, for LiteRT's or TFLite's `load_delegate`."""
     return _library("libtreadle_delegate.so", "LiteRT")
+
+
+def nnapi_library() -> str:
+    """The path of NNAPI's `libneuralnetworks.so`, which is alone in its folder."""
+    return _library("treadle-nnapi/libneuralnetworks.so", "NNAPI")
 
 
 def _library(name: str, host: str) -> str:

@@ -37,7 +37,7 @@ def test_all_parts_share_one_copy_of_the_library():
         if ".so" in path.suffixes or path.match("_prefix/bin/*")
     ]
     [library] = [path for path in binaries if path.name.startswith("libtreadle.")]
-    assert len(binaries) == 5
+    assert len(binaries) == 6
     for path in set(binaries) - {library}:
         assert f"[{library.name}]" in subprocess.check_output(["readelf", "-d", path], text=True)
 

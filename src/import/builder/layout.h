@@ -1,4 +1,4 @@
-// Between the Builder's two layouts and the one that the primitives have.
+// Reordering channels, as between the Builder's two layouts and the one that the primitives have.
 #pragma once
 
 #include "ir/ops/movement.h"
@@ -13,5 +13,8 @@ inline ir::Value from_layout(const ir::Value& x, Layout layout) {
 inline ir::Value to_layout(const ir::Value& x, Layout layout) {
   return layout == Layout::channels_first ? to_channels_first(x) : x;
 }
+
+/// Reads the axis as [groups, rest], and transposes that.
+ir::Value shuffle_channels(const ir::Value& x, int64_t groups, int64_t axis);
 
 }  // namespace treadle::building

@@ -28,6 +28,14 @@ Operands building::add_movement(Draft& draft, std::string_view name, const Opera
   return draft.compute(name, inputs, std::vector(count, decoded), std::move(composite));
 }
 
+ir::Value building::shuffle_channels(const Value& x, int64_t groups, int64_t axis) {
+  const auto [outer, size, inner] = split_at(x.shape(), normalize_axis(axis, x.rank()));
+  require(groups > 0 && size % groups == 0, "{} channels do not split into {} groups", size,
+          groups);
+  const Value grouped = ir::reshape(x, {outer, groups, size / groups, inner});
+  return ir::reshape(move_axis(grouped, 1, 2), x.shape());
+}
+
 namespace {
 
 using building::add_movement;
@@ -97,13 +105,8 @@ Operand Builder::broadcast_to(const Operand& x, const Shape& shape) {
 }
 
 Operand Builder::channel_shuffle(const Operand& x, int64_t groups, int64_t axis) {
-  return moved(draft(), "channel_shuffle", x, [=](const Value& input) {
-    const auto [outer, size, inner] = split_at(input.shape(), normalize_axis(axis, input.rank()));
-    require(groups > 0 && size % groups == 0, "{} channels do not split into {} groups", size,
-            groups);
-    const Value grouped = ir::reshape(input, {outer, groups, size / groups, inner});
-    return ir::reshape(move_axis(grouped, 1, 2), input.shape());
-  });
+  return moved(draft(), "channel_shuffle", x,
+               [=](const Value& input) { return building::shuffle_channels(input, groups, axis); });
 }
 
 Operand Builder::concat(const Operands& parts, int64_t axis) {
