@@ -45,7 +45,10 @@ void SizeEvaluator::add(std::span<const Guard> guards) {
   }
 }
 
-std::optional<SizeValues> SizeEvaluator::evaluate(std::span<const std::int64_t> symbols) const {
+// Each new shape takes thousands of steps. Were `take` called, GCC would build its optional in
+// memory, and then stall on reading it back.
+[[gnu::flatten]] std::optional<SizeValues> SizeEvaluator::evaluate(
+    std::span<const std::int64_t> symbols) const {
   std::optional<SizeValues> result = hints_;  // For the constants among them.
   SizeValues& values = *result;
   auto take_steps = [&, next = std::size_t{0}](std::size_t count) mutable {

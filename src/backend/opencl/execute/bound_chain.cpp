@@ -9,7 +9,7 @@ namespace {
 /// The start of chain.cl's Link. Its buffers and its words follow.
 struct LinkHeader {
   cl_int finished_groups = 0;
-  cl_int awaited_link = 0;
+  cl_int awaited_start = 0;
   cl_int awaited_groups = 0;
   cl_int kind = 0;
   cl_int first_ticket = 0;
@@ -20,8 +20,11 @@ constexpr size_t kHeaderWords = sizeof(LinkHeader) / sizeof(cl_int);
 
 enum : size_t { kStatusArgument, kTableArgument, kEarlierLaunchesArgument, kFirstBufferArgument };
 
-size_t link_words(const ChainLayout& layout) {
-  return kHeaderWords + layout.most_bases + layout.most_words;
+/// Of its Table, which the links follow.
+size_t index_words(const ChainLayout& layout) { return 1 + 2 * layout.links; }
+
+size_t link_words(const ChainLayout& layout, size_t own_words) {
+  return kHeaderWords + layout.most_bases + own_words;
 }
 
 }  // namespace
@@ -37,8 +40,10 @@ BoundChain::BoundChain(const Context& context, const Executable& executable, con
       chain_(&chain),
       launches_(std::span(executable.launches).subspan(chain.first_launch, chain.links.size())),
       kernel_(context.make_kernel(chain.program->get(), chain.name)),
-      table_(1 + chain.links.size() * (1 + link_words(chain.layout))),
-      device_table_(context.allocate(std::span(table_).size_bytes())) {
+      device_table_(context.allocate(
+          sizeof(cl_int) *
+          (index_words(chain.layout) +
+           chain.layout.links * link_words(chain.layout, chain.layout.most_words)))) {
   set_argument(kStatusArgument, status);
   set_argument(kTableArgument, device_table_.get());
 }
@@ -75,11 +80,18 @@ void BoundChain::set_buffers(std::span<const BoundKernel> kernels) {
 
 size_t BoundChain::fill_table(std::span<const BoundKernel> kernels, const SizeValues& values) {
   const ChainLayout& layout = chain_->layout;
+  size_t words = index_words(layout);
+  for (const BoundKernel& kernel : kernels) words += link_words(layout, kernel.words().size());
+  table_.resize(words);
   const std::span end_tickets = std::span(table_).subspan(1, layout.links);
-  cl_int* row = std::to_address(end_tickets.end());
+  const std::span link_starts = std::span(table_).subspan(1 + layout.links, layout.links);
+  size_t start = index_words(layout);
   LinkHeader header;
   size_t tickets = 0;
-  for (size_t link = 0; link < layout.links; ++link, row += link_words(layout)) {
+  for (size_t link = 0; link < layout.links; ++link) {
+    cl_int* const row = &table_[start];
+    link_starts[link] = static_cast<cl_int>(start);
+    start += link_words(layout, kernels[link].words().size());
     size_t groups = 1;
     for (size_t axis = 0; const SizeIndex count : launches_[link].groups) {
       header.groups.at(axis++) = static_cast<cl_int>(values[count]);
@@ -92,7 +104,7 @@ size_t BoundChain::fill_table(std::span<const BoundKernel> kernels, const SizeVa
     std::ranges::copy(kernels[link].words(), row + kHeaderWords + layout.most_bases);
     end_tickets[link] = static_cast<cl_int>(tickets += groups);
     if (groups == 0) continue;
-    header.awaited_link = static_cast<cl_int>(link);
+    header.awaited_start = link_starts[link];
     header.awaited_groups = static_cast<cl_int>(groups);
   }
   return tickets;

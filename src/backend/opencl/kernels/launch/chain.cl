@@ -7,19 +7,21 @@
 // execute/bound_chain.cpp writes these two. The counts go on from one launch to the next, and wrap.
 typedef struct {
   uint finished_groups;
-  uint awaited_link, awaited_groups;
+  uint awaited_start, awaited_groups;
   int kind;
   int first_ticket;
   int groups[3];
   int buffers[MOST_BASES];
-  int words[MOST_WORDS];
+  int words[MOST_WORDS];  // In the table, only as many as the link has.
 } OWN(Link);
 
 typedef struct {
   uint next_ticket;
   int end_tickets[LINK_COUNT];
-  OWN(Link) links[LINK_COUNT];
+  int link_starts[LINK_COUNT];  // In words from the table's start.
 } OWN(Table);
+
+#define LINK_AT(start) ((__global OWN(Link)*)((__global int*)table + (start)))
 
 typedef __global uchar* OWN(Buffer);
 
@@ -58,7 +60,7 @@ __kernel __attribute__((reqd_work_group_size(WORK_ITEMS, 1, 1))) void KERNEL_NAM
   __local union { ALL_LOCALS } locals;
   __local OWN(Buffer) buffers[BUFFER_COUNT];
   __local OWN(Link) link;
-  __local int ticket, position;
+  __local int ticket, start;
   const int item = get_local_id(0);
 
   if (item == 0) ticket = atomic_inc(&table->next_ticket) - earlier_launches * get_num_groups(0);
@@ -68,10 +70,10 @@ __kernel __attribute__((reqd_work_group_size(WORK_ITEMS, 1, 1))) void KERNEL_NAM
   barrier(CLK_LOCAL_MEM_FENCE);
   FOR_SHARE(index, LINK_COUNT) {
     const int first = index == 0 ? 0 : table->end_tickets[index - 1];
-    if (first <= ticket && ticket < table->end_tickets[index]) position = index;
+    if (first <= ticket && ticket < table->end_tickets[index]) start = table->link_starts[index];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  __global OWN(Link)* const own = table->links + position;
+  __global OWN(Link)* const own = LINK_AT(start);
   FOR_SHARE(word, sizeof(link) / sizeof(int)) {
     ((__local int*)&link)[word] = ((__global const int*)own)[word];
   }
@@ -83,7 +85,7 @@ __kernel __attribute__((reqd_work_group_size(WORK_ITEMS, 1, 1))) void KERNEL_NAM
                             QUOTIENT(row, groups.y), 0, groups, 0);
 
   if (item == 0 && link.awaited_groups > 0) {
-    OWN(await)(&table->links[link.awaited_link].finished_groups,
+    OWN(await)(&LINK_AT(link.awaited_start)->finished_groups,
                (earlier_launches + 1) * link.awaited_groups);
   }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
