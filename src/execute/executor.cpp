@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "execute/inputs.h"
+#include "stopwatch.h"
 
 namespace treadle::runtime {
 namespace {
@@ -155,6 +156,15 @@ void Executor::prepare_tree(const Successor& root, const GraphCall& call, Memory
   }
 }
 
+CompiledSegmentPointer Executor::compiled_for(RunContext& context, const BoundSegment& segment,
+                                              const GraphCall& call, MemoryId entry) {
+  if (CompiledSegmentPointer known = segment->compiled()) return known;
+  const Stopwatch stopwatch;
+  CompiledSegmentPointer compiled = compiler_.compiled(segment, call, entry);
+  context.compile_milliseconds += stopwatch.milliseconds();
+  return compiled;
+}
+
 template <typename Find>
 std::optional<BoundSegment> Executor::run_segment(const Find& find, const GraphCall& call,
                                                   MemoryId& memory, const Operands& operands,
@@ -163,7 +173,7 @@ std::optional<BoundSegment> Executor::run_segment(const Find& find, const GraphC
   while (true) {
     const BoundSegment segment = find();
     if (!context.may_compile && !(segment.segment && segment->compiled())) return std::nullopt;
-    CompiledSegmentPointer compiled = compiler_.compiled(segment, call, memory);
+    CompiledSegmentPointer compiled = compiled_for(context, segment, call, memory);
     Tensors results;
     const bool is_last = !segment->graph_break;
     if (!run_compiled(segment, compiled,

@@ -65,6 +65,10 @@ class Executor {
   template <typename Action>
   auto with_first_segment(const std::map<std::string, Shape>& shapes, const Action& action);
 
+  /// Tells the context the time that any compiling has taken.
+  CompiledSegmentPointer compiled_for(RunContext& context, const BoundSegment& segment,
+                                      const GraphCall& call, MemoryId entry);
+
   void prepare_tree(const Successor& root, const GraphCall& call, MemoryId entry, double repeats,
                     Visits& visits);
 

@@ -9,6 +9,10 @@
 namespace treadle::runtime {
 namespace {
 
+/// Compiling for so many iterations does not count against the timeout. After that it does, or a
+/// loop that needs new code for each would hardly ever end.
+constexpr int64_t kTripsToCompile = 16;
+
 bool is_true(const Tensor& condition) {
   require(condition.size() == 1, "a loop's condition must be one value, not {}", condition.size());
   return ir::numbers_of<double>(condition)[0] != 0;
@@ -34,19 +38,22 @@ std::optional<Tensors> Executor::run_loop(const BoundSegment& segment, GraphCall
   std::vector<Tensors> collected(goes_on ? loop.collected_count() : 0);
   size_t collected_bytes = 0;
   const double timeout = backends_.options().loop_timeout;
+  const double compiled_before = context.compile_milliseconds;
+  double excused = 0;
   std::optional<int64_t> fixed_trips;
   int64_t trips = 0;
   BoundSegment first_body;
   Tensors outputs;
   for (const Stopwatch stopwatch; goes_on; ++trips, context.pool.age()) {
+    if (trips <= kTripsToCompile) excused = context.compile_milliseconds - compiled_before;
     if (trips == 0) {
       first_body = segments_.first(loop.body, inputs, &graph_break, nullptr, context.on_miss());
       if (!first_body.segment || !first_body->compiled()) {
         if (!context.may_compile) return std::nullopt;
         call.iterations = static_cast<double>(count_trips(segment, first_body).value_or(1));
       }
-      move_invariants(*compiler_.compiled(first_body, call, call.memory), call, inputs, context);
-    } else if (stopwatch.milliseconds() > 1000 * timeout) {
+      move_invariants(*compiled_for(context, first_body, call, call.memory), call, inputs, context);
+    } else if (stopwatch.milliseconds() - excused > 1000 * timeout) {
       // The count goes by the first iteration's shapes, so a loop whose state grows may outrun it.
       if (!fixed_trips) fixed_trips = count_trips(segment, first_body).value_or(0);
       if (trips >= *fixed_trips) {

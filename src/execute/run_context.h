@@ -59,6 +59,9 @@ struct RunContext {
   bool may_compile = true;
   OnMiss on_miss() const { return may_compile ? OnMiss::specialize : OnMiss::give_null; }
 
+  /// What its runs have spent on compiling, in all.
+  double compile_milliseconds = 0;
+
   /// If not null, receives the time of each kernel.
   std::vector<KernelTime>* profile = nullptr;
 

@@ -193,6 +193,13 @@ TEST_F(Ending, ByTheLoopsTimeout) {
   expect_end(ErrorCode::timeout, "the loop 'loop'");
 }
 
+TEST_F(Ending, NotByTheTimeoutWhileTheBodyIsCompiled) {
+  options.loop_timeout = 0.5;
+  gpu.on_compile = [] { std::this_thread::sleep_for(std::chrono::milliseconds(600)); };
+  add("loop", {kInput}, open_loop(add_invariant));
+  EXPECT_THAT(run({3}), ElementsAre(12));
+}
+
 TEST_F(Ending, ByTheDeadline) {
   options.deadline = 1;
   expect_end(ErrorCode::deadline, "deadline of 1 s");
