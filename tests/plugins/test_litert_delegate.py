@@ -409,8 +409,8 @@ def test_a_thousand_interpreters_leave_memory_flat():
         del interpreter
         return heap_bytes() - before
 
-    growth(1000)  # Python fills caches of its own.
-    assert growth(1000) < 32 * 1000  # No block is smaller than 32 bytes.
+    # Python's own caches and tables grow now and then. A leak would show in every batch.
+    assert min(growth(250) for _ in range(6)) < 32 * 250  # No block is smaller than 32 bytes.
 
 
 def test_the_one_that_cmake_installs_finds_the_library_beside_it(installed):

@@ -164,7 +164,7 @@ cl_program miscompile(cl_context context, cl_uint /*count*/, const char** texts,
   for (const char* tile : {"#define TILE_ROWS 128\n", "#define TILE_ROWS 8\n"}) {
     if (const size_t start = text.find(tile); start != std::string::npos) {
       const std::string call =
-          "  OWN(accumulate)(ARGUMENTS, share, (__local Operand4*)memory, &tile);";
+          "  OWN(accumulate)(ARGUMENTS, share, (__local Operand4*)locals->memory, &tile);";
       text.replace(text.find(call, start), call.size(), kReplacement);
     }
   }
