@@ -52,7 +52,10 @@ struct FloatTaps {
       const auto& [output, stride, finish] = image_rows.ends;
       Vector result = hn::Add(total, bias_);
       if (HWY_UNLIKELY(finish.addend != nullptr)) {
-        const float* addend = finish.addend + pixel * finish.addend_stride + channel_;
+        // Else GCC steps a pointer for this in every row, and so spills the loop's own counters.
+        int64_t row = pixel;
+        conceal(row);
+        const float* addend = finish.addend + row * finish.addend_stride + channel_;
         result = hn::Add(result, lanes_.load(addend));
       }
       lanes_.store(clamp(result, splat(finish.low), splat(finish.high)),

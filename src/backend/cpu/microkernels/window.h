@@ -160,10 +160,19 @@ class PlainWindow {
   std::array<Register, kBatch> batch_;
 };
 
+// x86 has too few registers for the loop over channels as well. With that around it, GCC keeps the
+// innermost loop's counters in memory, which costs a Xeon a third more time.
+#if HWY_ARCH_X86
+#define TREADLE_APART_ON_X86 HWY_NOINLINE HWY_FLATTEN
+#else
+#define TREADLE_APART_ON_X86 HWY_INLINE
+#endif
+
 /// A size of zero stands for any window.
 template <typename Taps, int kSize, int kStride, typename Lanes>
-HWY_INLINE void slide_over_channels(const typename Taps::Row& image_rows, int64_t channel,
-                                    Lanes lanes) {
+TREADLE_APART_ON_X86 void slide_over_channels(const typename Taps::Row& shared, int64_t channel,
+                                              Lanes lanes) {
+  const typename Taps::Row image_rows = shared;  // No store can alias a local.
   using Window = std::conditional_t<kSize == 0, PlainWindow<Taps, Lanes>,
                                     RollingWindow<Taps, kSize, kStride, Lanes>>;
   Window window(image_rows, channel, lanes);
@@ -178,7 +187,7 @@ HWY_INLINE void slide_over_channels(const typename Taps::Row& image_rows, int64_
 
 template <typename Taps, int kSize, int kStride>
 HWY_FLATTEN void slide_window_from(const typename Taps::Row& shared, int64_t first_channel) {
-  const typename Taps::Row image_rows = shared;  // No store can alias a local.
+  const typename Taps::Row image_rows = shared;
   int64_t done = first_channel;
   if constexpr (!std::is_void_v<typename Taps::Wide>) {
     const int64_t end = Taps::Wide::suits(image_rows) ? image_rows.channels : 0;
