@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "backend/opencl/codegen/gemm/tiling.h"
+
 namespace treadle::opencl {
 namespace {
 
@@ -18,9 +20,6 @@ constexpr size_t kMaxLinkWorkItems = 256;
 /// Those that run only once were no quicker in a chain, on an H200.
 constexpr size_t kMinLinksPerKind = 4;
 constexpr size_t kMinLinks = 16;
-
-/// The work-items that NVIDIA's barriers count together.
-constexpr size_t kWarpSize = 32;
 
 class ChainBuilder {
  public:
@@ -86,10 +85,10 @@ class ChainBuilder {
     return kernel.operations * traits_.operation_nanoseconds;
   }
 
-  /// Only PTX has a barrier for a part of a work-group.
+  /// Only PTX has a barrier for a part of a work-group, and that counts whole warps.
   bool suits_barriers(size_t work_items) const {
     if (work_items > kMaxLinkWorkItems) return false;
-    if (source_.has_ptx) return work_items % kWarpSize == 0;
+    if (source_.has_ptx) return work_items % kWarp == 0;
     return chain_.links.empty() || work_items == chain_.layout.work_items;
   }
 
