@@ -78,6 +78,7 @@ void ExecutionPool::give_back(Execution execution) {
 Compilation::Compilation(std::shared_ptr<const Graph> graph, std::vector<std::string> backends)
     : graph_(std::move(graph)), backends_(std::move(backends)), options_(options_for(backends_)) {
   graph_->check_finished();
+  has_control_flow_ = has_control_flow(*graph_);
   if (graph_->is_relaxed() && !options_.fp16) {
     options_.fp16 = true;
     options_.on_warning = warn_unless_of_fp16;
@@ -140,7 +141,7 @@ void Compilation::finish() {
 }
 
 std::shared_ptr<ExecutionPool> Compilation::pool_for(Variation variation) const {
-  if (!has_control_flow(*graph_)) variation.loop_timeout = kDefaultLoopTimeout;
+  if (!has_control_flow_) variation.loop_timeout = kDefaultLoopTimeout;
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find(pools_, variation, &decltype(pools_)::value_type::first);
   if (found != pools_.end()) {

@@ -94,6 +94,7 @@ class Compilation {
   std::vector<std::string> backends_;
   Options options_;
   Nanoseconds timeout_{0};
+  bool has_control_flow_ = false;
   bool is_closed_ = false;
   bool is_compiled_ = false;
 
