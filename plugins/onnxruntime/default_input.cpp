@@ -9,7 +9,7 @@ DefaultInput::DefaultInput(size_t index, const HostTensor& initial)
     : index_(index), digest_(digest_of(initial)), address_(initial.bytes().data()) {}
 
 bool DefaultInput::is_overridden(const OrtKernelContext* context) {
-  const auto* given = get<const OrtValue*>(api().KernelContext_GetInput, context, index_);
+  const auto* given = input_value(context, index_);
   const bool is_at_address = get<const void*>(api().GetTensorData, given) == address_;
   if (is_at_address && is_address_trusted_) return false;
   if (digest_of(HostTensor(given)) != digest_) return true;

@@ -43,7 +43,7 @@ Fallback::Fallback(const std::string& file, const Model::Weights& weights, int t
 void Fallback::run(const Operands& operands, OrtKernelContext* context) const {
   std::vector<const OrtValue*> inputs;
   for (size_t index = 0; index < operands.inputs.size(); ++index) {
-    inputs.push_back(get<const OrtValue*>(api().KernelContext_GetInput, context, index));
+    inputs.push_back(input_value(context, index));
   }
   std::vector<OrtValue*> results(operands.outputs.size());
   check(api().Run(session_.get(), nullptr, c_strings(operands.inputs).data(), inputs.data(),

@@ -81,6 +81,10 @@ std::span<const std::byte> HostTensor::bytes() const {
           get<size_t>(api().GetTensorSizeInBytes, handle)};
 }
 
+const OrtValue* input_value(const OrtKernelContext* context, size_t index) {
+  return get<const OrtValue*>(api().KernelContext_GetInput, context, index);
+}
+
 void* output_memory(OrtKernelContext* context, size_t index, std::span<const std::int64_t> shape) {
   auto* output =
       get<OrtValue*>(api().KernelContext_GetOutput, context, index, shape.data(), shape.size());

@@ -57,6 +57,9 @@ struct HostTensor {
   std::span<const std::int64_t> shape;
 };
 
+/// An input of the node that is running.
+const OrtValue* input_value(const OrtKernelContext* context, std::size_t index);
+
 /// Has the host give the memory for an output of the node that is running.
 void* output_memory(OrtKernelContext* context, std::size_t index,
                     std::span<const std::int64_t> shape);

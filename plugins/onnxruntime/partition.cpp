@@ -8,7 +8,7 @@ namespace {
 constexpr size_t kMaxRefusedShapes = 256;
 
 HostTensor input_of(const OrtKernelContext* context, size_t index) {
-  return HostTensor(get<const OrtValue*>(api().KernelContext_GetInput, context, index));
+  return HostTensor(input_value(context, index));
 }
 
 /// A view, unless the elements are not aligned, which the host lets pass.
