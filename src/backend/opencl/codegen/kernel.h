@@ -22,7 +22,6 @@ struct Location {
   enum class Kind : std::uint8_t {
     value,    ///< A value of the graph.
     weights,  ///< A constant.
-    image,    ///< A constant [rows, 4 * pixels], as an image.
     scratch,  ///< The part of the arena that the kernels of one fused op share.
     status,   ///< Where a kernel reports what went wrong.
   };
@@ -33,6 +32,9 @@ struct Location {
   ir::ConstantPointer weights = nullptr;
   Size offset = 0;  ///< In elements.
   Size extent = 0;  ///< The bytes of the whole value, or of all the scratch memory so far.
+  /// Whether it is read through the texture cache, four floats or halves a pixel. Weights are then
+  /// an image [rows, 4 * pixels]. A value is one row, over the buffer to which it was written.
+  bool is_image = false;
 
   Size byte_offset() const { return offset * size_of(dtype); }
 };

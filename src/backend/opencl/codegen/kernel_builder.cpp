@@ -38,6 +38,15 @@ bool is_vectorizable(const ir::View& view, int64_t width) {
   return true;
 }
 
+// An input, or a cache that grows in place, would first have to be copied from the caller's memory.
+bool can_be_image(const Task& task, const Location& location) {
+  if (!task.traits.shares_host_memory || location.kind != Location::Kind::value) return false;
+  const size_t producer = task.graph.values[location.value].producer;
+  return producer != ir::kNone && ir::as<ir::Update>(task.graph.nodes[producer]) == nullptr &&
+         (location.dtype == DataType::float32 || location.dtype == DataType::float16) &&
+         task.graph.type(location.value).size() <= 4 * task.traits.max_image_buffer_pixels;
+}
+
 KernelBuilder::KernelBuilder(const Task& task, DataType dtype, int width)
     : task_(task), dtype_(dtype), width_(width) {
   define("WIDTH", width);
@@ -83,6 +92,20 @@ void KernelBuilder::buffer(const std::string& name, const Location& location, bo
   define(fmt::format("LOAD_{}(at)", name), fmt::format("LOAD_{}({} + (at))", kind, name));
   define(fmt::format("LOAD4_{}(at)", name),
          fmt::format("LOAD4_{}({}, {} + (at))", kind, vector_type(location.dtype, 4), name));
+}
+
+void KernelBuilder::operand(const std::string& name, Location location, bool is_in_vectors) {
+  const std::string halves = fmt::format("LOAD_HALF4_{}(at)", name);
+  location.is_image = task_.variant.method == Variant::Method::images && is_in_vectors &&
+                      can_be_image(task_, location);
+  if (!location.is_image) {
+    buffer(name, location);
+    return define(halves, fmt::format("LOAD4_PLAIN(half4, {} + (at))", name));
+  }
+  kernel_.buffers.push_back({name, {location}, false});
+  const std::string pixel = fmt::format("QUOTIENT({} + (at), 4)", size(location.offset));
+  define(fmt::format("LOAD4_{}(at)", name), fmt::format("read_imagef({}, {})", name, pixel));
+  define(halves, fmt::format("read_imageh({}, {})", name, pixel));
 }
 
 void KernelBuilder::input(const std::string& name, const backend::Access& access, int width) {
@@ -251,6 +274,12 @@ Kernel KernelBuilder::finish(std::vector<std::string_view> files, std::string me
                              int64_t work_items, std::array<Size, 3> groups) {
   kernel_.templates = std::move(files);
   kernel_.method = std::move(method) + (uses_native_functions_ ? ", native functions" : "");
+  const auto is_activation_image = [](const BufferParameter& buffer) {
+    return buffer.locations[0].is_image && !buffer.locations[0].weights;
+  };
+  if (std::ranges::any_of(kernel_.buffers, is_activation_image)) {
+    kernel_.method += ", input in an image";
+  }
   kernel_.work_items = work_items;
   std::ranges::copy(groups, kernel_.groups.begin());
   return std::move(kernel_);

@@ -17,6 +17,10 @@ inline int vector_width(Size count) { return is_known_multiple(count, 4) ? 4 : 1
 /// Whether each `width` elements along the last axis, from the first on, are one aligned vector.
 bool is_vectorizable(const ir::View& view, int64_t width = 4);
 
+/// Whether a value that is only read in aligned vectors can be an image. Only on GPUs that share
+/// the host's memory, since images are known to gain on no others.
+bool can_be_image(const Task& task, const Location& location);
+
 class KernelBuilder {
  public:
   /// Defines `Value` as the type in which `dtype` is computed, `Value4`, and `Vector`, which is
@@ -38,6 +42,10 @@ class KernelBuilder {
 
   /// Makes `name` a pointer, and `LOAD_name(offset)` and `LOAD4_name(offset)` read through it.
   void buffer(const std::string& name, const Location& location, bool is_written = false);
+
+  /// The same for what a window reads many times. If that is only in aligned vectors, the variant
+  /// may make it an image, which has no `LOAD_name`. `LOAD_HALF4_name` gives halves as they are.
+  void operand(const std::string& name, Location location, bool is_in_vectors);
 
   /// Also makes `READ_name(position)` give `width` elements of the view.
   void input(const std::string& name, const backend::Access& access, int width);

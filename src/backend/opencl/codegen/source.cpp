@@ -61,7 +61,8 @@ std::string define_buffer(const BufferParameter& buffer, std::span<const size_t>
     pointer +=
         fmt::format("base{} + {}{}", bases[copy], offset, copy + 1 < bases.size() ? " : " : "");
   }
-  if (buffer.locations[0].kind == Location::Kind::image) {
+  if (buffer.locations[0].is_image) {
+    if (bases.size() > 1) fail(ErrorCode::internal, "copies cannot choose among images");
     return fmt::format("#define {} base{}\n", buffer.name, bases[0]);
   }
   return fmt::format("#define {} ((__global {}{}*)({}))\n", buffer.name,
@@ -72,7 +73,7 @@ std::string define_buffer(const BufferParameter& buffer, std::span<const size_t>
 /// They follow those in `parameters`.
 std::string parameter_definitions(const KernelSource& source, ParameterList parameters = {}) {
   constexpr std::array kBaseTypes = {"__global const uchar* restrict", "__global uchar* restrict",
-                                     "__read_only image2d_t"};
+                                     "__read_only image2d_t", "__read_only image1d_buffer_t"};
   for (size_t base = 0; base < source.bases.size(); ++base) {
     parameters.add(kBaseTypes.at(static_cast<size_t>(source.bases[base])),
                    fmt::format("base{}", base));

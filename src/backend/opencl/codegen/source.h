@@ -20,7 +20,7 @@ namespace treadle::opencl {
 struct KernelSource {
   static constexpr size_t kWordsPerVector = 16;
 
-  enum class Base : std::uint8_t { read, written, image };
+  enum class Base : std::uint8_t { read, written, image, image_buffer };
 
   const Kernel* kernel;
   std::vector<Base> bases = {};

@@ -22,6 +22,11 @@ Candidates channelwise_candidates(const Task& task, const ir::Window& window) {
     if (work_items < task.traits.max_work_items)
       candidates.push_back({{.work_items = work_items}, time});
   }
+  if (is_vectorizable(task.input(0).view) && can_be_image(task, task.locate(task.input(0)))) {
+    const double slowness = task.traits.architecture->image_slowness;
+    candidates.push_back({{.method = Variant::Method::images}, time * slowness});
+    std::ranges::stable_sort(candidates, {}, &Candidate::nanoseconds);
+  }
   return candidates;
 }
 

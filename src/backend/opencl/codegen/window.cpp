@@ -15,7 +15,7 @@ int channel_width(const Task& task) { return vector_width(task.output().shape.ba
 Kernels finish_channelwise(KernelBuilder& kernel, const Task& task, const ir::Window& window,
                            std::string method) {
   const ir::View& view = task.input(0).view;
-  kernel.buffer("input", task.locate(task.input(0)));
+  kernel.operand("input", task.locate(task.input(0)), is_vectorizable(view));
   kernel.define("INPUT_IS_VECTORS", is_vectorizable(view) ? 1 : 0);
   define_window(kernel, window, view, task.output().shape);
   kernel.size("CHANNELS", view.shape.back());

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 namespace treadle::opencl {
@@ -23,9 +25,12 @@ ArenaPlan::ArenaPlan(const Listing& listing, const Traits& traits)
   places_.resize(lifetimes_.size());
   std::vector<size_t> slots(lifetimes_.size());
   std::iota(slots.begin(), slots.end(), 0);
+  std::erase_if(slots, [&](size_t slot) { return images_.contains(slot); });
   const int64_t max_bytes = traits.max_buffer_bytes;
-  if (!traits.shares_host_memory && pack_behind_outputs(listing, slots, max_bytes)) return;
-  pack(std::move(slots), max_bytes);
+  if (traits.shares_host_memory || !pack_behind_outputs(listing, slots, max_bytes)) {
+    pack(std::move(slots), max_bytes);
+  }
+  place_images();
 }
 
 ArenaPlan::Place ArenaPlan::place_of(const Location& location, size_t fused_op) const {
@@ -39,6 +44,7 @@ void ArenaPlan::use(const Location& location, size_t fused_op, size_t launch) {
                           ? fused_op
                           : slots_.try_emplace(location.value, lifetimes_.size()).first->second;
   if (slot == lifetimes_.size()) lifetimes_.emplace_back();
+  if (location.is_image) images_.insert(slot);
   backend::Lifetime& lifetime = lifetimes_[slot];
   lifetime = {symbolic_max(lifetime.bytes, location.extent),
               lifetime.bytes.hint() == 0 ? launch : lifetime.first, launch};
@@ -52,7 +58,8 @@ bool ArenaPlan::pack_behind_outputs(const Listing& listing, std::vector<size_t> 
   for (const Listing::Endpoint& output : listing.outputs) {
     const size_t slot = slots_.at(output.location.value);
     const Size bytes = lifetimes_[slot].bytes;
-    if (bytes.hint() > kMaxSmallBytes || !front.insert(slot).second) continue;
+    if (bytes.hint() > kMaxSmallBytes || images_.contains(slot) || !front.insert(slot).second)
+      continue;
     places_[slot] = {0, std::exchange(end, end + round_up(bytes, kTensorAlignment))};
   }
   std::erase_if(slots, [&](size_t slot) { return front.contains(slot); });
@@ -83,6 +90,26 @@ void ArenaPlan::pack(std::vector<size_t> slots, int64_t max_bytes) {
   for (size_t index = 0; index < slots.size(); ++index)
     halves.at(index % 2).push_back(slots[index]);
   for (std::vector<size_t>& half : halves) pack(std::move(half), max_bytes);
+}
+
+/// Slots are numbered in the order of their first use. Each takes the free arena nearest in size.
+void ArenaPlan::place_images() {
+  std::map<size_t, size_t> last_uses;  // By arena.
+  for (const size_t slot : images_) {
+    const backend::Lifetime& lifetime = lifetimes_[slot];
+    const auto misfit = [&](size_t arena) {
+      return std::abs(sizes_[arena].hint() - lifetime.bytes.hint());
+    };
+    std::optional<size_t> best;
+    for (const auto& [arena, last_use] : last_uses) {
+      if (last_use < lifetime.first && (!best || misfit(arena) < misfit(*best))) best = arena;
+    }
+    const size_t arena = best.value_or(sizes_.size());
+    if (!best) sizes_.emplace_back(0);
+    sizes_[arena] = symbolic_max(sizes_[arena], lifetime.bytes);
+    last_uses[arena] = lifetime.last;
+    places_[slot] = {arena};
+  }
 }
 
 }  // namespace treadle::opencl

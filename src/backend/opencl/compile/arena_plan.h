@@ -14,7 +14,8 @@ namespace treadle::opencl {
 
 class ArenaPlan {
  public:
-  /// It takes as many arenas as keep each within the device's largest buffer.
+  /// It takes as many arenas as keep each within the device's largest buffer. A value that is read
+  /// as an image has one to itself while it lives, since no kernel may write to such a buffer.
   ArenaPlan(const Listing& listing, const Traits& traits);
 
   struct Place {
@@ -28,6 +29,7 @@ class ArenaPlan {
   /// outputs follow, so that one transfer can read them all.
   Size front_bytes() const { return front_bytes_; }
   bool is_in_front(ir::ValueId value) const { return front_.contains(slots_.at(value)); }
+  bool is_image(ir::ValueId value) const { return images_.contains(slots_.at(value)); }
 
   /// Of the whole value. The Status comes before all others.
   Place place_of(const Location& location, size_t fused_op) const;
@@ -36,6 +38,7 @@ class ArenaPlan {
   void use(const Location& location, size_t fused_op, size_t launch);
   bool pack_behind_outputs(const Listing& listing, std::vector<size_t> slots, int64_t max_bytes);
   void pack(std::vector<size_t> slots, int64_t max_bytes);
+  void place_images();
 
   /// Adds an arena in which they lie from `start` on, unless that would be too large.
   bool add_arena(const std::vector<size_t>& slots, Size start, int64_t max_bytes);
@@ -46,6 +49,7 @@ class ArenaPlan {
   std::map<ir::ValueId, size_t> slots_;
   std::vector<Size> sizes_;
   std::set<size_t> front_;
+  std::set<size_t> images_;
   Size front_bytes_ = kTensorAlignment;
 };
 

@@ -33,7 +33,7 @@ class ChainBuilder {
   bool accepts(const KernelSource& source) const {
     const Kernel& kernel = *source.kernel;
     return kernel.can_be_link && is_short(kernel) && suits_barriers(kernel.work_items) &&
-           std::ranges::count(source.bases, KernelSource::Base::image) == 0 &&
+           std::ranges::max(source.bases) < KernelSource::Base::image &&
            buffers_.size() + source.bases.size() <= traits_.max_chain_buffers &&
            nanoseconds_ + nanoseconds_of(kernel) <= traits_.max_launch_nanoseconds / kChainGrowth;
   }
@@ -43,10 +43,10 @@ class ChainBuilder {
     const auto [kind, is_new] = kinds_.try_emplace(launch.name, kinds_.size());
     if (is_new) source_.kinds.push_back(&source);
     Chain::Link link{kind->second};
-    for (const auto& [weights, arena, port] : launch.bases) {
-      const Buffer* buffer = weights ? weights->buffer.get() : nullptr;
+    for (const Base& base : launch.bases) {
+      const Buffer* buffer = base.weights ? base.weights->buffer.get() : nullptr;
       link.buffers.push_back(
-          buffers_.try_emplace({buffer, arena, port}, buffers_.size()).first->second);
+          buffers_.try_emplace({buffer, base.arena, base.port}, buffers_.size()).first->second);
     }
     chain_.links.push_back(std::move(link));
     chain_.planned_groups += groups_of(*source.kernel);

@@ -51,7 +51,7 @@ Traits modest(Traits traits) {
   traits.dot_product = DotProduct::none;
   traits.subgroups = Subgroups::none;
   traits.can_fix_subgroups = false;
-  traits.max_image_side = 0;
+  traits.max_image_side = traits.max_image_buffer_pixels = 0;
   traits.max_chain_buffers = 0;
   return traits;
 }

@@ -23,6 +23,12 @@ bool writes(const Kernel& kernel, const Location& read) {
   return is_found;
 }
 
+KernelSource::Base base_kind(const Location& location, bool is_written) {
+  using enum KernelSource::Base;
+  if (location.is_image) return location.weights ? image : image_buffer;
+  return is_written ? written : read;
+}
+
 size_t max_groups_of(const Kernel& kernel, const Traits& traits) {
   const double slices =
       kernel.operations * traits.operation_nanoseconds / traits.max_launch_nanoseconds;
@@ -75,7 +81,8 @@ class ExecutableBuilder {
     const ArenaPlan::Place place = arenas_.place_of(location, 0);
     if (is_new) executable_.ports.push_back({place.arena, index_of(place.offset)});
     ++executable_.ports[port->second].transfers;
-    const bool owns_port = bytes == location.extent && owned_.insert(location.value).second;
+    const bool owns_port = bytes == location.extent && !arenas_.is_image(location.value) &&
+                           owned_.insert(location.value).second;
     const SizeIndex staging_offset =
         index_of(is_in_front ? place.offset + location.byte_offset() : staging_bytes_);
     if (!is_in_front) staging_bytes_ += round_up(bytes, kTensorAlignment);
@@ -92,7 +99,6 @@ class ExecutableBuilder {
     KernelSource source{&kernel};
     std::vector<BaseKey> keys;
     kernel.for_each_location([&](const Location& location, bool is_written) {
-      using enum KernelSource::Base;
       // Bases are `restrict`, so what a kernel reads back must come through the one that wrote it.
       is_written = is_written || writes(kernel, location);
       const ArenaPlan::Place place = arenas_.place_of(location, fused_op);
@@ -100,14 +106,13 @@ class ExecutableBuilder {
       const auto port = location.kind == Kind::value ? ports_.find(location.value) : ports_.end();
       const size_t port_number = port == ports_.end() ? ir::kNone : port->second;
       const BaseKey key = {resident ? resident->buffer.get() : nullptr, place.arena, port_number,
-                           location.kind == Kind::image ? image
-                           : is_written                 ? written
-                                                        : read};
+                           base_kind(location, is_written)};
       const size_t base = std::ranges::find(keys, key) - keys.begin();
       if (base == keys.size()) {
         keys.push_back(key);
         source.bases.push_back(std::get<KernelSource::Base>(key));
         launch.bases.push_back({resident, place.arena, port_number});
+        if (location.is_image && !resident) launch.bases.back().pixels = location.dtype;
       }
       if (port != ports_.end()) {
         executable_.ports[port->second].uses.push_back(

@@ -14,7 +14,7 @@ constexpr size_t kMinBytesForThreads = size_t{1} << 18U;
 
 Hash key_of(const Location& location) {
   const Hash key = location.weights->key;
-  return location.kind == Location::Kind::image ? hash_of("image", key) : key;
+  return location.is_image ? hash_of("image", key) : key;
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ void Weights::allocate(const Missing& missing) const {
     for (Resident* resident : std::exchange(sharers, {})) resident->buffer = buffer;
   };
   for (const auto& [location, resident] : missing) {
-    if (location->kind == Location::Kind::image) continue;
+    if (location->is_image) continue;
     const size_t bytes = round_up(location->weights->type.byte_size(), kTensorAlignment);
     if (total + bytes > kMaxSharedBytes) close();
     resident->offset = std::exchange(total, total + bytes);
@@ -65,7 +65,7 @@ void Weights::allocate(const Missing& missing) const {
 
 void Weights::fill(const Location& location, Resident& resident) const {
   const Tensor tensor = location.weights->load();
-  if (location.kind == Location::Kind::image) {
+  if (location.is_image) {
     resident.buffer = std::make_shared<Buffer>(context_.upload_image(tensor));
   } else {
     context_.write({resident.buffer->get(), resident.offset}, tensor.data(), tensor.byte_size());

@@ -34,6 +34,7 @@ namespace treadle::opencl {
   X(clGetEventInfo)                 \
   X(clGetEventProfilingInfo)        \
   X(clGetKernelWorkGroupInfo)       \
+  X(clGetMemObjectInfo)             \
   X(clGetProgramBuildInfo)          \
   X(clGetProgramInfo)               \
   X(clReleaseCommandQueue)          \

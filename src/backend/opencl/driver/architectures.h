@@ -42,7 +42,7 @@ struct Architecture {
   bool finds_dot_products = false;
   /// How many float multiply-adds take the time of one in 32-bit integers.
   double integer_slowness = 1;
-  /// How long reading weights from an image takes, over reading them from a buffer.
+  /// How long a kernel takes that reads its operands from images, over one that reads buffers.
   double image_slowness = 1.05;
 
   /// After how many launches a queue is flushed, so that the device starts. 0 for never.

@@ -1,5 +1,6 @@
 #include "backend/opencl/driver/context.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <mutex>
@@ -17,12 +18,18 @@ Handle<cl_context> make_context(const DeviceInfo& device) {
                 &device.id, nullptr, nullptr);
 }
 
+cl_image_format pixels_of_four(DataType dtype) {
+  return {CL_RGBA,
+          static_cast<cl_channel_type>(dtype == DataType::float16 ? CL_HALF_FLOAT : CL_FLOAT)};
+}
+
 }  // namespace
 
 Context::Context(const DeviceInfo& device)
     : api_(device.platform.api),
       device_(device.id),
       max_buffer_bytes_(device.traits.max_buffer_bytes),
+      max_image_buffer_pixels_(device.traits.max_image_buffer_pixels),
       context_(make_context(device)),
       queue_(std::make_shared<Queue>(make_queue())) {}
 
@@ -48,9 +55,7 @@ Buffer Context::allocate(size_t bytes, cl_mem_flags flags) const {
 }
 
 Buffer Context::upload_image(const Tensor& tensor) const {
-  const cl_image_format format = {
-      CL_RGBA,
-      static_cast<cl_channel_type>(tensor.dtype() == DataType::float16 ? CL_HALF_FLOAT : CL_FLOAT)};
+  const cl_image_format format = pixels_of_four(tensor.dtype());
   cl_image_desc description{};
   description.image_type = CL_MEM_OBJECT_IMAGE2D;
   description.image_height = tensor.shape()[0];
@@ -58,6 +63,19 @@ Buffer Context::upload_image(const Tensor& tensor) const {
   return create("clCreateImage", api_.clCreateImage, api_.clReleaseMemObject, context_.get(),
                 CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, &format, &description,
                 const_cast<void*>(tensor.data()));
+}
+
+Buffer Context::image_over(cl_mem buffer, DataType dtype) const {
+  size_t bytes = 0;
+  check(api_.clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof(bytes), &bytes, nullptr),
+        "clGetMemObjectInfo");
+  const cl_image_format format = pixels_of_four(dtype);
+  cl_image_desc description{};
+  description.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER;
+  description.image_width = std::min(bytes / (4 * size_of(dtype)), max_image_buffer_pixels_);
+  description.buffer = buffer;
+  return create("clCreateImage", api_.clCreateImage, api_.clReleaseMemObject, context_.get(),
+                CL_MEM_READ_ONLY, &format, &description, nullptr);
 }
 
 Buffer Context::import(const void* data, size_t bytes, cl_mem_flags flags) const {

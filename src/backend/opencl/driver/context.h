@@ -36,6 +36,9 @@ class Context {
   /// An image with a copy of floats or halves [rows, 4 * pixels].
   Buffer upload_image(const Tensor& tensor) const;
 
+  /// An image of one row of floats or halves, over as much of the buffer as it can span.
+  Buffer image_over(cl_mem buffer, DataType dtype) const;
+
   /// A buffer over host memory, which must outlive it.
   Buffer import(const void* data, size_t bytes, cl_mem_flags flags) const;
 
@@ -75,6 +78,7 @@ class Context {
   Api api_;
   cl_device_id device_;
   size_t max_buffer_bytes_;
+  size_t max_image_buffer_pixels_;
   Handle<cl_context> context_;
 
   mutable std::mutex mutex_;

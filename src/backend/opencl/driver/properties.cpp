@@ -66,10 +66,9 @@ bool can_fix_subgroups(const Properties& device, const Architecture& architectur
              0;
 }
 
-int64_t max_image_side_of(const Properties& device) {
+int64_t image_limit(const Properties& device, cl_device_info limit) {
   if (device.get<cl_bool>(CL_DEVICE_IMAGE_SUPPORT) == CL_FALSE) return 0;
-  return static_cast<int64_t>(std::min(device.get<size_t>(CL_DEVICE_IMAGE2D_MAX_WIDTH),
-                                       device.get<size_t>(CL_DEVICE_IMAGE2D_MAX_HEIGHT)));
+  return static_cast<int64_t>(std::min<size_t>(device.get<size_t>(limit), INT32_MAX));
 }
 
 }  // namespace
@@ -118,7 +117,9 @@ Traits read_traits(const Properties& device) {
       .has_command_buffers =
           &architecture != &kProcessor && device.has_extension("cl_khr_command_buffer"),
       .has_tensor_cores = has_ptx,
-      .max_image_side = max_image_side_of(device),
+      .max_image_side = std::min(image_limit(device, CL_DEVICE_IMAGE2D_MAX_WIDTH),
+                                 image_limit(device, CL_DEVICE_IMAGE2D_MAX_HEIGHT)),
+      .max_image_buffer_pixels = image_limit(device, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE),
       .max_chain_buffers = has_ptx ? kNvidiaChainBuffers : 0,
       .max_launch_nanoseconds = &architecture == &kProcessor ? INFINITY : kGpuLaunchNanoseconds,
       .operation_nanoseconds =

@@ -42,6 +42,8 @@ struct Traits {
   bool has_tensor_cores = false;
   /// The most pixels along either side of an image; 0 if it has no images.
   int64_t max_image_side = 0;
+  /// The same for an image of one row that lies over a buffer.
+  int64_t max_image_buffer_pixels = 0;
   /// The most buffers that a chain may take. It is 0 unless one work-group can wait for another,
   /// and then sees what that has written. OpenCL promises neither, but NVIDIA does.
   size_t max_chain_buffers = 0;

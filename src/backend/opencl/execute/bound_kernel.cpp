@@ -13,11 +13,13 @@ BoundKernel::BoundKernel(const Context& context, const Launch& launch, const Siz
                          std::span<const Buffer> arenas)
     : context_(&context),
       launch_(&launch),
-      words_(round_up(2 * std::ssize(launch.offsets) + std::ssize(launch.sizes), int64_t{kLanes})),
-      is_stale_(launch.bases.size() + words_.size() / kLanes, true) {
+      words_(round_up(2 * std::ssize(launch.offsets) + std::ssize(launch.sizes), int64_t{kLanes})) {
   for (const Base& base : launch.bases) {
-    bases_.push_back(base.weights ? base.weights->buffer->get() : arenas[base.arena].get());
+    cl_mem buffer = base.weights ? base.weights->buffer->get() : arenas[base.arena].get();
+    if (base.pixels) buffer = images_.emplace_back(context.image_over(buffer, *base.pixels)).get();
+    bases_.push_back(buffer);
   }
+  for (size_t at = 0; at < bases_.size() + words_.size() / kLanes; ++at) is_stale_.set(at);
   reshape(values, {});
 }
 
@@ -35,7 +37,6 @@ void BoundKernel::reshape(const SizeValues& values, const SizeValues& present) {
 void BoundKernel::set_base(size_t base, cl_mem buffer) {
   bases_[base] = buffer;
   is_stale_[base] = true;
-  is_ready_ = false;
 }
 
 void BoundKernel::set_offset(size_t location, cl_long offset) {
@@ -47,11 +48,10 @@ void BoundKernel::set_word(size_t word, cl_int value) {
   if (words_[word] == value) return;
   words_[word] = value;
   is_stale_[bases_.size() + word / kLanes] = true;
-  is_ready_ = false;
 }
 
 cl_kernel BoundKernel::ready_kernel() {
-  if (is_ready_) return kernel_.get();
+  if (is_ready()) return kernel_.get();
   if (!kernel_) kernel_ = context_->make_kernel(launch_->program->get(), launch_->name);
   const auto pass = [&](size_t position, size_t bytes, const void* value) {
     if (!is_stale_[position]) return;
@@ -62,7 +62,6 @@ cl_kernel BoundKernel::ready_kernel() {
   for (size_t word = 0; word < words_.size(); word += kLanes) {
     pass(bases_.size() + word / kLanes, kLanes * sizeof(cl_int), &words_[word]);
   }
-  is_ready_ = true;
   return kernel_.get();
 }
 

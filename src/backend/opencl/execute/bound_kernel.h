@@ -1,6 +1,7 @@
 // A launch's arguments, and the kernel object that is given them.
 #pragma once
 
+#include <bitset>
 #include <span>
 #include <vector>
 
@@ -31,18 +32,21 @@ class BoundKernel {
   cl_kernel ready_kernel();
 
   /// Whether no argument has been set since then.
-  bool is_ready() const { return is_ready_; }
+  bool is_ready() const { return is_stale_.none(); }
 
  private:
+  /// More than fit the 1024 bytes of arguments that every device allows.
+  static constexpr size_t kMaxParameters = 128;
+
   void set_word(size_t word, cl_int value);
 
   const Context* context_;
   const Launch* launch_;
   Handle<cl_kernel> kernel_{nullptr, nullptr};
+  std::vector<Buffer> images_;
   std::vector<cl_mem> bases_;
   std::vector<cl_int> words_;
-  std::vector<bool> is_stale_;  ///< For each parameter.
-  bool is_ready_ = false;
+  std::bitset<kMaxParameters> is_stale_;
 };
 
 }  // namespace treadle::opencl

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backend/backend.h"
@@ -18,7 +19,8 @@ namespace treadle::opencl {
 struct Base {
   ResidentPointer weights;
   size_t arena = 0;
-  size_t port = ir::kNone;  ///< The one for which a run may give another buffer.
+  size_t port = ir::kNone;              ///< The one for which a run may give another buffer.
+  std::optional<DataType> pixels = {};  ///< Those of the image through which the arena is read.
 };
 
 /// Its arguments are in the order that KernelSource describes.

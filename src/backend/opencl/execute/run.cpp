@@ -61,6 +61,9 @@ Run::Run(const Context& context, const ShapedExecutable& shaped, Workspace& work
 
 void Run::upload(const Transfer& input, const Tensor& tensor) {
   if (stand_in(input, tensor, CL_MEM_READ_ONLY)) return;
+  if (tensor.is_on_device()) {
+    return commands_.copy({buffer_of(tensor)}, address_of(input), shaped_[input.bytes]);
+  }
   const void* source = tensor.data();
   if (std::byte* staged = staging_for(input, tensor)) {
     copy_bytes(staged, source, shaped_[input.bytes]);

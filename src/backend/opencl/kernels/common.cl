@@ -52,6 +52,7 @@
 #define REMAINDER(a, b) ((int)((uint)(a) % (uint)(b)))
 #define IS_BELOW(position, size) ((uint)(position) < (uint)(size))
 #define IS_WITHIN_K(k) (STEPS_END_WITH_K || (k) < K_SIZE)
+#define TAP_OF(corner, k) (TAPS == 1 ? 0 : HOLDS_TAPS ? (corner).tap : QUOTIENT(k, CHANNELS))
 #define IS_MINUS_ONE(x) ((x) < 0 && (x) == -1)
 #define SUM(a, b) ((a) + (b))
 #define TOTAL(x) (((x).s0 + (x).s1) + ((x).s2 + (x).s3))
@@ -59,6 +60,7 @@
 // Where an output pixel's window starts: an offset into the input, and its coordinates there.
 typedef struct {
   int pixel, offset, z, y, x;
+  int tap;  // The one that a loop is at, if it holds that through many channels.
 } Corner;
 
 // Where a product's only row starts, and how it is normalised.

@@ -7,6 +7,7 @@ INLINE Corner OWN(corner_of)(PARAMETERS, const int pixel) {
   const int plane = QUOTIENT(line, OUTPUT_SIZE_Y);
   Corner corner;
   corner.pixel = pixel;
+  corner.tap = 0;
   corner.x = REMAINDER(pixel, OUTPUT_SIZE_X) * STEP_X - PAD_X;
   corner.y = REMAINDER(line, OUTPUT_SIZE_Y) * STEP_Y - PAD_Y;
   corner.z = REMAINDER(plane, OUTPUT_SIZE_Z) * STEP_Z - PAD_Z;

@@ -82,6 +82,7 @@ Listing trial_listing(Kernels kernels, const std::vector<ir::ValueId>& outputs) 
       for (Location location : buffer.locations) {
         if (location.kind != Location::Kind::value || !seen.insert(location.value).second) continue;
         location.offset = 0;
+        location.is_image = false;
         if (!buffer.is_written) listing.inputs.push_back({location, location.extent});
         if (std::ranges::count(outputs, location.value) > 0)
           listing.outputs.push_back({location, location.extent});

@@ -111,11 +111,18 @@ Variant Tuner::first_sound(const TuningProblem& problem, const Variant& best) {
   return problem.plain;
 }
 
-/// Sizes are left out, or each layer would need a trial of its own.
+/// It tells kernels with copies or images from those without. Sizes are left out, or each layer
+/// would need a trial of its own.
 Hash Tuner::soundness_key(const TuningProblem& problem, Variant variant) const {
   Hash templates;
   for (const Kernel& kernel : problem.generate(variant)) {
+    Integers form = {kernel.groups[2].hint() > 1 ? 1 : 0};
+    for (int64_t index = 0; const BufferParameter& buffer : kernel.buffers) {
+      if (buffer.locations[0].is_image) form.push_back(index);
+      ++index;
+    }
     templates = hash_of(fingerprint({.templates = kernel.templates}), templates);
+    templates = hash_of_numbers(form, templates);
   }
   variant.tiling.split_k = std::min(variant.tiling.split_k, 2);
   return hash_of({reinterpret_cast<const char*>(&variant), sizeof(variant)},

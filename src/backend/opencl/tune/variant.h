@@ -35,7 +35,7 @@ struct Tiling {
 struct Variant {
   enum class Method : std::int32_t {
     buffers,
-    images,  ///< The weights are read through the texture cache.
+    images,  ///< Weights and activations are read through the texture cache, where they can be.
     tensor_cores,
     winograd,
     subgroups,  ///< Of a reduction or attention. A gemm's use of them is a matter of its tiling.

@@ -1,9 +1,11 @@
 // Every variant of every product against `reference`. The differential test meets only those that
 // are chosen for its sizes. Tensor cores are tried where the device has them.
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "backend/opencl/support.h"
+#include "ir/ops/movement.h"
 #include "ir/ops/nn/attention.h"
 #include "ir/ops/reduction.h"
 
@@ -19,6 +21,8 @@ struct Case {
   double tolerance;
   std::function<Value(Scenario&)> build;
 };
+
+const ir::Window kWindow = {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
 
 /// Sizes are no multiples of any tile.
 Value picture(Scenario& scenario, int64_t channels) { return scenario.input({2, 9, 10, channels}); }
@@ -39,9 +43,8 @@ Value integer_sums(Scenario& scenario, DataType left, DataType right, int64_t ch
     return scenario.constant(shape, dtype, least(dtype), least(dtype) + 255);
   };
   const Value x = scenario.input({2, 9, 10, 2 * channels}, left, least(left), least(left) + 255);
-  return ir::emit(
-      ir::Conv{{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}}, 2},
-      {x, constant({74, 3, 3, channels}, right), constant({}, left), constant({74}, right)});
+  return ir::emit(ir::Conv{kWindow, 2}, {x, constant({74, 3, 3, channels}, right),
+                                         constant({}, left), constant({74}, right)});
 }
 
 const backend::Settings kFast = {.fast_math = true};
@@ -129,6 +132,56 @@ TEST(Variants, OfAMobileGpuAgreeWithReference) {
   }
 }
 
+/// A tiling of each method, for each kind of fused op that has products.
+TEST(Variants, OfProductsThatShareALaunchAgreeWithReference) {
+  const auto normalized = [](int64_t rows) {
+    return [rows](Scenario& s) {
+      const Value x = ir::emit(ir::Norm{{1}, 1e-5, true}, {s.input({rows, 64})});
+      const Value first = dense(s, x, 48);
+      return ir::concat({first, dense(s, x, 48)}, 0);
+    };
+  };
+  const auto pair = [](Scenario& s) {
+    const Value x = stored_picture(s, 16);
+    const Value first = convolution(s, x, 24, 3);
+    return ir::concat({first, convolution(s, x, 24, 3)}, 0);
+  };
+  for (const Case& tried :
+       {Case{"rows", {}, 1e-5, normalized(40)}, Case{"row", {}, 1e-5, normalized(1)},
+        Case{"windows", kFast, 2e-3, pair}}) {
+    std::set<Variant::Method> methods;
+    const auto is_new = [&](const Variant& variant) {
+      return methods.insert(variant.method).second;
+    };
+    EXPECT_GT(try_variants(mobile_gpu(), tried, is_new), 0);
+  }
+}
+
+TEST(Variants, OnAnAdrenoReadActivationsFromImagesThatTheyDoNotWrite) {
+  Scenario scenario(0);
+  const Value x = convolution(scenario, picture(scenario, 24), 32, 1);
+  const Value y =
+      convolution(scenario, ir::emit(ir::Pool{ir::Reduction::maximum, kWindow}, {x}), 32, 3);
+  scenario.check(y);
+  const Value z = convolution(scenario, convolution(scenario, y, 32, 3, 32) + y, 32, 3) + x;
+  scenario.check(convolution(scenario, ir::slice(z, 3, 8, 24), 20, 1));
+  opencl::Architecture adreno = opencl::kAdreno;
+  adreno.is_tested = true;
+  opencl::DeviceInfo device = mobile_gpu();
+  device.traits.architecture = &adreno;
+  const auto count_images = [&](const backend::Settings& settings, double tolerance) {
+    const Outcome outcome = run_on(device, settings, scenario);
+    EXPECT_TRUE(is_near(outcome, scenario, tolerance));
+    return std::ranges::count_if(outcome.methods, [](const std::string& method) {
+      return method.ends_with("input in an image");
+    });
+  };
+  EXPECT_EQ(count_images({}, 1e-5), 5);
+  EXPECT_EQ(count_images(kHalf, 5e-3), 5);
+  device.traits.max_image_buffer_pixels = 100;
+  EXPECT_EQ(count_images({}, 1e-5), 0);
+}
+
 TEST(Variants, OnTensorCoresAgreeWithReferenceAndExistOnlyThere) {
   const auto is_on_tensor_cores = [](const Variant& variant) {
     return variant.method == Variant::Method::tensor_cores &&
@@ -191,7 +244,7 @@ Value large_integer_sums(Scenario& scenario) {
     return scenario.constant(shape, DataType::uint8, 0, 0);
   };
   return ir::emit(
-      ir::Conv{{{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}}, 1},
+      ir::Conv{kWindow, 1},
       {scenario.input({1, 5, 6, 68}, DataType::uint8, 250, 255),
        scenario.constant({20, 3, 3, 68}, DataType::uint8, 250, 255), zeros({}), zeros({20})});
 }

@@ -1,6 +1,7 @@
 #include "backend/opencl/codegen/gemm/gemm.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "backend/opencl/codegen/bundle.h"
 #include "backend/opencl/codegen/gemm/narrow.h"
@@ -23,13 +24,14 @@ constexpr int64_t kMaxUnrolledK = 32;
 struct ArithmeticCode {
   const char* operand;
   const char* file;
+  int terms_between_joins;  ///< Of narrow sums to wide ones. 0 if it has only the wide.
 };
 
 /// In the order of Arithmetic.
-constexpr auto kArithmeticCodes = std::to_array<ArithmeticCode>({{"Value", "plain_sums.cl"},
-                                                                 {"half", "half_sums.cl"},
-                                                                 {"uint", "dot_sums.cl"},
-                                                                 {"float", "float_sums.cl"}});
+constexpr auto kArithmeticCodes = std::to_array<ArithmeticCode>({{"Value", "plain_sums.cl", 0},
+                                                                 {"half", "half_sums.cl", 16},
+                                                                 {"uint", "dot_sums.cl", 0},
+                                                                 {"float", "float_sums.cl", 256}});
 
 bool is_whole_vectors(ir::View view, const SymbolicLoop& batch, size_t array, int64_t width = 4) {
   view.shape.insert(view.shape.begin(), batch.shape.begin(), batch.shape.end());
@@ -54,9 +56,9 @@ bool suits_tensor_cores(const Gemm& gemm, const Task& task) {
          (input == DataType::float16 || (input == DataType::float32 && task.storage.fast_math));
 }
 
-/// Only on GPUs that share the host's memory, since images are known to gain on no others.
-bool suits_images(const Gemm& gemm, const Task& task) {
-  if (!task.traits.shares_host_memory || !gemm.constant_weights) return false;
+/// On the GPUs of `can_be_image`. The copies of a kernel cannot choose among images.
+bool suits_images(const Gemm& gemm, const Task& task, int64_t copies) {
+  if (!task.traits.shares_host_memory || !gemm.constant_weights || copies > 1) return false;
   const Matrices& weights = *gemm.constant_weights;
   const DataType dtype = weights.constant->type.dtype;
   return (dtype == DataType::float32 || dtype == DataType::float16) &&
@@ -81,11 +83,14 @@ std::optional<Arithmetic> narrow_arithmetic(const Gemm& gemm, const Task& task) 
   return std::nullopt;
 }
 
+/// The bit that turns a byte of that type into an int8, and the number that then becomes 0.
+int flip_to_int8(DataType dtype) { return dtype == DataType::uint8 ? 0x80 : 0; }
+
 /// Whether the zero points of an integer gemm's weights are 0 once those are int8.
 bool is_symmetric(const Task& task) {
   const ir::ConstantPointer& constant = task.graph.values[task.input(3).value].constant;
   if (!constant) return false;
-  const int64_t middle = constant->type.dtype == DataType::uint8 ? 128 : 0;
+  const int64_t middle = flip_to_int8(constant->type.dtype);
   return std::ranges::all_of(ir::numbers_of<int64_t>(constant->load()),
                              [&](int64_t zero) { return zero == middle; });
 }
@@ -101,7 +106,7 @@ Candidates tilings_for(const Gemm& gemm, const Task& task, int64_t copies, int64
     cost.has_zero_points = cost.has_zero_points && !is_symmetric(task);
     std::ranges::copy(plain_tilings(cost, task.traits, *arithmetic), std::back_inserter(list));
   }
-  for (auto [variant, time] : suits_images(gemm, task) ? list : Candidates()) {
+  for (auto [variant, time] : suits_images(gemm, task, copies) ? list : Candidates()) {
     variant.method = Method::images;
     list.push_back({variant, time * task.traits.architecture->image_slowness});
   }
@@ -134,6 +139,10 @@ class GemmWriter {
     kernel_.size("OUTPUT_ROW_STRIDE", gemm.output_row_stride);
     define_batch("OUTPUT_BATCH(batch)", gemm.batch.strides[2]);
     define_operand_types();
+    if (backend::is_integer_gemm(*task.group.anchor)) {
+      kernel_.define("HAS_WEIGHTS_ZEROS", is_symmetric(task) ? 0 : 1);
+      kernel_.define("WEIGHTS_FLIP", flip_to_int8(task.graph.type(task.input(1).value).dtype));
+    }
     if (has_half_weights() && task.variant.arithmetic != Arithmetic::half) method_ += ", half";
     kernel_.define("TILE_ROWS", tiling_.tile_rows);
     kernel_.define("TILE_COLUMNS", tiling_.tile_columns);
@@ -146,10 +155,11 @@ class GemmWriter {
   }
 
   void read_lhs() {
-    kernel_.buffer("input", gemm_.input_location);
+    const bool is_in_vectors = is_whole_vectors(gemm_.input, gemm_.batch, 0);
+    kernel_.operand("input", gemm_.input_location, is_in_vectors);
     define_window(kernel_, gemm_.window, gemm_.input, gemm_.output);
     kernel_.size("CHANNELS", gemm_.input.shape.back());
-    kernel_.define("INPUT_IS_VECTORS", is_whole_vectors(gemm_.input, gemm_.batch, 0) ? 1 : 0);
+    kernel_.define("INPUT_IS_VECTORS", is_in_vectors ? 1 : 0);
     define_batch("INPUT_BATCH(batch)", gemm_.batch.strides[0]);
     files_ = {"window.cl", has_dot_products() ? "word_operands.cl" : "gemm_lhs.cl"};
   }
@@ -165,7 +175,7 @@ class GemmWriter {
   }
 
   void compute_lhs(const Task& depthwise) {
-    kernel_.buffer("input", depthwise.locate(depthwise.input(0)));
+    kernel_.operand("input", depthwise.locate(depthwise.input(0)), true);
     define_window(kernel_, *depthwise.group.window(), depthwise.input(0).view,
                   depthwise.output().shape);
     kernel_.buffer("filters", depthwise_filters(depthwise));
@@ -237,12 +247,30 @@ class GemmWriter {
     const GemmShape size = in_operands(gemm_.size, task_.variant.arithmetic);
     define_split(split_size(tiling_, size, k_step(tiling_)), has_dot_products() ? 4 : 1);
     kernel_.define("HAS_FEW_REGISTERS", task_.traits.architecture->has_few_registers() ? 1 : 0);
+    define_runs(split_size(tiling_, size, k_step(tiling_)));
     const bool uses_subgroups = tiling_.uses_subgroups != 0;
     if (uses_subgroups) kernel_.define("SUBGROUP_SIZE", kFixedSubgroupSize);
     kernel_.define("UNROLLS_K", uses_subgroups && is_short_gather() ? 1 : 0);
     const char* operands = uses_subgroups ? "subgroup_operands.cl" : "own_operands.cl";
     files_.insert(files_.end(), {"gemm_tile.cl", arithmetic_code().file, operands, "gemm.cl"});
     return kernel_.finish(files_, method_, tiling_.workers(), groups);
+  }
+
+  /// gemm.cl takes K in runs, through which the tap stays the same and no sums need joining.
+  void define_runs(Size split) {
+    constexpr int64_t kTermsInPair = 8;
+    const int64_t pair = 2 * k_step(tiling_);
+    const int64_t in_operand = has_dot_products() ? 4 : 1;
+    const Size channels = gemm_.input.shape.back();
+    const bool holds_taps = tiling_.staged_k == 0 && element_count(gemm_.window.size) > 1 &&
+                            is_known_multiple(channels, pair * in_operand) &&
+                            is_known_multiple(split, pair);
+    const int64_t pairs_at_tap =
+        holds_taps ? std::gcd<int64_t, int64_t>(channels / in_operand, split) / pair : 0;
+    kernel_.define("HOLDS_TAPS", holds_taps ? 1 : 0);
+    kernel_.define("K_IN_OPERAND", in_operand);
+    kernel_.define("RUN_PAIRS",
+                   std::gcd(pairs_at_tap, arithmetic_code().terms_between_joins / kTermsInPair));
   }
 
   /// As in a first layer. Unrolled, each element's place in the window is a constant.
@@ -265,10 +293,7 @@ class GemmWriter {
     kernel_.buffer("weights", words);
     define_batch("WEIGHTS_BATCH(batch)", gemm_.batch.strides[1],
                  words.weights->type.size() / matrices.count());
-    const auto flip = [](DataType dtype) { return dtype == DataType::uint8 ? 0x80 : 0; };
-    kernel_.define("INPUT_FLIP", flip(gemm_.input_location.dtype));
-    kernel_.define("WEIGHTS_FLIP", flip(matrices.constant->type.dtype));
-    kernel_.define("HAS_WEIGHTS_ZEROS", is_symmetric(task_) ? 0 : 1);
+    kernel_.define("INPUT_FLIP", flip_to_int8(gemm_.input_location.dtype));
     const bool is_in_words = is_whole_vectors(gemm_.input, gemm_.batch, 0);
     kernel_.define("INPUT_ALIGNMENT", is_lhs_in_chunks(gemm_) ? kChunkBytes : is_in_words ? 4 : 1);
     const DotProduct form = task_.traits.dot_product;
@@ -285,7 +310,7 @@ class GemmWriter {
       weights = gemm_.constant_weights->packed(false, 4);
       view = ir::View::dense({gemm_.size.k_size, weights.weights->type.shape[1]});
     }
-    if (is_image) weights.kind = Location::Kind::image;
+    weights.is_image = is_image;
     kernel_.buffer("weights", weights);
     kernel_.define("WEIGHTS_ARE_BFLOAT16",
                    is_float(task_.dtype()) && weights.dtype == DataType::uint16 ? 1 : 0);
@@ -318,6 +343,7 @@ class GemmWriter {
     kernel_.define("STAGES", tensor_stages(tiling_, task_.traits));
     kernel_.size("SPLIT_SIZE", split_size(tiling_, gemm_.size, chunks * chunk_k(gemm_)));
     kernel_.define("STEPS_END_WITH_K", 0);
+    kernel_.define("HOLDS_TAPS", 0);
     if (computes_lhs_ && weights.dtype == DataType::float16) {
       kernel_.check_halves();
       kernel_.define("AS_HALVES", "CHECKED_HALVES");
@@ -365,9 +391,6 @@ bool are_alike(const Task& one, const Task& other) {
   const Gemm first = gemm_of(one);
   const Gemm second = gemm_of(other);
   return first.constant_weights && second.constant_weights &&
-         (!backend::is_integer_gemm(*one.group.anchor) ||
-          (backend::is_integer_gemm(*other.group.anchor) &&
-           is_symmetric(one) == is_symmetric(other))) &&
          narrow_arithmetic(first, one) == narrow_arithmetic(second, other) &&
          is_lhs_in_chunks(first) == is_lhs_in_chunks(second) &&
          are_twins(generate(one)[0], generate(other)[0]);

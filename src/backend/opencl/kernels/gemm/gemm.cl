@@ -4,6 +4,12 @@
 
 #if STAGED_K == 0
 
+#if UNROLLS_K
+#define UNROLL_K UNROLL
+#else
+#define UNROLL_K _Pragma("unroll 1")
+#endif
+
 INLINE void OWN(accumulate_step)(PARAMETERS, const Share share, const Corner corners[ROWS_READ],
                                  const int iteration, OWN(Tile)* tile) {
   const int k = share.first_k + 4 * (iteration * LOCAL_SPLIT_K + share.local_split);
@@ -24,14 +30,19 @@ INLINE void OWN(accumulate)(PARAMETERS, const Share share, __local Operand4* mem
   // Two iterations at a time, by hand. Asked to do that with an odd count, PoCL compiles for
   // minutes.
   const int iterations = (SPLIT_SIZE + 4 * LOCAL_SPLIT_K - 1) / (4 * LOCAL_SPLIT_K);
-#if UNROLLS_K
-  UNROLL
-#else
-#pragma unroll 1
+  const int pairs = iterations / 2;
+  // What does not change through a run of pairs stays out of the inner loop.
+  const int run = RUN_PAIRS > 0 ? RUN_PAIRS : max(pairs, 1);
+  UNROLL_K for (int first = 0; first < pairs; first += run) {
+#if HOLDS_TAPS
+    const int k = K_IN_OPERAND * (share.first_k + 8 * LOCAL_SPLIT_K * first);
+    FOR(i, ROWS_READ) corners[i].tap = QUOTIENT(k, CHANNELS);
 #endif
-  for (int pair = 0; pair < iterations / 2; ++pair) {
-    FOR(worker, 2) OWN(accumulate_step)(ARGUMENTS, share, corners, 2 * pair + worker, tile);
-    OWN(after_terms)(tile, 8 * (pair + 1));
+    const int count = pairs % run == 0 ? run : min(run, pairs - first);
+    UNROLL_K for (int pair = 0; pair < count; ++pair) {
+      FOR(i, 2) OWN(accumulate_step)(ARGUMENTS, share, corners, 2 * (first + pair) + i, tile);
+    }
+    OWN(after_terms)(tile, 8 * (first + count));
   }
   if (iterations % 2 == 1) OWN(accumulate_step)(ARGUMENTS, share, corners, iterations - 1, tile);
 }

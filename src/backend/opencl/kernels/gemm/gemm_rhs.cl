@@ -3,7 +3,9 @@
 
 // The zero points of a convolution's groups lie GROUP_COLUMNS apart.
 #if IS_INTEGER
-#define WEIGHTS_ZERO(column) LOAD_weights_zeros(batch * GROUP_COLUMNS + min(column, COLUMNS - 1))
+#define WEIGHTS_ZERO(column)                                                                \
+  (HAS_WEIGHTS_ZEROS ? LOAD_weights_zeros(batch * GROUP_COLUMNS + min(column, COLUMNS - 1)) \
+                     : WEIGHTS_FLIP)
 #define CENTERED(vector) (JOIN(convert, Operand4)(vector) - GATHER4(Operand4, WEIGHTS_ZERO, column))
 #elif WEIGHTS_ARE_BFLOAT16
 #define CENTERED(vector) as_float4(convert_uint4(vector) << 16)

@@ -16,7 +16,7 @@ INLINE Corner OWN(row_corner)(PARAMETERS, const int batch, const int row) {
 #define DEFINE_READ(name, Type)                                                      \
   INLINE Type OWN(name)(PARAMETERS, const Corner corner, const int at) {             \
     if (!IS_WITHIN_K(at)) return (Type)(0);                                          \
-    const int tap = TAPS == 1 ? 0 : QUOTIENT(at, CHANNELS);                          \
+    const int tap = TAP_OF(corner, at);                                              \
     int offset;                                                                      \
     if (!OWN(locate)(ARGUMENTS, corner, tap, at - tap * CHANNELS, &offset)) {        \
       return (Type)(IN_EACH_BYTE(INPUT_ZERO));                                       \

@@ -24,11 +24,14 @@ INLINE void OWN(after_terms)(OWN(Tile)* tile, const int count) {
 INLINE float4 OWN(exact_sums)(PARAMETERS, const Share share, const int i, const int j) {
   const int row = share.first_row + i * ITEMS_DOWN + share.down;
   const int column = share.first_column + 4 * (j * ITEMS_ACROSS + share.across);
-  const Corner corner = OWN(row_corner)(ARGUMENTS, share.batch, row);
+  Corner corner = OWN(row_corner)(ARGUMENTS, share.batch, row);
   float4 sums = (float4)(0);
 #pragma unroll 1
   for (int step = 4 * share.local_split; step < SPLIT_SIZE; step += 4 * LOCAL_SPLIT_K) {
     const int k = share.first_k + step;
+#if HOLDS_TAPS
+    corner.tap = QUOTIENT(k, CHANNELS);
+#endif
     const float4 lhs = convert_float4(OWN(lhs)(ARGUMENTS, corner, k));
 #define RHS_AT(d) convert_float4(OWN(rhs)(ARGUMENTS, share.batch, k + d, column))
     sums += lhs.s0 * RHS_AT(0) + lhs.s1 * RHS_AT(1) + lhs.s2 * RHS_AT(2) + lhs.s3 * RHS_AT(3);

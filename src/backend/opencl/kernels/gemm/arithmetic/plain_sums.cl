@@ -13,7 +13,7 @@ INLINE void OWN(multiply)(const Operand4 lhs[ITEM_ROWS], Operand4 rhs[4][ITEM_VE
   FOR_SUMS(i, j) tile->sums[i][j] += lhs[i].s3 * rhs[3][j];
 }
 
-// Comes with the number of terms so far, at every multiple of 16 and perhaps more often.
+// Comes with the number of terms so far, at least whenever narrow sums must join wide ones.
 INLINE void OWN(after_terms)(OWN(Tile)* tile, const int count) {}
 
 // Makes `sums` the work-item's whole share.
