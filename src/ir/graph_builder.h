@@ -117,6 +117,10 @@ class GraphBuilder {
   /// a graph break.
   virtual Values run_loop(const std::shared_ptr<const Loop>& loop, const Values& inputs);
 
+  /// A composite is expanded again after its graph break. What it has passed through here is then
+  /// taken over from the segment before, and not computed again.
+  virtual Value keep_through_break(const Value& value) { return value; }
+
   /// The result of `expand`, or nothing if `expand` would cause a graph break. Where it needs the
   /// contents of a value, `assume` is asked first.
   Values if_known(const std::function<Values()>& expand, const Assumption& assume = nullptr) {

@@ -39,6 +39,9 @@ ir::Graph optimize(ir::Graph graph, OutputUse use) {
   mark_sensitive_values(graph, use);
   graph = fold_scales(std::move(graph));
   mark_sensitive_values(graph, use);
+  const size_t nodes = graph.nodes.size();
+  graph = merge_convolutions(std::move(graph));
+  if (graph.nodes.size() < nodes) mark_sensitive_values(graph, use);
   return graph;
 }
 

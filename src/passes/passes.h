@@ -28,8 +28,12 @@ ir::Graph merge_duplicates(ir::Graph graph);
 /// That changes the rounding, so it leaves alone what is marked as sensitive.
 ir::Graph fold_scales(ir::Graph graph);
 
-/// All of the above, in order, and all but the last on the bodies of Scans too. The result has its
-/// sensitive values marked.
+/// Makes one convolution of two whose results are added, if they read the same input, and the
+/// window of one lies within the other's. It too leaves alone what is marked as sensitive.
+ir::Graph merge_convolutions(ir::Graph graph);
+
+/// All of the above, in order, and all but the last two on the bodies of Scans too. The result has
+/// its sensitive values marked.
 ir::Graph optimize(ir::Graph graph, OutputUse use = OutputUse::caller);
 
 }  // namespace treadle::passes

@@ -16,8 +16,8 @@ namespace treadle::runtime {
 
 using Types = std::vector<ir::TensorType>;
 
-/// What a graph break was waiting for: the contents of a value, or the types of a loop's results.
-/// Contents that are a SizeList may become symbols.
+/// What a graph break was waiting for: the contents of a value, or the types of a loop's results
+/// or of a value that is kept through it. Contents that are a SizeList may become symbols.
 using ResolvedValue = std::variant<Tensor, SizeList, Types>;
 
 /// The tensor may be the caller's memory, so this keeps a copy.
@@ -27,8 +27,8 @@ ResolvedValue resolved_contents(const Tensor& tensor);
 using Watch = std::set<std::string>;
 using WatchPointer = std::shared_ptr<const Watch>;
 
-/// A segment's inputs are the `carried` values, and then the results of any loops that `next_node`
-/// has run so far.
+/// A segment's inputs are the `carried` values, and then what `next_node` has kept so far, such as
+/// its loops' results.
 struct ResumePoint {
   size_t next_node = 0;
 
@@ -37,7 +37,7 @@ struct ResumePoint {
   std::vector<std::pair<ir::ValueId, ir::ConstantPointer>> folded;
   std::vector<std::pair<ir::ValueId, SizeList>> lists;
 
-  /// One for each graph break that `next_node` has caused so far, in order.
+  /// One for each graph break that `next_node` has caused, and each value it has kept, in order.
   std::vector<ResolvedValue> resolved_values;
   WatchPointer watch = nullptr;
   bool is_loop_body = false;

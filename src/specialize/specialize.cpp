@@ -46,9 +46,17 @@ class Specializer final : public SymbolicBuilder {
                       const ir::Values& inputs) override {
     ir::Values results;
     for (const ir::TensorType& type : std::get<Types>(next_resolved({inputs, loop}))) {
-      loop_results_.push_back(results.emplace_back(add_input(type)));
+      kept_.push_back(results.emplace_back(add_input(type)));
     }
     return results;
+  }
+
+  ir::Value keep_through_break(const ir::Value& value) override {
+    if (!may_break_) return value;
+    const bool is_new = resolved_used_ == resolved_values_.size();
+    if (is_new) resolved_values_.emplace_back(is_known(value) ? Types() : Types{value.type()});
+    const auto& types = std::get<Types>(resolved_values_[resolved_used_++]);
+    return types.empty() ? value : kept_.emplace_back(is_new ? value : add_input(types[0]));
   }
 
   Specialization run() {
@@ -113,7 +121,7 @@ class Specializer final : public SymbolicBuilder {
       if (known != known_.end()) expansion_.set(id, known->second);
     }
     known_.clear();
-    loop_results_.clear();
+    kept_.clear();
     resolved_values_.clear();
     resolved_used_ = 0;
   }
@@ -161,7 +169,7 @@ class Specializer final : public SymbolicBuilder {
         outputs.push_back(value);
       }
     }
-    outputs.insert(outputs.end(), loop_results_.begin(), loop_results_.end());
+    outputs.insert(outputs.end(), kept_.begin(), kept_.end());
     const size_t first_invariant = 1 + (need.loop ? need.loop->state_count : 0);
     for (size_t index = 0; index < need.subjects.size(); ++index) {
       const ir::Value& subject = need.subjects[index];
@@ -197,7 +205,7 @@ class Specializer final : public SymbolicBuilder {
   std::vector<ResolvedValue> resolved_values_;
   size_t resolved_used_ = 0;
   std::map<ir::ValueId, ir::Value> known_;
-  ir::Values loop_results_;
+  ir::Values kept_;  ///< Its loops' results, and what else later segments take over.
 };
 
 }  // namespace

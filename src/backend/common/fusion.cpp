@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+
+#include "ir/numbers.h"
 
 namespace treadle::backend {
 namespace {
@@ -10,6 +13,24 @@ using ir::Node;
 using ir::ValueId;
 
 constexpr size_t kUsualTerms = 16;
+
+/// If the node is a Gather that takes each entry equally often and in order: that view of its
+/// input.
+std::optional<ir::View> as_repetition(const ir::Graph& graph, const Node& node) {
+  const auto* op = ir::as<ir::Gather>(node);
+  if (op == nullptr || !graph.values[node.inputs[1]].constant) return std::nullopt;
+  const auto [outer, size, inner] = split_at(graph.shape(node.inputs[0]), op->axis);
+  const int64_t count = graph.type(node.inputs[1]).size();
+  if (graph.values[node.inputs[0]].constant || !size.is_constant() || count % size.hint() != 0) {
+    return std::nullopt;
+  }
+  const int64_t times = count / size.hint();
+  const Tensor indices = graph.values[node.inputs[1]].constant->load();
+  for (int64_t at = 0; const int64_t index : ir::numbers_of<int64_t>(indices)) {
+    if (index != at++ / times) return std::nullopt;
+  }
+  return ir::View{{outer, size, times, inner}, {size * inner, inner, 0, 1}};
+}
 
 /// Works from the last node to the first, so that a node is computed only once a group needs it.
 class Fuser {
@@ -22,6 +43,8 @@ class Fuser {
     }
     for (const Node& node : graph.nodes) {
       if (is_view(node.op)) accesses_[node.outputs[0]] = view_through(node);
+      const auto view = rules.stacks_views ? as_repetition(graph, node) : std::nullopt;
+      if (view) repetitions_[node.outputs[0]] = {node.inputs[0], *view};
     }
   }
 
@@ -48,13 +71,38 @@ class Fuser {
   }
 
   /// How to read a value: through its strides if that will do, else from a dense copy.
-  Access read(ValueId value, bool allow_strides) {
-    Access access = accesses_[value];
+  Access access_to(ValueId value, bool allow_strides) const {
+    const Access& access = accesses_[value];
     // Folding leaves a view of a constant only if it is symbolic. Kernels pack whole constants.
     const bool is_constant = graph_.values[access.value].constant != nullptr;
-    if (is_constant || (!allow_strides && !access.view.is_dense())) access = stored(value);
+    return is_constant || (!allow_strides && !access.view.is_dense()) ? stored(value) : access;
+  }
+
+  Access read(ValueId value, bool allow_strides) {
+    Access access = access_to(value, allow_strides);
     needed_[access.value] = true;
     return access;
+  }
+
+  /// Reads past the copies that would lie between it and a value that is stored in any case.
+  Access stacked(Access access) const {
+    while (rules_.stacks_views) {
+      const auto repetition = repetitions_.find(access.value);
+      const Access inner =
+          repetition != repetitions_.end() ? repetition->second : access_to(access.value, true);
+      if (inner.value == access.value) break;
+      if (!access.view.is_dense() ||
+          element_count(access.view.shape) != element_count(inner.view.shape)) {
+        access.outer_views.push_back(access.view);
+      }
+      access.value = inner.value;
+      access.view = inner.view;
+    }
+    return access;
+  }
+
+  bool is_move(const Node& node) const {
+    return is_view(node.op) || repetitions_.contains(node.outputs[0]);
   }
 
   bool joins_expression(const Node& node) const {
@@ -64,8 +112,7 @@ class Fuser {
   Group group_ending_at(size_t root) {
     const Node& node = graph_.nodes[root];
     Group group{.outputs = node.outputs, .nodes = {root}};
-    if (is_view(node.op)) {
-      needed_[accesses_[node.outputs[0]].value] = true;
+    if (is_move(node)) {
       add_operand(group, accesses_[node.outputs[0]]);
     } else if (joins_expression(node)) {
       absorb_producers(group);
@@ -98,7 +145,7 @@ class Fuser {
       reads_by_producer.erase(index);
       const Node& node = graph_.nodes[index];
       const ValueId result = node.outputs[0];
-      if (node.outputs.size() > 1 || reads != uses_[result] || is_view(node.op) ||
+      if (node.outputs.size() > 1 || reads != uses_[result] || is_move(node) ||
           rules_.ends_expression(node) || graph_.shape(result) != graph_.shape(group.outputs[0])) {
         continue;
       }
@@ -159,13 +206,15 @@ class Fuser {
   }
 
   void add_leaf(Group& group, ValueId value) {
-    if (!is_number(value)) return add_operand(group, read(value, true));
+    if (!is_number(value)) return add_operand(group, access_to(value, true));
     const float number = graph_.values[value].constant->load().values<float>()[0];
     group.expression.push_back({Term::Kind::number, DataType::float32, {}, {}, 0, number});
   }
 
   void add_operand(Group& group, Access access) {
     access.view = apply_view(ir::Broadcast{graph_.shape(group.outputs[0])}, access.view).value();
+    access = stacked(std::move(access));
+    needed_[access.value] = true;
     group.expression.push_back({.kind = Term::Kind::operand,
                                 .dtype = graph_.type(access.value).dtype,
                                 .operand = group.operands.size()});
@@ -176,6 +225,7 @@ class Fuser {
   const FusionRules& rules_;
   std::vector<int> uses_;
   std::vector<Access> accesses_;
+  std::map<ValueId, Access> repetitions_;
   std::vector<bool> needed_;
 };
 

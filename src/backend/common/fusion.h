@@ -20,11 +20,14 @@ namespace treadle::backend {
 struct Access {
   ir::ValueId value;
   ir::View view;
+  /// Where one view cannot say it all: each of these reads what the next one gives, in row-major
+  /// order, and the last reads what `view` gives.
+  std::vector<ir::View> outer_views = {};
 };
 
 /// Whether it reads all of its value, in the order in which that is stored.
 inline bool is_whole(const ir::Graph& graph, const Access& access) {
-  return access.view.is_dense() &&
+  return access.outer_views.empty() && access.view.is_dense() &&
          element_count(access.view.shape) == graph.type(access.value).size();
 }
 
@@ -58,7 +61,8 @@ struct Group {
   /// anchor's own result is the first term, and a single term means that there is no epilogue.
   std::vector<Term> expression;
 
-  /// What the expression reads, each viewed in the output's shape with any strides.
+  /// What the expression reads, each viewed in the output's shape with any strides. With stacked
+  /// views, only the number of elements is sure to be the output's.
   std::vector<Access> operands;
 
   ir::ValueIds outputs;
@@ -95,6 +99,10 @@ struct FusionRules {
 
   /// Whether an Elementwise node's result is stored even if just one expression reads it.
   std::function<bool(const ir::Node&)> ends_expression = [](const ir::Node&) { return false; };
+
+  /// Whether an expression's operands may have outer views, in place of copies. A Gather that only
+  /// repeats each entry, as in upsampling, then counts as a view too.
+  bool stacks_views = false;
 };
 
 /// No expression has more terms or operands than these.

@@ -28,6 +28,7 @@ Unique unique(const Value& x, int64_t axis, bool sorted) {
   unroll(builder, rows.size(1), [&](int64_t from_end) {
     order = gather(order, ascending_order(gather(entry(rows, 1, -1 - from_end), order, 0)), 0);
   });
+  order = builder.keep_through_break(order);
   const Value ordered = gather(rows, order, 0);
   const Value differs =
       cast(not_equal(slice(ordered, 0, 1, count), slice(ordered, 0, 0, -1)), DataType::int64);

@@ -111,6 +111,27 @@ TEST(FoldScales, KeepsAValueThatOthersRead) {
   EXPECT_EQ(count<ir::Conv>(optimized(scenario)), 1);
 }
 
+TEST(MergeConvolutions, AddsTheWeightsOfAWindowThatLiesWithinTheOther) {
+  struct Case {
+    ir::Window second;
+    int convolutions;
+  };
+  const auto cases = std::to_array<Case>({{{{1, 1}, {1, 1}, {1, 1}, {0, 0}, {0, 0}}, 1},
+                                          {{{2, 3}, {1, 1}, {1, 1}, {0, 1}, {1, 1}}, 1},
+                                          {{{1, 5}, {1, 1}, {1, 1}, {0, 2}, {0, 2}}, 2},
+                                          {{{2, 2}, {1, 1}, {2, 2}, {1, 1}, {1, 1}}, 2}});
+  for (const auto& [second, convolutions] : cases) {
+    Scenario scenario(0);
+    const Value x = scenario.input({1, 6, 5, 3});
+    const auto branch = [&](const ir::Window& window) {
+      const Value weights = scenario.constant({4, window.size[0], window.size[1], 3});
+      return convolve(x, weights, scenario.constant({4}), window, 1);
+    };
+    scenario.check(branch({{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}}) + branch(second));
+    EXPECT_EQ(count<ir::Conv>(optimized(scenario)), convolutions);
+  }
+}
+
 TEST(Peephole, MovesZeroPaddingIntoTheWindow) {
   Scenario scenario(0);
   const Value x = to_channels_first(scenario.input({1, 6, 5, 3}));

@@ -92,7 +92,7 @@ Address Builder::temporary(Size elements, size_t element_bytes) {
 Address Builder::packed(const std::vector<Access>& sources, const Packing& packing) {
   if (std::ranges::all_of(sources, std::bind_front(&Builder::is_constant, this))) {
     ConstantViews constants;
-    for (const auto& [value, view] : sources)
+    for (const auto& [value, view, outer_views] : sources)
       constants.emplace_back(graph_->values[value].constant, view);
     return packed_constants(constants, packing);
   }

@@ -1,7 +1,10 @@
 // Attention with an online softmax: only a tile of the scores exists, and that in local memory.
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <optional>
 
+#include "backend/opencl/codegen/gemm/matrices.h"
 #include "backend/opencl/codegen/kernel_builder.h"
 #include "backend/opencl/codegen/scalar_code.h"
 
@@ -22,11 +25,16 @@ constexpr int64_t kMaxUnsplitKeys = 512;
 constexpr int64_t kMinTensorCoreRows = 8;
 constexpr int64_t kMaxTensorCoreHeadSize = 128;
 
-constexpr int64_t kHalvesInChunk = 8;
-
 /// Each of four warps has rows of its own, and they share the keys in local memory.
 constexpr int kStagedRows = 64;
-constexpr Variant kStagedAttention = {Variant::Method::tensor_cores, {.tile_rows = kStagedRows}};
+constexpr int kMaxStagedSplits = 4;
+
+bool is_staged(const Task& task) { return task.variant.tiling.tile_rows > 1; }
+
+/// The elements of an operand in a chunk of the tensor cores.
+int64_t chunk_size(const Task& task) {
+  return kChunkBytes / static_cast<int64_t>(size_of(task.locate(task.input(0)).dtype));
+}
 
 bool is_on_tensor_cores(const Task& task) {
   return task.variant.method == Variant::Method::tensor_cores;
@@ -47,7 +55,10 @@ struct AttentionGrid {
     rows = queries[1] / values[1] * queries[2];
     matrices = values[0] * values[1];
 
-    if (task.variant == kStagedAttention) row_vectors = kStagedRows / 4;
+    if (is_on_tensor_cores(task) && is_staged(task)) {
+      row_vectors = kStagedRows / 4;
+      splits = task.variant.tiling.split_k;
+    }
     if (is_on_tensor_cores(task)) return;
 
     if (traits.architecture->has_few_registers()) row_vectors /= 2;
@@ -151,63 +162,114 @@ Kernel merge_splits(const Attention& op, const Task& task, const AttentionGrid& 
 /// For the largest tile of keys that fits local memory twice, with its values.
 int64_t staged_key_tiles(const Task& task) {
   const auto row_bytes = [&](size_t input) {
-    return 2 * (round_up(int64_t{task.input_shape(input)[3]}, 16) + kHalvesInChunk);
+    return kChunkBytes * (round_up(int64_t{task.input_shape(input)[3]}, 16) / chunk_size(task) + 1);
   };
   const int64_t tile_bytes = 8 * (row_bytes(Attention::kKeys) + row_bytes(Attention::kValues));
-  return 2 * 8 * tile_bytes <= task.traits.local_memory_bytes ? 8 : 4;
+  int64_t tiles = 8;
+  while (tiles > 2 && 2 * tiles * tile_bytes > task.traits.local_memory_bytes) tiles /= 2;
+  return tiles;
 }
 
 /// Each work-group goes through all of its keys and values, and that takes most of its time.
 double tensor_core_time(Task task, const Variant& variant) {
-  constexpr double kStart = 4000;
-  const double nanoseconds_per_byte = variant == kStagedAttention ? 0.04 : 0.05;
+  constexpr double kLaunch = 4000;
   task.variant = variant;
+  const AttentionGrid grid(task);
+  const double nanoseconds_per_byte = variant.arithmetic == Variant::Arithmetic::split ? 0.1
+                                      : is_staged(task)                                ? 0.04
+                                                                                       : 0.05;
   const Sizes& values = task.input_shape(Attention::kValues);
-  const int64_t bytes =
-      2 * values[2].hint() * (task.input_shape(Attention::kKeys)[3] + values[3]).hint();
+  const int64_t bytes = kChunkBytes / chunk_size(task) * values[2].hint() / grid.splits *
+                        (task.input_shape(Attention::kKeys)[3] + values[3]).hint();
   const int64_t groups =
-      ceil_divide(AttentionGrid(task).work_groups().hint(), task.traits.compute_units);
-  return kStart + static_cast<double>(groups * bytes) * nanoseconds_per_byte;
+      ceil_divide(grid.work_groups().hint() * grid.splits, task.traits.compute_units);
+  return kLaunch * (grid.splits > 1 ? 2 : 1) +
+         static_cast<double>(groups * bytes) * nanoseconds_per_byte;
+}
+
+Kernel finish_plain(KernelBuilder& kernel, const Task& task, const AttentionGrid& grid) {
+  kernel.define("PREFETCHES", grid.leaves_units_idle && task.traits.has_tensor_cores ? 1 : 0);
+  const bool has_subgroups = task.variant.method == Variant::Method::subgroups;
+  kernel.define("USES_SUBGROUPS", has_subgroups ? 1 : 0);
+  const std::string method = fmt::format("attention{}{}", grid.splits > 1 ? ", split keys" : "",
+                                         has_subgroups ? ", subgroups" : "");
+  return kernel.finish({"prefetch.cl", "attention_rows.cl", "attention.cl"}, method,
+                       grid.work_items, {grid.work_groups(), grid.chunks * grid.splits, 1});
 }
 
 Kernel finish_on_tensor_cores(KernelBuilder& kernel, const Task& task, const AttentionGrid& grid) {
-  const bool is_staged = task.variant == kStagedAttention;
+  const bool is_split = task.variant.arithmetic == Variant::Arithmetic::split;
   const int64_t value_size = task.input_shape(Attention::kValues)[3];
-  kernel.define("CHUNK_K", kHalvesInChunk);
+  kernel.define("CHUNK_K", chunk_size(task));
   kernel.define("IS_INTEGER", 0);
-  kernel.define("KEY_TILES", is_staged ? staged_key_tiles(task) : 4);
-  kernel.define("SUM_TILES", round_up(value_size, is_staged ? 16 : 32) / 8);
-  return kernel.finish({"attention_rows.cl", "ptx.cl", "attention_fragments.cl",
-                        is_staged ? "attention_staged.cl" : "attention_tensor_cores.cl"},
-                       is_staged ? "attention, tensor cores, staged" : "attention, tensor cores",
-                       grid.work_items, {grid.work_groups(), 1, 1});
+  kernel.define("SPLITS_FLOATS", is_split ? 1 : 0);
+  kernel.define("KEY_TILES", is_staged(task) ? staged_key_tiles(task) : 4);
+  kernel.define("SUM_TILES", round_up(value_size, is_staged(task) ? 16 : 32) / 8);
+  return kernel.finish(
+      {"attention_rows.cl", "ptx.cl", "fragments.cl", "attention_fragments.cl",
+       is_staged(task) ? "attention_staged.cl" : "attention_tensor_cores.cl"},
+      fmt::format("attention, tensor cores{}{}{}", grid.splits > 1 ? ", split keys" : "",
+                  is_split ? ", 3xTF32" : "", is_staged(task) ? ", staged" : ""),
+      grid.work_items, {grid.work_groups(), grid.splits, 1});
+}
+
+/// Whether queries, keys and values are all stored so, and in vectors of that many elements.
+bool are_operands(const Task& task, DataType dtype, int64_t width) {
+  return std::ranges::all_of(std::span(task.group.inputs).first(3), [&](const auto& access) {
+    return task.locate(access).dtype == dtype && is_vectorizable(access.view, width) &&
+           access.view.shape[3] <= kMaxTensorCoreHeadSize;
+  });
+}
+
+/// Nothing if the staged kernel does not suit.
+std::optional<Variant::Arithmetic> staged_arithmetic(const Task& task) {
+  const AttentionGrid grid(task);
+  if (grid.rows.hint() <= kStagedRows || task.traits.max_work_items < kAttentionWorkItems) {
+    return std::nullopt;
+  }
+  if (are_operands(task, DataType::float16, 8)) return Variant::Arithmetic::plain;
+  // With fewer work-groups, the plain kernel spreads further.
+  const bool fills_device =
+      2 * (grid.matrices * grid.rows).hint() >= kStagedRows * task.traits.compute_units;
+  if (are_operands(task, DataType::float32, 4) && fills_device && !task.is_directly_sensitive()) {
+    return Variant::Arithmetic::split;
+  }
+  return std::nullopt;
+}
+
+Candidates tensor_core_candidates(const Task& task) {
+  Candidates list;
+  const auto add = [&](Variant variant) {
+    variant.method = Variant::Method::tensor_cores;
+    list.push_back({variant, tensor_core_time(task, variant)});
+  };
+  if (AttentionGrid(task).rows.hint() >= kMinTensorCoreRows &&
+      are_operands(task, DataType::float16, 4)) {
+    add({});
+  }
+  if (const auto arithmetic = staged_arithmetic(task)) {
+    // Halves are so quick that the launch which merges them takes all that splitting gains.
+    const bool may_split =
+        arithmetic == Variant::Arithmetic::split &&
+        task.input_shape(Attention::kKeys)[2].hint() > kMaxUnsplitKeys &&
+        AttentionGrid(task).work_groups().hint() < 16 * task.traits.compute_units;
+    for (int splits = 1; splits <= (may_split ? kMaxStagedSplits : 1); ++splits) {
+      add({.tiling = {.tile_rows = kStagedRows, .split_k = splits}, .arithmetic = *arithmetic});
+    }
+  }
+  std::ranges::stable_sort(list, {}, &Candidate::nanoseconds);
+  return list;
 }
 
 }  // namespace
 
 Candidates attention_candidates(const Task& task) {
-  const auto suits = [&](size_t index) {
-    const backend::Access& access = task.input(index);
-    return task.locate(access).dtype == DataType::float16 && is_vectorizable(access.view) &&
-           access.view.shape[3] <= kMaxTensorCoreHeadSize;
-  };
   if (task.traits.subgroups != Subgroups::none) {
     return {{{.method = Variant::Method::subgroups}}, {}};
   }
-  if (!task.traits.has_tensor_cores || !suits(Attention::kQueries) || !suits(Attention::kKeys) ||
-      !suits(Attention::kValues) || AttentionGrid(task).rows.hint() < kMinTensorCoreRows) {
-    return {{}};
-  }
-  constexpr Variant kDirect = {.method = Variant::Method::tensor_cores};
-  Candidates list = {{kDirect, tensor_core_time(task, kDirect)}};
-  if (AttentionGrid(task).rows.hint() > kStagedRows &&
-      task.traits.max_work_items >= kAttentionWorkItems &&
-      is_vectorizable(task.input(Attention::kKeys).view, kHalvesInChunk) &&
-      is_vectorizable(task.input(Attention::kValues).view, kHalvesInChunk)) {
-    list.push_back({kStagedAttention, tensor_core_time(task, kStagedAttention)});
-  }
-  std::ranges::stable_sort(list, {}, &Candidate::nanoseconds);
-  return list;
+  const Candidates list =
+      task.traits.has_tensor_cores ? tensor_core_candidates(task) : Candidates();
+  return list.empty() ? Candidates{{}} : list;
 }
 
 Kernels generate(const Attention& op, const Task& task) {
@@ -234,15 +296,8 @@ Kernels generate(const Attention& op, const Task& task) {
     kernel.store_through_expression();
   }
 
-  if (is_on_tensor_cores(task)) return {finish_on_tensor_cores(kernel, task, grid)};
-  const std::array<Size, 3> groups = {grid.work_groups(), grid.chunks * grid.splits, 1};
-  kernel.define("PREFETCHES", grid.leaves_units_idle && task.traits.has_tensor_cores ? 1 : 0);
-  const bool has_subgroups = task.variant.method == Variant::Method::subgroups;
-  kernel.define("USES_SUBGROUPS", has_subgroups ? 1 : 0);
-  const std::string method = fmt::format("attention{}{}", grid.splits > 1 ? ", split keys" : "",
-                                         has_subgroups ? ", subgroups" : "");
-  Kernels kernels = {kernel.finish({"prefetch.cl", "attention_rows.cl", "attention.cl"}, method,
-                                   grid.work_items, groups)};
+  Kernels kernels = {is_on_tensor_cores(task) ? finish_on_tensor_cores(kernel, task, grid)
+                                              : finish_plain(kernel, task, grid)};
   if (grid.splits > 1) kernels.push_back(merge_splits(op, task, grid));
   return kernels;
 }

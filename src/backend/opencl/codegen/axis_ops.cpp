@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "backend/opencl/codegen/bundle.h"
 #include "backend/opencl/codegen/scalar_code.h"
 
 namespace treadle::opencl {
@@ -76,33 +75,64 @@ Kernel finish_lines(KernelBuilder& kernel, const Task& task, ir::AxisRange axes,
                             {groups.groups, parts, 1});
 }
 
-/// Shorter rows leave most of a work-group idle, and longer ones do not fit its registers.
-constexpr int64_t kMinRowLength = 256;
+/// Longer rows do not fit a work-group's registers.
 constexpr int64_t kMaxRowLength = 4096;
+constexpr int64_t kMaxRowVectorsPerItem = 4;
+constexpr int64_t kMinRowWorkItems = 128;
+
+/// Many rows fill a device even if each has only a few work-items, which then wait less for others.
+ReductionGroups row_groups(const SymbolicSplit& split, const Task& task) {
+  const int64_t vectors = split.size / 4;
+  int64_t size = std::min(power_of_two_below(2 * vectors - 1), kLineWorkItems);
+  if (uses_subgroups(task)) return {size, size, split.outer};
+  const int64_t enough = task.traits.compute_units * kLineWorkItems;
+  while (size > 1 && 2 * vectors <= size * kMaxRowVectorsPerItem &&
+         split.outer.hint() * size >= 2 * enough) {
+    size /= 2;
+  }
+  const int64_t work_items = std::max(size, kMinRowWorkItems);
+  return {work_items, size, ceil_divide(split.outer, work_items / size)};
+}
 
 Kernel finish_row_norm(KernelBuilder& kernel, const Task& task) {
   const auto& op = std::get<ir::Norm>(task.group.anchor->op);
   const SymbolicSplit split = op.axes.split(task.input_shape(0));
-  const int64_t work_items = std::min(power_of_two_below(2 * (split.size / 4) - 1), kLineWorkItems);
-  kernel.define("ITERATIONS", ceil_divide(split.size / 4, work_items));
-  define_reduction_groups(kernel, split, work_items);
+  const ReductionGroups groups = row_groups(split, task);
+  kernel.define("ITERATIONS", ceil_divide(split.size / 4, groups.group_size));
+  define_reduction_groups(kernel, split, groups.group_size);
   define_norm(kernel, task);
   kernel.store_through_expression();
-  return finish_with_groups(kernel, task, "row_norm.cl", "norm", work_items, {split.outer, 1, 1});
+  Kernel norm = finish_with_groups(kernel, task, "row_norm.cl", "norm", groups.work_items,
+                                   {groups.groups, 1, 1});
+  if (task.traits.has_tensor_cores) {
+    norm.templates.insert(norm.templates.end() - 1, "warp_reductions.cl");
+  }
+  return norm;
 }
 
-/// Each work-item reads its part of a line, and then the best of each other one.
-double round_nanoseconds(const ir::TopK& op, const Task& task) {
-  constexpr double kOperationsPerEntry = 32;
-  constexpr double kReadsInFlight = 4;
-  const Traits& traits = task.traits;
-  const SymbolicSplit split = split_at(task.input_shape(0), op.axis);
+/// Among how many work-groups a line is shared, so that no compute unit is idle.
+int64_t parts_of_line(const Task& task, ir::AxisRange axes) {
+  const SymbolicSplit split = axes.split(task.input_shape(0));
   const ReductionGroups groups = form_reduction_groups(split, task);
-  const int64_t reads = split.size.hint() / groups.group_size + groups.group_size;
-  const int64_t items = std::max(groups.groups.hint(), traits.compute_units) * groups.work_items;
-  return static_cast<double>(reads) *
-         (traits.times().memory_latency / kReadsInFlight +
-          static_cast<double>(items) * kOperationsPerEntry * traits.operation_nanoseconds);
+  const int64_t parts = std::min(task.traits.compute_units / groups.groups.hint(),
+                                 split.size.hint() / (groups.group_size * kMaxReadsPerItem));
+  return parts < 4 ? 1 : parts;  // Fewer gain too little for a second launch.
+}
+
+Kernel cumulative_kernel(const ir::Cumulative& op, const Task& task, int64_t parts,
+                         bool gives_totals) {
+  KernelBuilder kernel(task, task.dtype());
+  kernel.reduction(op.reduction);
+  kernel.define("PARTS", parts);
+  kernel.define("GIVES_TOTALS", gives_totals ? 1 : 0);
+  const Size lines = task.output().size() / task.output().shape[op.axis];
+  if (gives_totals) {
+    kernel.output("partials", scratch(task.dtype(), lines * parts));
+  } else {
+    if (parts > 1) kernel.buffer("partials", scratch(task.dtype(), lines * parts));
+    kernel.store_through_expression();
+  }
+  return finish_lines(kernel, task, {op.axis}, "cumulative.cl", "cumulative", parts);
 }
 
 }  // namespace
@@ -140,7 +170,7 @@ bool is_row_norm(const Task& task) {
   const SymbolicSplit split = op->axes.split(task.input_shape(0));
   return task.traits.has_fast_local_memory && task.traits.max_work_items >= kLineWorkItems &&
          split.inner == 1 && split.size.is_constant() && split.size % 4 == 0 &&
-         split.size >= kMinRowLength && split.size <= kMaxRowLength;
+         split.size <= kMaxRowLength;
 }
 
 Kernel combine_and_normalize(const Task& gemm, const Task& norm, int64_t parts) {
@@ -166,12 +196,7 @@ Kernel combine_partials(const Task& task, ir::Reduction reduction, int64_t parts
 }
 
 Kernels generate(const ir::Reduce& op, const Task& task) {
-  const SymbolicSplit split = op.axes.split(task.input_shape(0));
-  const ReductionGroups groups = form_reduction_groups(split, task);
-  int64_t parts = std::min(task.traits.compute_units / groups.groups.hint(),
-                           split.size.hint() / (groups.group_size * kMaxReadsPerItem));
-  if (parts < 4) parts = 1;  // Too little gain for a second launch.
-
+  const int64_t parts = parts_of_line(task, op.axes);
   KernelBuilder kernel(task, task.dtype());
   kernel.reduction(op.reduction);
   kernel.size("PARTS", parts);
@@ -206,22 +231,21 @@ Kernels generate(const ir::Norm& op, const Task& task) {
   return {finish_lines(kernel, task, op.axes, "norm.cl", "norm")};
 }
 
-Kernels generate(const ir::TopK& op, const Task& task) {
+Kernel select_in_rounds(const ir::TopK& op, const Task& task) {
   KernelBuilder kernel(task, task.dtype());
   kernel.define("TAKES_LARGEST", op.largest ? 1 : 0);
   kernel.size("COUNT", op.count);
   kernel.output("values", task.group.outputs[0]);
   kernel.output("indices", task.group.outputs[1]);
-  const Kernel rounds = finish_lines(kernel, task, {op.axis}, "top_k.cl", "selection");
-  return in_stages(rounds, op.count,
-                   task.traits.max_launch_nanoseconds / round_nanoseconds(op, task));
+  Kernel rounds = finish_lines(kernel, task, {op.axis}, "top_k.cl", "selection");
+  rounds.templates.insert(rounds.templates.begin(), "order.cl");
+  return rounds;
 }
 
 Kernels generate(const ir::Cumulative& op, const Task& task) {
-  KernelBuilder kernel(task, task.dtype());
-  kernel.reduction(op.reduction);
-  kernel.store_through_expression();
-  return {finish_lines(kernel, task, {op.axis}, "cumulative.cl", "cumulative")};
+  const int64_t parts = parts_of_line(task, {op.axis});
+  const Kernel running = cumulative_kernel(op, task, parts, false);
+  return parts > 1 ? Kernels{cumulative_kernel(op, task, parts, true), running} : Kernels{running};
 }
 
 }  // namespace treadle::opencl

@@ -14,4 +14,7 @@ void define_norm(KernelBuilder& kernel, const Task& task);
 /// With subgroups too, if its anchor is a reduction that they suit.
 Candidates line_candidates(const Task& task);
 
+/// Reads each line once for each entry that it gives.
+Kernel select_in_rounds(const ir::TopK& op, const Task& task);
+
 }  // namespace treadle::opencl

@@ -39,8 +39,8 @@ Kernels generate(const Task& task) {
   if (task.group.anchor == nullptr) return generate_map(task);
   const auto dispatch = [&]<typename Op>(const Op& op) -> Kernels {
     if constexpr (kIsAnyOf<Op, ir::Elementwise, ir::Reshape, ir::Transpose, ir::Slice,
-                           ir::Broadcast, ir::NonMaxSuppression>) {
-      fail(ErrorCode::internal, "{} should have been fused or refused", op.kName);
+                           ir::Broadcast>) {
+      fail(ErrorCode::internal, "{} should have been fused", op.kName);
     } else {
       return generate(op, task);
     }

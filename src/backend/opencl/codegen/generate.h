@@ -27,10 +27,12 @@ struct Task {
   const Storage& storage;
   Variant variant = {};
   size_t first_launch = 0;  ///< The number, within the Program, of the fused op's first kernel.
+  /// The groups of a kernel's copies, if it has several. Each copy stores as its own group says.
+  std::span<const backend::Group* const> copies = {};
 
   /// For another group of the same fused op.
   Task with(const backend::Group& other) const {
-    return {graph, other, traits, storage, variant, first_launch};
+    return {graph, other, traits, storage, variant, first_launch, copies};
   }
 
   const ir::TensorType& output() const { return graph.type(group.outputs[0]); }
@@ -42,6 +44,10 @@ struct Task {
 
   /// That of the anchor's own result, before the expression.
   DataType result_dtype() const { return graph.type(group.anchor->outputs[0]).dtype; }
+
+  bool is_directly_sensitive() const {
+    return graph.values[group.anchor->outputs[0]].sensitivity == ir::Sensitivity::direct;
+  }
 
   Location locate(const backend::Access& access) const {
     return opencl::locate(graph, storage, access);
@@ -64,7 +70,6 @@ Kernels generate(const ir::Pad& op, const Task& task);
 
 // indexing.cpp
 Kernels generate(const ir::Gather& op, const Task& task);
-Kernels generate(const ir::Scatter& op, const Task& task);
 /// With a `map`, the updates are a dense piece of its result, and are computed as they are read.
 Kernels generate(const ir::Update& op, const Task& task, const backend::Group* map = nullptr);
 Kernels generate(const ir::Resample& op, const Task& task);
@@ -76,7 +81,7 @@ Kernels generate(const ir::Pool& op, const Task& task);
 
 // gemm/gemm.cpp
 bool is_gemm(const Task& task);
-/// Whether two products' kernels differ only in their buffers.
+/// Whether two products' kernels differ only in their buffers, and in how they store.
 bool are_alike(const Task& one, const Task& other);
 bool is_separable(const Task& depthwise, const Task& pointwise);
 Kernels generate(const ir::Conv& op, const Task& task);
@@ -117,7 +122,13 @@ Kernels generate(const ir::Reduce& op, const Task& task);
 Kernels generate(const ir::Cumulative& op, const Task& task);
 Kernels generate(const ir::Softmax& op, const Task& task);
 Kernels generate(const ir::Norm& op, const Task& task);
+
+// sorting.cpp
+/// Whether it gives so few entries that going over a line once for each is quicker than sorting.
+bool is_found_in_rounds(const ir::TopK& op);
 Kernels generate(const ir::TopK& op, const Task& task);
+Kernels generate(const ir::Scatter& op, const Task& task);
+Kernels generate(const ir::NonMaxSuppression& op, const Task& task);
 
 // scan.cpp
 /// It loads each weight for one multiplication, and so takes this much longer than a large product.

@@ -1,7 +1,6 @@
 // Kernels that follow lists of indices.
 #include <algorithm>
 
-#include "backend/opencl/codegen/bundle.h"
 #include "backend/opencl/codegen/kernel_builder.h"
 
 namespace treadle::opencl {
@@ -22,29 +21,6 @@ Kernel finish_along_axis(KernelBuilder& kernel, const Task& task, int64_t axis,
 
 int width_along_axis(const Task& task, int64_t axis) {
   return vector_width(split_at(task.input_shape(0), axis).inner);
-}
-
-/// The phases of scatter.cl.
-enum class ScatterPhase : std::uint8_t { clear, vote, replace, copy, combine };
-
-Kernel scatter_kernel(const ir::Scatter& op, const Task& task, ScatterPhase phase) {
-  const Size rows = task.output().shape[0];
-  const Size columns = task.output().shape[1];
-  const Size count = task.input_shape(1)[0];
-  KernelBuilder kernel(task, task.dtype());
-  kernel.define("PHASE", static_cast<int64_t>(phase));
-  kernel.size("ROWS", rows);
-  kernel.size("COLUMNS", columns);
-  kernel.size("COUNT", count);
-  kernel.input("input", task.input(0));
-  kernel.input("indices", task.input(1));
-  kernel.input("updates", task.input(2));
-  kernel.output("output", task.group.outputs[0]);
-  kernel.reduction(op.reduction);
-  kernel.check_indices();
-  if (op.replaces) kernel.output("winners", scratch(DataType::int32, rows));
-  const std::array item_counts = {rows, count, rows * columns, rows * columns, columns};
-  return kernel.finish("scatter.cl", "scatter", item_counts.at(static_cast<size_t>(phase)));
 }
 
 }  // namespace
@@ -93,22 +69,6 @@ Kernels generate(const ir::Resample& op, const Task& task) {
   kernel.size("TAPS", task.input_shape(2)[1]);
   kernel.input("weights", task.input(2), 1);
   return {finish_along_axis(kernel, task, op.axis, "resample.cl", "resample")};
-}
-
-Kernels generate(const ir::Scatter& op, const Task& task) {
-  const auto phase = [&](ScatterPhase which) { return scatter_kernel(op, task, which); };
-  if (op.replaces)
-    return {phase(ScatterPhase::clear), phase(ScatterPhase::vote), phase(ScatterPhase::replace)};
-  // Each update waits for the one before.
-  const Traits& traits = task.traits;
-  const double update_nanoseconds =
-      2 * traits.times().memory_latency +
-      traits.operation_nanoseconds * kOperationsPerByte *
-          static_cast<double>((task.output().shape[1] * size_of(task.dtype())).hint());
-  Kernels kernels = in_stages(phase(ScatterPhase::combine), task.input_shape(1)[0],
-                              traits.max_launch_nanoseconds / update_nanoseconds);
-  kernels.insert(kernels.begin(), phase(ScatterPhase::copy));
-  return kernels;
 }
 
 }  // namespace treadle::opencl

@@ -25,6 +25,12 @@ std::string_view access_kind(const Location& location) {
   return location.dtype == DataType::float16 ? "HALF" : "PLAIN";
 }
 
+/// Whether four neighbours from a multiple of four on are such neighbours after the move too.
+bool keeps_vectors(const Move& move) {
+  if (!move.shift) return is_vectorizable(simplest(move.view));
+  return is_vectorizable(move.view) && is_known_multiple(*move.shift, 4);
+}
+
 }  // namespace
 
 bool is_vectorizable(const ir::View& view, int64_t width) {
@@ -112,14 +118,27 @@ void KernelBuilder::input(const std::string& name, const backend::Access& access
   const Location location = task_.locate(access);
   buffer(name, location);
   const ir::View view = simplest(access.view);
-  const std::string offset = offset_code("at", view.shape, view.strides);
+  std::string position = "at";
+  std::string moves;
+  bool is_in_order = true;
+  for (const ir::View& outer : access.outer_views) {
+    moves += move_code({outer});
+    is_in_order = is_in_order && keeps_vectors({outer});
+  }
+  if (!moves.empty()) {
+    kernel_.definitions += fmt::format(
+        "INLINE int OWN({}_at)(PARAMETERS, int at) {{\n{}  return at;\n}}\n", name, moves);
+    position = fmt::format("OWN({}_at)(ARGUMENTS, at)", name);
+  }
+  const std::string offset = offset_code(position, view.shape, view.strides);
   define(fmt::format("READ1_{}(at)", name), fmt::format("LOAD_{}({})", name, offset));
 
   std::string read = fmt::format("READ1_{}(at)", name);
   const std::string vector = vector_type(location.dtype, 4);
-  if (width == 4 && is_vectorizable(view)) {
+  const bool repeats_one = view.strides.back() == 0 && vector_width(view.shape.back()) == 4;
+  if (width == 4 && is_in_order && is_vectorizable(view)) {
     read = fmt::format("LOAD4_{}({})", name, offset);
-  } else if (width == 4 && view.strides.back() == 0 && vector_width(view.shape.back()) == 4) {
+  } else if (width == 4 && is_in_order && repeats_one) {
     read = fmt::format("(({})({}))", vector, read);
   } else if (width == 4) {
     read = fmt::format("GATHER4({}, READ1_{}, at)", vector, name);
@@ -191,50 +210,88 @@ void KernelBuilder::expression(const std::string& name, const backend::Group& gr
     lanes.push_back(call + ")");
   }
   scalar_expression(own + "_lane", group);
+  const ir::ValueId stood_for = group.anchor != nullptr ? group.anchor->outputs[0]
+                                : given != ir::kNone    ? group.operands[given].value
+                                                        : group.outputs[0];
   kernel_.definitions += fmt::format(
       "INLINE {0} OWN({1})(PARAMETERS, const int at, const {2} result) {{\n{3}  return "
       "({0})({4});\n}}\n",
-      vector_type(group.expression.back().dtype, width), own, vector_type(dtype_, width), loads,
-      join(lanes));
+      vector_type(group.expression.back().dtype, width), own,
+      vector_type(task_.graph.type(stood_for).dtype, width), loads, join(lanes));
   define(name + "(at, result)", fmt::format("OWN({})(ARGUMENTS, at, result)", own));
 }
 
-/// Makes `WRITE_RESULT(position, vector)` store through the target's strides.
-void KernelBuilder::define_write(const backend::Access& target) {
-  const Location location = task_.locate(target);
-  const ir::View view = simplest(target.view);
-  output("output", location);
-  define("OUTPUT_AT(at)", offset_code("at", view.shape, view.strides));
-  if (width_ == 1 || is_vectorizable(view)) {
-    return define("WRITE_RESULT(at, value)", "WRITE_output(OUTPUT_AT(at), value)");
+std::string KernelBuilder::move_code(const Move& move) {
+  const ir::View& view = move.view;
+  if (!move.shift && view.is_dense() && view.offset == 0) return "";
+  const std::string start = view.offset == 0 ? "" : size(view.offset) + " + ";
+  if (!move.shift) {
+    return fmt::format("  at = {}{};\n", start, offset_code("at", view.shape, view.strides));
   }
-  std::string writes;
-  for (int lane = 0; lane < width_; ++lane) {
-    writes += fmt::format("WRITE1_{0}(, output + OUTPUT_AT(at + {1}), value.s{1}); ",
-                          access_kind(location), lane);
+  return fmt::format("  at += REMAINDER(REMAINDER(at, {0}) + {1}, {0}) - REMAINDER(at, {0});\n",
+                     size(view.shape.back()), size(*move.shift));
+}
+
+/// Makes `OWN(name)(ARGUMENTS, position, elements)` take that many elements along a route, and
+/// write them at its end.
+void KernelBuilder::define_route(const std::string& name, Route route, DataType dtype, int width) {
+  // Kernels that differ only in where their part of a concatenation starts can share their code.
+  Move* last = route.moves.empty() ? nullptr : &route.moves.back();
+  const Size start =
+      last != nullptr && last->map == nullptr ? std::exchange(last->view.offset, 0) : Size(0);
+  std::string body;
+  const char* value = "own";
+  for (const Move& move : route.moves) {
+    body += move_code(move);
+    if (move.map == nullptr) continue;
+    expression(name + "_MAP", *move.map, width, move.given);
+    body += fmt::format("  const {} mapped = {}_MAP(at, own);\n",
+                        vector_type(move.map->expression.back().dtype, width), name);
+    value = "mapped";
   }
-  define("WRITE_RESULT(at, value)", writes);
+  const Location home = task_.locate({route.home, {.offset = start}});
+  if (home.dtype != task_.graph.type(route.home).dtype) {
+    check_halves();
+    body += fmt::format("  CHECKED_HALVES((float4)({}));\n", value);
+  }
+  buffer(name + "_home", home, true);
+  kernel_.definitions += fmt::format(
+      "INLINE void OWN({0})(PARAMETERS, int at, const {1} own) {{\n{2}"
+      "  WRITE{3}_{4}({5}, {0}_home + at, {6});\n}}\n",
+      name, vector_type(dtype, width), body, width, access_kind(home),
+      vector_type(home.dtype, width), value);
+}
+
+void KernelBuilder::define_store(const std::string& name, const backend::Group& group,
+                                 size_t given) {
+  const Route route = task_.storage.route_of(group.outputs[0]);
+  const int width = std::ranges::all_of(route.moves, keeps_vectors) ? width_ : 1;
+  const DataType dtype = group.expression.back().dtype;
+  define_route(name + "_route", route, dtype, width);
+  expression(name + "_EPILOGUE", group, width_, given);
+  std::string calls;
+  for (int lane = 0; lane < width_; lane += width) {
+    calls += fmt::format("  OWN({}_route)(ARGUMENTS, at + {}, value{});\n", name, lane,
+                         width == width_ ? "" : fmt::format(".s{}", lane));
+  }
+  kernel_.definitions += fmt::format(
+      "INLINE void OWN({0})(PARAMETERS, const int at, const Vector result) {{\n"
+      "  const {1} value = {0}_EPILOGUE(at, result);\n{2}}}\n",
+      name, vector_type(dtype, width_), calls);
 }
 
 void KernelBuilder::store_through_expression(size_t given) {
-  const ir::ValueId value = task_.group.outputs[0];
-  const auto elsewhere = task_.storage.targets.find(value);
-  const backend::Access target =
-      elsewhere != task_.storage.targets.end()
-          ? elsewhere->second
-          : backend::Access{value, ir::View::dense(task_.output().shape)};
-  define_write(target);
-  expression("EPILOGUE", task_.group, width_, given);
-  const char* check = "";
-  if (task_.storage.dtypes[target.value] != task_.output().dtype) {
-    check_halves();
-    check = "  CHECKED_HALVES((float4)(value));\n";
+  const backend::Group* own = &task_.group;
+  const std::span groups = task_.copies.empty() ? std::span(&own, 1) : task_.copies;
+  std::string choices;
+  for (size_t copy = 0; copy < groups.size(); ++copy) {
+    const std::string name = fmt::format("store{}", copy);
+    define_store(name, *groups[copy], given);
+    if (copy + 1 < groups.size()) choices += fmt::format("get_group_id(2) == {} ? ", copy);
+    choices += fmt::format("OWN({})(ARGUMENTS, at, result){}", name,
+                           copy + 1 < groups.size() ? " : " : "");
   }
-  kernel_.definitions += fmt::format(
-      "INLINE void OWN(store)(PARAMETERS, const int at, const Vector result) {{\n"
-      "  const {} value = EPILOGUE(at, result);\n{}  WRITE_RESULT(at, value);\n}}\n",
-      vector_type(task_.output().dtype, width_), check);
-  define("STORE(at, result)", "OWN(store)(ARGUMENTS, at, result)");
+  define("STORE(at, result)", "(" + choices + ")");
 }
 
 void KernelBuilder::reduction(ir::Reduction reduction) {

@@ -66,7 +66,7 @@ class KernelBuilder {
   /// are its anchor's result, if it has one, and then its operands.
   void scalar_expression(const std::string& name, const backend::Group& group);
 
-  /// Makes `STORE(position, vector)` do that for the task's group, and write the group's output.
+  /// Makes `STORE(position, vector)` do that for the task's group, and take the result to its home.
   void store_through_expression(size_t given = ir::kNone);
 
   /// Defines `COMBINE(a, b)` and `IDENTITY`.
@@ -85,7 +85,10 @@ class KernelBuilder {
                 std::array<Size, 3> groups);
 
  private:
-  void define_write(const backend::Access& target);
+  /// A statement that changes `at`.
+  std::string move_code(const Move& move);
+  void define_route(const std::string& name, Route route, DataType dtype, int width);
+  void define_store(const std::string& name, const backend::Group& group, size_t given);
   void check_divisors();
   void pass_launch_number();
 

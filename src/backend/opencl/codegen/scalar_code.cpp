@@ -91,6 +91,7 @@ bool checks_divisor(ScalarOp op, DataType dtype) {
 std::string native_code(ScalarOp op, const std::string& argument) {
   switch (op) {
     case ScalarOp::sigmoid: return fmt::format("native_recip(1 + native_exp(-{}))", argument);
+    case ScalarOp::erf: return fmt::format("quick_erf({})", argument);
     case ScalarOp::exp:
     case ScalarOp::log:
     case ScalarOp::sqrt: return fmt::format("native_{}({})", info_of(op).name, argument);

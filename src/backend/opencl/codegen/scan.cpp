@@ -27,6 +27,13 @@ constexpr double kOperationsPerLaunch = 2e8;
 /// A stage's barrier and its latencies take as long as so many operations.
 constexpr double kOperationsPerStage = 1e4;
 
+/// A stage reads each operand through one view.
+backend::Schedule stages_of(const ir::Graph& body) {
+  backend::FusionRules rules = fusion_rules();
+  rules.stacks_views = false;
+  return backend::fuse(body, rules);
+}
+
 double step_operations(const ir::Graph& body, const backend::Schedule& schedule) {
   return backend::operations_of(body) +
          kOperationsPerStage * static_cast<double>(schedule.groups.size() + 1);
@@ -53,7 +60,7 @@ class ScanWriter {
       : op_(op),
         body_(*op.body),
         task_(task),
-        schedule_(backend::fuse(body_, fusion_rules())),
+        schedule_(stages_of(body_)),
         kernel_(task, DataType::float32) {}
 
   Kernels write() && {
@@ -201,7 +208,7 @@ std::optional<double> work_group_operations(const ir::Scan& op, const Traits& tr
   const ir::Graph& body = *op.body;
   if (backend::operations_of(at_hints(body)) > kMaxStepOperations) return std::nullopt;
   pin_sizes(body);  // The kernel has them compiled in.
-  const backend::Schedule schedule = backend::fuse(body, fusion_rules());
+  const backend::Schedule schedule = stages_of(body);
   const auto can_be_stage = [&](const backend::Group& group) {
     return group.anchor == nullptr ||
            (group.anchor_as<ir::MatMul>() != nullptr &&

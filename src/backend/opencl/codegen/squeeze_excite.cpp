@@ -24,9 +24,9 @@ size_t find_scales(const Task& second, const Task& map) {
   const SymbolicLoop wanted =
       simplified<Sizes>({{size.rows, pixels, size.columns}, {{size.columns, 0, 1}}});
   for (size_t index = 0; index < map.group.operands.size(); ++index) {
-    const auto& [value, view] = map.group.operands[index];
+    const auto& [value, view, outer_views] = map.group.operands[index];
     const SymbolicLoop loop = simplified<Sizes>({view.shape, {view.strides}});
-    if (value == second.group.outputs[0] && loop.shape == wanted.shape &&
+    if (value == second.group.outputs[0] && outer_views.empty() && loop.shape == wanted.shape &&
         loop.strides == wanted.strides)
       return index;
   }

@@ -1,34 +1,16 @@
 #include "backend/opencl/codegen/variants.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "backend/opencl/codegen/axis_ops.h"
 #include "backend/opencl/codegen/bundle.h"
 #include "backend/opencl/codegen/gemm/gemm.h"
 #include "backend/opencl/codegen/gemm/row_products.h"
+#include "backend/opencl/codegen/window.h"
 
 namespace treadle::opencl {
 namespace {
-
-/// Each tap of each result takes as long as so many multiply-adds of a gemm.
-constexpr double kTapCost = 5.7;
-
-Candidates channelwise_candidates(const Task& task, const ir::Window& window) {
-  const auto taps = static_cast<double>(task.output().size().hint() * element_count(window.size));
-  const double time = taps * kTapCost * task.traits.times().multiply_add /
-                      static_cast<double>(task.traits.compute_units);
-  Candidates candidates = {{{}, time}};
-  for (const int work_items : {64, 256}) {
-    if (work_items < task.traits.max_work_items)
-      candidates.push_back({{.work_items = work_items}, time});
-  }
-  if (is_vectorizable(task.input(0).view) && can_be_image(task, task.locate(task.input(0)))) {
-    const double slowness = task.traits.architecture->image_slowness;
-    candidates.push_back({{.method = Variant::Method::images}, time * slowness});
-    std::ranges::stable_sort(candidates, {}, &Candidate::nanoseconds);
-  }
-  return candidates;
-}
 
 /// Appends `copy` to `kernel`, giving it scratch memory of its own.
 void add_copy(Kernel& kernel, const Kernel& copy, Size scratch_bytes) {
@@ -55,7 +37,22 @@ Size scratch_bytes_of(const Kernels& kernels) {
   return round_up(bytes, kWidestVector);
 }
 
-Kernels generate_siblings(const FusedOp& fused_op, const Task& task) {
+bool is_same_place(const Location& one, const Location& other) {
+  return one.kind == other.kind && one.value == other.value && one.weights == other.weights &&
+         is_known_equal(one.offset, other.offset);
+}
+
+/// Leaves one location of each buffer that all copies share.
+void merge_shared_buffers(Kernel& kernel) {
+  for (auto& [name, locations, is_written] : kernel.buffers) {
+    if (std::ranges::all_of(locations, std::bind_front(is_same_place, locations[0]))) {
+      locations.erase(locations.begin() + 1, locations.end());
+    }
+  }
+}
+
+Kernels generate_siblings(const FusedOp& fused_op, Task task) {
+  task.copies = fused_op.groups;
   Kernels kernels = generate(task);
   const Size scratch_bytes = scratch_bytes_of(kernels);
   for (const backend::Group* group : std::span(fused_op.groups).subspan(1)) {
@@ -63,6 +60,7 @@ Kernels generate_siblings(const FusedOp& fused_op, const Task& task) {
     for (size_t index = 0; index < kernels.size(); ++index)
       add_copy(kernels[index], copies[index], scratch_bytes);
   }
+  std::ranges::for_each(kernels, merge_shared_buffers);
   kernels[0].method += ", " + std::to_string(fused_op.groups.size()) + " at once";
   return kernels;
 }
@@ -108,7 +106,7 @@ Candidates candidates_for(const FusedOp& fused_op, const Task& task) {
     return {{}};
   if (task.group.anchor_as<ir::Attention>() != nullptr) return attention_candidates(task);
   if (is_gemm(task)) return gemm_candidates(task, std::ssize(fused_op.groups));
-  if (const ir::Window* window = task.group.window()) return channelwise_candidates(task, *window);
+  if (task.group.window() != nullptr) return channelwise_candidates(task);
   return line_candidates(task);
 }
 

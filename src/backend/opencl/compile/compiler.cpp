@@ -24,11 +24,16 @@ Hash sizes_of(const ir::Graph& graph, const FusedOp& fused_op) {
 }
 
 /// That of the group with the most arithmetic comes first.
-std::vector<size_t> nodes_of(const ir::Graph& graph, const FusedOp& fused_op) {
+std::vector<size_t> nodes_of(const ir::Graph& graph, const FusedOp& fused_op,
+                             const Storage& storage) {
   std::vector<const backend::Group*> groups = fused_op.groups;
   std::ranges::stable_sort(groups, std::greater{}, [&](const backend::Group* group) {
     return backend::work_of(graph, graph.nodes[group->nodes[0]]).operations;
   });
+  for (const backend::Group* group : fused_op.groups) {
+    const backend::Group* map = storage.map_after(group->outputs[0]);
+    if (map != nullptr && std::ranges::count(groups, map) == 0) groups.push_back(map);
+  }
   std::vector<size_t> nodes;
   for (const backend::Group* group : groups)
     nodes.insert(nodes.end(), group->nodes.begin(), group->nodes.end());
@@ -99,10 +104,11 @@ class Compiler::Compilation {
 
   Kernels kernels_for(const FusedOp& fused_op, const Variant& variant,
                       size_t first_launch = 0) const {
-    const backend::Work work = backend::work_of(hinted_, nodes_of(hinted_, fused_op));
+    const backend::Work work = backend::work_of(hinted_, nodes_of(hinted_, fused_op, storage_));
     Kernels kernels = generate(fused_op, task_for(fused_op, variant, first_launch));
     for (Kernel& kernel : kernels) {
-      kernel.operations = work.operations + kOperationsPerByte * work.bytes;
+      kernel.operations =
+          std::max(kernel.operations, work.operations + kOperationsPerByte * work.bytes);
     }
     return kernels;
   }
@@ -160,7 +166,7 @@ class Compiler::Compilation {
     double operations = 0;
     for (size_t index = 0; index < fused_ops_.size(); ++index) {
       const FusedOp& fused_op = fused_ops_[index];
-      const std::vector<size_t> nodes = nodes_of(hinted_, fused_op);
+      const std::vector<size_t> nodes = nodes_of(hinted_, fused_op, storage_);
       ir::OriginPointer blamed = graph_.nodes[nodes[0]].origin;
       std::vector<ir::OriginPointer> origins;
       bool is_widened = false;

@@ -1,12 +1,9 @@
 #include "backend/opencl/compile/fused_ops.h"
 
 #include <algorithm>
-#include <map>
-#include <optional>
 
 #include "backend/opencl/codegen/generate.h"
-#include "backend/opencl/codegen/scalar_code.h"
-#include "backend/opencl/compile/rules.h"
+#include "backend/opencl/compile/routes.h"
 
 namespace treadle::opencl {
 namespace {
@@ -15,9 +12,8 @@ using backend::Access;
 using backend::Group;
 using Groups = std::span<const Group* const>;
 
-/// Writes that are not vectors waste bandwidth. Up to this size, a launch costs more.
-constexpr int64_t kMaxScatteredElements = 1 << 18;
 constexpr size_t kMaxSiblings = 4;
+constexpr size_t kMaxLookAhead = 32;
 
 /// Each work-group of a product computes the norm before it again. With more columns than this, a
 /// launch costs less.
@@ -36,61 +32,19 @@ class FusedOpPlanner {
         traits_(traits),
         storage_(storage),
         readers_(count_readers(graph, schedule)),
-        can_be_redirected_(graph.values.size()) {
-    for (const Group& group : schedule.groups) {
-      if (redirect_sources(group)) continue;
-      groups_.push_back(&group);
-      can_be_redirected_[group.outputs[0]] = group.anchor == nullptr || uses_store(*group.anchor);
-    }
-  }
+        groups_(plan_routes(graph, schedule, storage)) {}
 
-  std::vector<FusedOp> run() const {
+  std::vector<FusedOp> run() && {
     std::vector<FusedOp> fused_ops;
-    for (Groups rest = groups_; !rest.empty();
+    for (std::span rest(groups_); !rest.empty();
          rest = rest.subspan(fused_ops.back().groups.size())) {
+      bring_siblings_forward(rest);
       fused_ops.push_back(first_fused_op(rest));
     }
     return fused_ops;
   }
 
  private:
-  /// Where each element of what `source` reads must go, to appear at `target`.
-  std::optional<ir::View> inverse(const Access& source, const ir::View& target) const {
-    const ir::View& view = source.view;
-    if (!can_be_redirected_[source.value] || readers_[source.value] != 1 ||
-        element_count(view.shape) != graph_.type(source.value).size()) {
-      return std::nullopt;
-    }
-    Integers order = integer_range(0, std::ssize(view.shape));
-    std::ranges::stable_sort(order, std::greater{},
-                             [&](int64_t axis) { return view.strides[axis].hint(); });
-    if (!ir::View{permuted(view.shape, order), permuted(view.strides, order)}.is_dense())
-      return std::nullopt;
-    const ir::View result =
-        simplest({permuted(view.shape, order), permuted(target.strides, order), target.offset});
-    if (result.strides.back() != 1 && element_count(view.shape).hint() > kMaxScatteredElements)
-      return std::nullopt;
-    return result;
-  }
-
-  /// If the group only moves what others have computed for it, makes those write it in place.
-  bool redirect_sources(const Group& group) {
-    const auto* concat = group.anchor_as<ir::Concat>();
-    if (group.expression.size() > 1 || (group.anchor != nullptr && concat == nullptr)) return false;
-    const ir::ValueId output = group.outputs[0];
-    ir::View part_of_line = ir::View::dense(graph_.shape(output));
-    std::map<ir::ValueId, Access> targets;
-    for (const Access& source : concat != nullptr ? group.inputs : group.operands) {
-      const std::optional<ir::View> view = inverse(source, part_of_line);
-      if (!view) return false;
-      targets[source.value] = {output, *view};
-      if (concat != nullptr)
-        part_of_line.offset += source.view.shape[concat->axis] * part_of_line.strides[concat->axis];
-    }
-    storage_.targets.merge(targets);
-    return true;
-  }
-
   Task task_for(const Group& group) const { return {graph_, group, traits_, storage_}; }
 
   /// Whether `reader` takes all of what `writer` gives as its first input, and nothing else does.
@@ -107,8 +61,10 @@ class FusedOpPlanner {
         return storage_.home_of(other->outputs[0]) == access.value;
       });
     };
+    const Group* map = storage_.map_after(group.outputs[0]);
     return std::ranges::any_of(group.inputs, is_theirs) ||
-           std::ranges::any_of(group.operands, is_theirs);
+           std::ranges::any_of(group.operands, is_theirs) ||
+           (map != nullptr && std::ranges::any_of(map->operands, is_theirs));
   }
 
   bool is_sibling(Groups earlier, const Group& group) const {
@@ -116,6 +72,16 @@ class FusedOpPlanner {
     return is_gemm(task_for(first)) && is_gemm(task_for(group)) &&
            group.inputs[0].value == first.inputs[0].value && !depends_on(group, earlier) &&
            are_alike(task_for(first), task_for(group));
+  }
+
+  /// Exporters often write one branch of a block after the whole of the other.
+  void bring_siblings_forward(std::span<const Group*> rest) const {
+    if (!is_gemm(task_for(*rest[0]))) return;
+    size_t count = 1;
+    for (size_t at = 1; at < std::min(rest.size(), kMaxLookAhead) && count < kMaxSiblings; ++at) {
+      if (!is_sibling(rest.first(at), *rest[at])) continue;
+      std::rotate(rest.begin() + count++, rest.begin() + at, rest.begin() + at + 1);
+    }
   }
 
   /// Whether a product needs no more of those before it than the same element of the last one's
@@ -126,7 +92,8 @@ class FusedOpPlanner {
       return operand.value == last.outputs[0] && !is_whole(graph_, operand);
     };
     return !depends_on(group, earlier.first(earlier.size() - 1)) &&
-           !storage_.targets.contains(last.outputs[0]) &&
+           !storage_.routes.contains(last.outputs[0]) &&
+           storage_.map_after(group.outputs[0]) == nullptr &&
            std::ranges::none_of(group.operands, is_elsewhere) &&
            have_one_grid(task_for(last), task_for(group));
   }
@@ -161,13 +128,9 @@ class FusedOpPlanner {
 
   /// An error names one node of a launch, so those that can fail otherwise than updates stay alone.
   bool is_small_move(const Group& group) const {
-    const auto can_fail = [](const backend::Term& term) {
-      return term.kind == backend::Term::Kind::function && checks_divisor(term.op, term.dtype);
-    };
     if (group.anchor_as<ir::Update>() != nullptr) return true;
     return (group.anchor == nullptr || backend::is_one_of<ir::Concat, ir::Pad>(*group.anchor)) &&
-           group.inputs.size() <= kMaxPartsInKernel &&
-           std::ranges::none_of(group.expression, can_fail) &&
+           group.inputs.size() <= kMaxPartsInKernel && !can_fail(group) &&
            graph_.type(group.outputs[0]).size().hint() <= kMaxMovedElements;
   }
 
@@ -182,6 +145,7 @@ class FusedOpPlanner {
         group.operands = map->operands;
       }
       tensors += group.inputs.size() + group.operands.size() + 1;
+      if (const Group* map = storage_.map_after(group.outputs[0])) tensors += map->operands.size();
       if (tensors > kMaxMovedTensors || depends_on(group, rest.first(count))) break;
     }
     return count;
@@ -192,7 +156,8 @@ class FusedOpPlanner {
     return is_row_norm(task_for(norm)) && is_gemm(task_for(gemm)) &&
            task_for(gemm).dtype() == DataType::float32 && norm.inputs[0].value == value &&
            is_whole(graph_, norm.inputs[0]) &&
-           std::ranges::count(norm.operands, value, &Access::value) == 0;
+           std::ranges::count(norm.operands, value, &Access::value) == 0 &&
+           storage_.map_after(norm.outputs[0]) == nullptr;
   }
 
   bool starts_squeeze_excite(Groups rest) const {
@@ -229,9 +194,8 @@ class FusedOpPlanner {
 
   const ir::Graph& graph_;
   const Traits& traits_;
-  Storage& storage_;
+  const Storage& storage_;
   std::vector<int> readers_;
-  std::vector<bool> can_be_redirected_;
   std::vector<const Group*> groups_;
 };
 

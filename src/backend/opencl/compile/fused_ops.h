@@ -1,4 +1,4 @@
-// Joining neighbouring groups that one kernel can compute, and dropping those that only copy.
+// Joining neighbouring groups that one kernel can compute.
 #pragma once
 
 #include <span>
@@ -13,7 +13,7 @@ namespace treadle::opencl {
 struct FusedOp {
   enum class Kind : std::uint8_t {
     single,
-    siblings,        ///< Gemms that differ only in their weights, such as queries, keys and values.
+    siblings,        ///< Gemms of one input and one size, such as queries, keys and values.
     separable,       ///< A depthwise convolution, and the pointwise one that alone reads it.
     normalized,      ///< A gemm and a norm, whose kernel also does the split-K reduction.
     squeeze_excite,  ///< Perhaps a mean; two small dense layers; and scaling a picture's channels.
@@ -33,7 +33,7 @@ struct FusedOp {
 const backend::Group* find_map_of_updates(const backend::Group& update,
                                           std::span<const backend::Group* const> earlier);
 
-/// Also adds to `storage` the values that are written straight to where a copy would put them.
+/// Also adds the routes to `storage`.
 std::vector<FusedOp> plan_fused_ops(const ir::Graph& graph, const backend::Schedule& schedule,
                                     const Traits& traits, Storage& storage);
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backend/opencl/codegen/kernel.h"
+#include "backend/opencl/codegen/generate.h"
 #include "backend/opencl/driver/memory.h"
 
 namespace treadle::opencl {
@@ -42,6 +42,21 @@ bool fits_a_buffer(const ir::Graph& graph, ir::ValueId value, const Traits& trai
   const ir::ValueInfo& info = graph.values[value];
   const Size bytes = info.constant ? Size(info.constant->kept_bytes()) : info.type.byte_size();
   return bytes <= traits.max_buffer_bytes - static_cast<int64_t>(2 * kTensorAlignment);
+}
+
+Size sorted_elements(const ir::Graph& graph, const ir::Node& node) {
+  const auto* top = ir::as<ir::TopK>(node);
+  if (top != nullptr) return is_found_in_rounds(*top) ? Size(0) : graph.type(node.inputs[0]).size();
+  const auto* scatter = ir::as<ir::Scatter>(node);
+  const bool sorts =
+      scatter != nullptr ? !scatter->replaces : is_one_of<ir::NonMaxSuppression>(node);
+  return sorts ? graph.type(node.inputs[1]).size() : Size(0);
+}
+
+/// All levels of the sort lie in one buffer.
+int64_t max_sorted_elements(const Traits& traits) {
+  constexpr int64_t kBytesPerElement = 128;
+  return std::min(traits.max_buffer_bytes, kMaxElements) / kBytesPerElement;
 }
 
 /// Such as the epsilon of log(p + 1e-38), without which the result is infinite.
@@ -91,7 +106,7 @@ std::optional<std::string> unsupported_reason(const ir::Graph& graph, const ir::
     return "cannot index packed weights of 2^31 elements";
   }
   if (!traits.has_denormals && needs_a_denormal(graph, node)) return "lacks denormal floats";
-  if (is_one_of<ir::NonMaxSuppression>(node)) return "has no kernel for non-maximum suppression";
+  if (sorted_elements(graph, node) > max_sorted_elements(traits)) return "has no room to sort it";
   if (const auto* scan = ir::as<ir::Scan>(node)) {
     for (const ir::Node& inner : scan->body->nodes) {
       if (auto reason = unsupported_reason(*scan->body, inner, traits)) return reason;
@@ -101,13 +116,14 @@ std::optional<std::string> unsupported_reason(const ir::Graph& graph, const ir::
 }
 
 bool uses_store(const ir::Node& node) {
-  return !is_one_of<ir::Scatter, ir::Update, ir::TopK, ir::Scan>(node);
+  return !is_one_of<ir::Scatter, ir::Update, ir::TopK, ir::NonMaxSuppression, ir::Scan>(node);
 }
 
 backend::FusionRules fusion_rules() {
   return {.joins_expression = [](const ir::Node&) { return true; },
           .takes_epilogue = uses_store,
-          .reads_strided = reads_strided};
+          .reads_strided = reads_strided,
+          .stacks_views = true};
 }
 
 }  // namespace treadle::opencl

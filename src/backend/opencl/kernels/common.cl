@@ -124,6 +124,14 @@ INLINE float exact_root(const float x) {
 }
 #endif
 
+// Formula 7.1.26 of Abramowitz and Stegun, which is within 1.5e-7.
+INLINE float quick_erf(const float x) {
+  const float t = native_recip(1 + 0.3275911f * fabs(x));
+  const float high = 1.421413741f + t * (-1.453152027f + t * 1.061405429f);
+  const float series = t * (0.254829592f + t * (-0.284496736f + t * high));
+  return copysign(1 - series * native_exp(-x * x), x);
+}
+
 #define SIGNING_GROUPS 64
 
 // Work-groups start in order, so the last few are still running when a watchdog ends a kernel.

@@ -1,10 +1,10 @@
-// As norm.cl, for rows that one work-group holds in its registers. With PARTS above 0, the rows are
-// the result of a split product, which is finished and stored here on the way.
+// As norm.cl, for rows that a reduction group holds in its registers. With PARTS above 0, the rows
+// are the result of a split product, which is finished and stored here on the way.
 
 #define FOR_OWN_VECTORS(iteration, at)                                         \
   FOR(iteration, ITERATIONS)                                                   \
-  for (int at = me.first + 4 * (iteration * WORK_ITEMS + me.worker), once = 1; \
-       once && at < me.first + LENGTH; once = 0)
+  for (int at = me.first + 4 * (iteration * GROUP_SIZE + me.worker), once = 1; \
+       once && me.is_real && at < me.first + LENGTH; once = 0)
 
 DEFINE_GROUP_REDUCTION(group_sum, SUM)
 
@@ -22,7 +22,7 @@ INLINE float4 OWN(element)(PARAMETERS, const int at) {
 
 typedef struct {
   float memory[2][WORK_ITEMS];
-  float origin;  // Sums of differences from an element stay small, and so exact.
+  float origins[GROUP_COUNT];  // Sums of differences from an element stay small, and so exact.
 } OWN(Locals);
 
 KERNEL {
@@ -32,10 +32,11 @@ KERNEL {
   FOR(iteration, ITERATIONS) x[iteration] = (float4)(0);
   FOR_OWN_VECTORS(iteration, at) x[iteration] = OWN(element)(ARGUMENTS, at);
 #if IS_CENTERED
-  if (me.worker == 0) locals->origin = x[0].s0;
+  __local float* origin = locals->origins + get_local_id(0) / GROUP_SIZE;
+  if (me.worker == 0) *origin = x[0].s0;
   barrier(CLK_LOCAL_MEM_FENCE);
   float4 sums = (float4)(0);
-  FOR_OWN_VECTORS(iteration, at) sums += x[iteration] -= locals->origin;
+  FOR_OWN_VECTORS(iteration, at) sums += x[iteration] -= *origin;
   const float mean = OWN(group_sum)(me, locals->memory[0], TOTAL(sums)) / LENGTH;
   FOR_OWN_VECTORS(iteration, at) x[iteration] -= mean;
 #endif

@@ -24,7 +24,7 @@ INLINE bool OWN(locate)(PARAMETERS, const Corner corner, const int tap, const in
   const int z = WINDOW_Z == 1 ? 0 : QUOTIENT(tap, WINDOW_X * WINDOW_Y) * DILATION_Z;
   *offset = corner.offset + (z * INPUT_STRIDE_Z + y * INPUT_STRIDE_Y + x * INPUT_STRIDE_X +
                              channel * CHANNEL_STRIDE);
-  return !IS_PADDED ||
+  return !MAY_LEAVE_INPUT ||
          (IS_BELOW(corner.x + x, INPUT_SIZE_X) & IS_BELOW(corner.y + y, INPUT_SIZE_Y) &
           IS_BELOW(corner.z + z, INPUT_SIZE_Z));
 }

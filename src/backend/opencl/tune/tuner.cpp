@@ -33,7 +33,7 @@ constexpr double kHopelessRatio = 4;
 auto kind_of(const Variant& variant) {
   const bool is_direct = variant.tiling.staged_k == 0 && variant.tiling.tile_rows > 1;
   return std::tuple(variant.method, variant.is_fused, variant.arithmetic, is_direct,
-                    variant.tiling.uses_subgroups);
+                    variant.tiling.uses_subgroups, variant.strip);
 }
 
 /// Where the cache keeps what that effort has found for a tuning problem.

@@ -41,8 +41,14 @@ struct Variant {
     subgroups,  ///< Of a reduction or attention. A gemm's use of them is a matter of its tiling.
   };
 
-  /// That of a gemm off the tensor cores. kernels/gemm/arithmetic/ has a file for each.
-  enum class Arithmetic : std::int32_t { plain, half, dot_products, floats };
+  /// That of a gemm. kernels/gemm/arithmetic/ has a file for each but the last.
+  enum class Arithmetic : std::int32_t {
+    plain,
+    half,
+    dot_products,
+    floats,
+    split,  ///< On tensor cores: each float32 is the sum of two TF32, which keeps its precision.
+  };
 
   Method method = Method::buffers;
   Tiling tiling = {};
@@ -52,11 +58,13 @@ struct Variant {
   /// still spreads over many compute units.
   std::int32_t work_items = 128;
   Arithmetic arithmetic = Arithmetic::plain;
+  /// The neighbouring pixels that each work-item of a pool or a depthwise convolution takes.
+  std::int32_t strip = 1;
 
   /// Whether it rounds as the plain variant does, but for the order of its sums.
   bool is_exact() const {
-    return method != Method::tensor_cores && method != Method::winograd &&
-           arithmetic != Arithmetic::half;
+    if (method == Method::tensor_cores) return arithmetic == Arithmetic::split;
+    return method != Method::winograd && arithmetic != Arithmetic::half;
   }
 
   friend bool operator==(const Variant&, const Variant&) = default;

@@ -78,22 +78,27 @@ void sorting(Scenario& scenario) {
 }
 
 void suppression(Scenario& scenario) {
-  const int64_t boxes = scenario.integer(1, 90);
+  const int64_t boxes = scenario.integer(1, 400);
   scenario.check(ir::emit(ir::NonMaxSuppression{scenario.integer(1, boxes)},
                           {scenario.input({2, boxes, 4}), scenario.input({2, 3, boxes}),
                            scenario.input({}, DataType::float32, 0, 1), scenario.input(Shape())}));
 }
 
+/// Long enough to be shared among work-groups, and for a sort of several levels.
+void long_lines(Scenario& scenario) {
+  const Value x = scenario.input({2, 20'011}, DataType::int32, -900, 900);
+  scenario.check(ir::emit(ir::Cumulative{ir::Reduction::sum, 1}, {x}));
+  for (const Value& result : top_k(x, 1, 300, scenario.flag())) scenario.check(result);
+}
+
 }  // namespace
 
 std::vector<Recipe> axis_recipes() {
-  return {{"reduce", 14, reduction},
-          {"reduce_and_accumulate_any_type", 10, reduction_of_any_type},
-          {"softmax", 10, softmax},
-          {"norm", 10, norm},
-          {"top_k", 8, sorting},
-          {"suppress", 2, suppression},
-          {"sums_of_many_lines", 1, sums_of_many_lines}};
+  return {
+      {"reduce", 14, reduction},     {"reduce_and_accumulate_any_type", 10, reduction_of_any_type},
+      {"softmax", 10, softmax},      {"norm", 10, norm},
+      {"top_k", 8, sorting},         {"suppress", 3, suppression},
+      {"long_lines", 1, long_lines}, {"sums_of_many_lines", 1, sums_of_many_lines}};
 }
 
 }  // namespace treadle::test

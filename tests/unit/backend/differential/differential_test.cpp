@@ -61,7 +61,7 @@ class Poisoner {
   std::unique_ptr<backend::Program> program_;
 };
 
-/// Only suppression, and a type that a device may lack, are reasons to refuse.
+/// Only a type that a device may lack is a reason to refuse.
 bool is_refused(const backend::Backend& backend, const ir::Graph& graph) {
   const auto refuses = [&](const ir::Node& node) {
     return backend.unsupported_reason(graph, node).has_value();
@@ -69,8 +69,7 @@ bool is_refused(const backend::Backend& backend, const ir::Graph& graph) {
   if (std::ranges::none_of(graph.nodes, refuses)) return false;
   const auto is_double = [](const ir::ValueInfo& x) { return x.type.dtype == DataType::float64; };
   EXPECT_EQ(backend.device().backend, "opencl");
-  EXPECT_TRUE(std::ranges::any_of(graph.values, is_double) ||
-              count<ir::NonMaxSuppression>(graph) > 0);
+  EXPECT_TRUE(std::ranges::any_of(graph.values, is_double));
   return true;
 }
 
@@ -108,8 +107,7 @@ TEST_P(Differential, AgreesWithReference) {
     }
   }
   // Only a run with TREADLE_TEST_OPERATIONS finds any graph too large.
-  const bool should_refuse = backend->device().backend == "opencl" && recipe.name == "suppress";
-  EXPECT_EQ(compared + too_large == 0, should_refuse) << compared << " seeds were compared";
+  EXPECT_GT(compared + too_large, 0) << "no seed was compared";
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Differential,

@@ -5,6 +5,7 @@
 #include "ir/ops/indexing.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/nn/attention.h"
+#include "ir/ops/nn/resize.h"
 
 namespace treadle::test {
 namespace {
@@ -77,6 +78,24 @@ TEST(FusedOps, AttentionOfHalvesUsesTensorCoresWhereThereAreAny) {
     const bool has_them = discrete_gpu().traits.has_tensor_cores;
     EXPECT_THAT(outcome.methods, testing::Contains(EndsWith(has_them ? method : "attention")));
     if (!has_them) break;  // All cases are then one kernel's.
+  }
+}
+
+TEST(FusedOps, AttentionOfManyFloatsOnTensorCoresKeepsTheirPrecision) {
+  opencl::DeviceInfo device = discrete_gpu();
+  device.traits.compute_units = 4;
+  device.filter_variants = [](opencl::Candidates& all) {
+    all = {std::ranges::max(all, {}, [](const auto& one) { return one.variant.tiling.split_k; })};
+  };
+  for (const auto& [head_size, value_size, keys] : {std::array{20, 44, 600}, {128, 128, 150}}) {
+    Scenario scenario(0);
+    scenario.check(attend(scenario.input({1, 4, 75, head_size}),
+                          scenario.input({1, 2, keys, head_size}),
+                          scenario.input({1, 2, keys, value_size}), {.reach = {70, 0}}));
+    const Outcome outcome = run_on(device, {}, scenario);
+    EXPECT_TRUE(is_near(outcome, scenario, 2e-6));
+    EXPECT_EQ(outcome.methods[0].ends_with("3xTF32, staged"), device.traits.has_tensor_cores);
+    if (!device.traits.has_tensor_cores) break;
   }
 }
 
@@ -185,6 +204,73 @@ TEST(FusedOps, AConcatenationsPartsAndATransposesInputAreWrittenInPlace) {
     EXPECT_THAT(methods_of(scenario),
                 testing::Each(testing::Not(testing::AnyOf("concat", "copy"))));
   }
+}
+
+Value roll(const Value& x, int64_t axis, int64_t shift) {
+  return ir::concat({slice(x, axis, -shift, x.size(axis)), slice(x, axis, 0, -shift)}, axis);
+}
+
+/// Turns a picture [1, 12, 12, channels] into windows of 4 by 4, or those back.
+Value regrouped(const Value& x, const Sizes& blocks, const Sizes& shape) {
+  return reshape(transpose(reshape(x, blocks), {0, 2, 1, 3}), shape);
+}
+
+TEST(FusedOps, ShiftedWindowsAndTheResidualAfterThemTakeNoLaunch) {
+  for (const int64_t channels : {32, 7}) {
+    Scenario scenario(0);
+    const Value x = scenario.input({1, 12, 12, channels});
+    const Value shifted = roll(roll(ir::emit(ir::Norm{{3}, 1e-5, true}, {x}), 1, 2), 2, 2);
+    const Value windows = regrouped(shifted, {3, 4, 3, 4 * channels}, {9, 16, channels});
+    const Value mixed = dense(scenario, windows, channels);
+    const Value picture = regrouped(mixed, {3, 3, 4, 4 * channels}, x.shape());
+    scenario.check(x + roll(roll(picture, 1, 10), 2, 10));
+    EXPECT_THAT(methods_of(scenario), ElementsAre("norm", HasSubstr("x")));
+  }
+}
+
+TEST(FusedOps, APixelShuffleWithAnUpsampledResidualIsItsConvolutionsStore) {
+  Scenario scenario(0);
+  const Value x = scenario.input({1, 5, 6, 3});
+  const Value blocks = reshape(convolution(scenario, x, 3 * 4 * 4, 3), {5, 6, 3, 4, 4});
+  const Value shuffled = reshape(transpose(blocks, {2, 0, 3, 1, 4}), {1, 3, 20, 24});
+  const Value larger = resize_spatial(x, {20, 24}, {.interpolation = ir::Interpolation::nearest});
+  scenario.check(shuffled + to_channels_first(larger));
+  EXPECT_THAT(methods_of(scenario), testing::SizeIs(1));
+}
+
+TEST(FusedOps, AChannelShuffleOfTwoBranchesTakesNoLaunch) {
+  Scenario scenario(0);
+  const Value x = scenario.input({1, 5, 6, 8});
+  const Value joined =
+      ir::concat({convolution(scenario, x, 12, 3), softmax(convolution(scenario, x, 12, 1), 3)}, 3);
+  scenario.check(reshape(transpose_matrix(reshape(joined, {30, 2, 12})), {1, 5, 6, 24}));
+  EXPECT_THAT(methods_of(scenario), testing::SizeIs(3));
+}
+
+TEST(FusedOps, AMapWaitsIfOneOfItsOperandsComesBetweenThePartsOfAnother) {
+  Scenario scenario(0);
+  const Value first = softmax(scenario.input({5, 8}), 1);
+  const Value other = softmax(scenario.input({5, 16}), 0);
+  scenario.check(other);
+  scenario.check(ir::concat({first, softmax(scenario.input({5, 8}), 0)}, 1) * other);
+  EXPECT_THAT(methods_of(scenario), testing::SizeIs(4));
+}
+
+TEST(FusedOps, ASiblingThatComesLaterJoinsTheFirst) {
+  Scenario scenario(0);
+  const Value x = scenario.input({45, 24});
+  const Value first = dense(scenario, softmax(dense(scenario, x, 36), 1), 36);
+  scenario.check(ir::concat({first, dense(scenario, x, 36)}, 1));
+  EXPECT_THAT(methods_of(scenario), ElementsAre(EndsWith("2 at once"), "softmax", testing::_));
+}
+
+TEST(FusedOps, SiblingsHaveEpiloguesOfTheirOwn) {
+  Scenario scenario(0);
+  const Value x = scenario.input({45, 24});
+  scenario.check(sigmoid(dense(scenario, x, 36)));
+  scenario.check(transpose_matrix(matmul(x, scenario.constant({24, 36}))));
+  scenario.check(dense(scenario, x, 36) * scenario.input({45, 1}));
+  EXPECT_THAT(methods_of(scenario), ElementsAre(EndsWith("3 at once")));
 }
 
 TEST(FusedOps, APartThatOthersReadIsCopied) {

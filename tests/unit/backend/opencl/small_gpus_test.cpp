@@ -54,19 +54,19 @@ TEST(SmallGpus, ALongProductIsLaunchedInSlices) {
   EXPECT_THAT(Launches::take_count(), testing::AllOf(testing::Ge(8), testing::Le(24)));
 }
 
-TEST(SmallGpus, ALongSelectionAndALongScatterGoInStages) {
+TEST(SmallGpus, ALongSuppressionAndALongScatterGoInStages) {
   Scenario scenario(0);
-  for (const ir::Value& result :
-       top_k(scenario.input({2, 300}, DataType::int32, 0, 40), 1, 90, true)) {
-    scenario.check(result);
-  }
+  const auto number = [&](double x) { return scenario.constant({}, DataType::float32, x, x); };
+  scenario.check(ir::emit(
+      ir::NonMaxSuppression{90},
+      {scenario.input({1, 300, 4}), scenario.input({1, 2, 300}), number(0.4), number(-1)}));
   scenario.check(ir::emit(ir::Scatter{.replaces = false, .reduction = ir::Reduction::sum},
                           {scenario.input({7, 3}), scenario.input({900}, DataType::int64, 0, 6),
                            scenario.input({900, 3})}));
   backend::Settings settings;
   const Outcome outcome = run_on(with_launches_of(2e5, settings), settings, scenario);
   EXPECT_TRUE(is_near(outcome, scenario, 1e-5));
-  EXPECT_GT(std::ranges::count(outcome.methods, "selection"), 2);
+  EXPECT_GT(std::ranges::count(outcome.methods, "suppression"), 2);
   EXPECT_GT(std::ranges::count(outcome.methods, "scatter"), 3);
 }
 

@@ -15,9 +15,6 @@ namespace treadle::test {
 
 using ir::Value;
 
-namespace {
-
-/// [columns, length] of 4 bits, as a product's rhs.
 Value four_bit_weights(Scenario& scenario, int64_t length, int64_t columns) {
   return transpose_matrix(dequantize(ir::BlockQuantized{
       .codes = scenario.constant({columns, length / 2}, DataType::uint8, 0, 255),
@@ -27,8 +24,6 @@ Value four_bit_weights(Scenario& scenario, int64_t length, int64_t columns) {
       .block_size = 32,
       .scales = scenario.constant({columns, length / 32}, DataType::float32, -0.02, 0.02)}));
 }
-
-}  // namespace
 
 opencl::DeviceInfo own_device() {
   opencl::DeviceInfo device = opencl::choose_device("");

@@ -51,6 +51,9 @@ testing::AssertionResult is_near(const Outcome& outcome, const Scenario& scenari
 /// Its weights are scaled so that the result is about as large as `x`.
 ir::Value convolution(Scenario& scenario, const ir::Value& x, int64_t filters, int64_t side,
                       int64_t groups = 1);
+/// [length, columns] of 4 bits, as a product's rhs.
+ir::Value four_bit_weights(Scenario& scenario, int64_t length, int64_t columns);
+
 ir::Value dense(Scenario& scenario, const ir::Value& x, int64_t columns);
 
 /// For one token [1, 1, 384], with four heads and a cache of 9 entries, which becomes an output.

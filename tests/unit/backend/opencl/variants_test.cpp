@@ -1,13 +1,16 @@
 // Every variant of every product against `reference`. The differential test meets only those that
 // are chosen for its sizes. Tensor cores are tried where the device has them.
 #include <algorithm>
+#include <cfloat>
 #include <set>
 #include <span>
 
 #include "backend/opencl/support.h"
+#include "ir/ops/matmul.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/nn/attention.h"
 #include "ir/ops/reduction.h"
+#include "support/tensors.h"
 
 namespace treadle::test {
 namespace {
@@ -55,6 +58,31 @@ const std::vector<Case> kPortableCases = {
     {"fast", kFast, 2e-3, [](Scenario& s) { return convolution(s, picture(s, 36), 76, 3); }},
     {"half", kHalf, 3e-3, [](Scenario& s) { return convolution(s, stored_picture(s, 40), 76, 3); }},
     {"separable", {}, 1e-5, [](Scenario& s) { return separable(s, picture(s, 36)); }},
+};
+
+/// Of two activations. The rhs has either K or its columns side by side.
+auto batched_product(int64_t k_size, bool is_transposed) {
+  return [=](Scenario& s) {
+    const auto stored = [&](int64_t rows, int64_t columns) {
+      return maximum(s.input({3, rows, columns}), -1);
+    };
+    const Value lhs = stored(50, k_size);
+    return matmul(lhs, is_transposed ? transpose_matrix(stored(70, k_size)) : stored(k_size, 70));
+  };
+}
+
+Value narrow_product(Scenario& s) {
+  return matmul(maximum(s.input({50, 96}), -1), four_bit_weights(s, 96, 70));
+}
+
+const std::vector<Case> kOperandCases = {
+    {"split", {}, 1e-6, [](Scenario& s) { return convolution(s, picture(s, 36), 76, 3); }},
+    {"split_ragged", {}, 1e-6, [](Scenario& s) { return convolution(s, picture(s, 3), 45, 5); }},
+    {"split_rows", {}, 1e-6, batched_product(45, false)},
+    {"half_rows", kHalf, 3e-3, batched_product(45, false)},
+    {"half_columns", kHalf, 3e-3, batched_product(72, true)},
+    {"split_narrow", {}, 1e-6, narrow_product},
+    {"half_narrow", kHalf, 3e-3, narrow_product},
 };
 
 const std::vector<Case> kTensorCases = {
@@ -192,6 +220,61 @@ TEST(Variants, OnTensorCoresAgreeWithReferenceAndExistOnlyThere) {
     EXPECT_EQ(try_variants(discrete_gpu(), tried, is_on_tensor_cores) > 0,
               discrete_gpu().traits.has_tensor_cores);
   }
+}
+
+TEST(Variants, OnTensorCoresTakeAnyOperandsAndKeepFloat32Precise) {
+  const auto is_wanted = [](const Variant& variant) {
+    const opencl::Tiling& tiling = variant.tiling;
+    return variant.method == Variant::Method::tensor_cores &&
+           tiling.tile_rows == tiling.tile_columns && tiling.staged_k == 128 &&
+           tiling.split_k == (tiling.tile_rows == 32 ? 2 : 1);
+  };
+  for (const Case& tried : kOperandCases) {
+    EXPECT_EQ(try_variants(discrete_gpu(), tried, is_wanted) > 0,
+              discrete_gpu().traits.has_tensor_cores);
+  }
+}
+
+TEST(Variants, OfFloat32CarryInfinitiesAndTheLargestNumbers) {
+  Tensor special(DataType::float32, {64, 1});
+  special.values<float>()[3] = -INFINITY;
+  special.values<float>()[40] = FLT_MAX;
+  Scenario scenario(0);
+  const Value x = ir::concat({scenario.input({64, 63}), scenario.builder().constant(special)}, 1);
+  scenario.check(dense(scenario, x, 64));
+  const Tensor expected = run_reference(scenario.graph(), scenario.inputs())[0];
+  opencl::DeviceInfo device = discrete_gpu();
+  device.filter_variants = [](opencl::Candidates& candidates) {
+    std::ranges::stable_partition(candidates, [](const opencl::Candidate& candidate) {
+      return candidate.variant.arithmetic == Variant::Arithmetic::split;
+    });
+  };
+  EXPECT_TRUE(agree(run_on(device, {}, scenario).outputs[0], expected));
+}
+
+TEST(Variants, InStripsAgreeWithReference) {
+  const ir::Window strided = {{5, 5}, {2, 2}, {1, 1}, {2, 1}, {2, 2}};
+  const ir::Window unpadded = {{2, 3}, {1, 1}, {2, 1}, {0, 0}, {0, 0}};
+  const std::vector<Case> cases = {
+      {"large", {}, 1e-5, [](Scenario& s) { return convolution(s, picture(s, 8), 8, 7, 8); }},
+      {"ragged", {}, 1e-5, [](Scenario& s) { return convolution(s, picture(s, 7), 7, 3, 7); }},
+      {"pool",
+       {},
+       0,
+       [&](Scenario& s) {
+         return ir::emit(ir::Pool{ir::Reduction::maximum, strided}, {picture(s, 8)});
+       }},
+      {"bytes", {}, 0, [&](Scenario& s) {
+         const auto bytes = [&](const Shape& shape) {
+           return s.constant(shape, DataType::uint8, 0, 255);
+         };
+         return ir::emit(ir::Conv{unpadded, 8}, {s.input({2, 5, 9, 8}, DataType::uint8, 0, 255),
+                                                 bytes({8, 2, 3, 1}), bytes({}), bytes({8})});
+       }}};
+  const auto has_them = [](const Variant& variant) {
+    return variant.strip > 1 && variant.work_items == Variant().work_items;
+  };
+  for (const Case& tried : cases) EXPECT_EQ(try_variants(discrete_gpu(), tried, has_them), 2);
 }
 
 TEST(Variants, WithDotProductsAgreeWithReference) {

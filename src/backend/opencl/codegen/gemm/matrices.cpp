@@ -4,13 +4,21 @@
 
 #include <algorithm>
 
+#include "backend/opencl/codegen/gemm/narrow.h"
 #include "eval/evaluate.h"
+#include "ir/numbers.h"
 
 namespace treadle::opencl {
 namespace {
 
-/// So few rows make a product wait for its weights, whatever the precision of its input.
-constexpr int64_t kFewRows = 8;
+bool is_in_vectors(ir::View view, const SymbolicLoop& batch, size_t array, int64_t width) {
+  view.shape.insert(view.shape.begin(), batch.shape.begin(), batch.shape.end());
+  view.strides.insert(view.strides.begin(), batch.strides[array].begin(),
+                      batch.strides[array].end());
+  return is_vectorizable(view, width);
+}
+
+int64_t chunk_k(DataType dtype) { return kChunkBytes / static_cast<int64_t>(size_of(dtype)); }
 
 ir::View last_two_axes(const ir::View& view) {
   return {{view.shape.end() - 2, view.shape.end()},
@@ -166,9 +174,49 @@ bool Gemm::is_dense_layer() const {
          window.pads_before[0] == 0;
 }
 
+bool Gemm::is_lhs_in_vectors(int64_t width) const { return is_in_vectors(input, batch, 0, width); }
+
+bool Gemm::is_rhs_in_vectors(const ir::View& view, int64_t width) const {
+  return is_in_vectors(view, batch, 1, width);
+}
+
 Gemm gemm_of(const Task& task) {
   const auto* op = task.group.anchor_as<ir::Conv>();
   return op != nullptr ? convolution_of(*op, task) : matmul_of(task);
+}
+
+bool is_symmetric(const Task& task) {
+  const ir::ConstantPointer& constant = task.graph.values[task.input(3).value].constant;
+  if (!constant) return false;
+  const int64_t middle = flip_to_int8(constant->type.dtype);
+  return std::ranges::all_of(ir::numbers_of<int64_t>(constant->load()),
+                             [&](int64_t zero) { return zero == middle; });
+}
+
+DataType tensor_core_operand(const Gemm& gemm, const Task& task) {
+  const DataType lhs = gemm.input_location.dtype;
+  if (lhs != DataType::float16) return lhs;
+  const DataType rhs =
+      gemm.constant_weights ? gemm.constant_weights->constant->type.dtype : gemm.weights.dtype;
+  const bool may_be_halves = quantized_weights(task) != nullptr
+                                 ? task.storage.half_gemms.contains(task.group.anchor)
+                                 : rhs == DataType::float16;
+  return may_be_halves ? lhs : DataType::float32;
+}
+
+bool is_lhs_in_chunks(const Gemm& gemm, const Task& task) {
+  const DataType operand = tensor_core_operand(gemm, task);
+  return gemm.input_location.dtype == operand && gemm.is_lhs_in_vectors(chunk_k(operand));
+}
+
+bool is_rhs_in_chunks(const Gemm& gemm, const Task& task) {
+  const DataType operand = tensor_core_operand(gemm, task);
+  if (gemm.constant_weights) {
+    return !is_float(operand) || gemm.constant_weights->constant->type.dtype == operand;
+  }
+  const ir::View by_columns = apply_view(ir::Transpose{{1, 0}}, gemm.weights_view).value();
+  return quantized_weights(task) == nullptr && gemm.weights.dtype == operand &&
+         gemm.is_rhs_in_vectors(by_columns, chunk_k(operand));
 }
 
 }  // namespace treadle::opencl

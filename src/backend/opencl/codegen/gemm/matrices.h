@@ -9,6 +9,12 @@
 
 namespace treadle::opencl {
 
+/// So few rows make a product wait for its weights, whatever the precision of its input.
+inline constexpr int64_t kFewRows = 8;
+
+/// Tensor cores' operands are copied in chunks of this many bytes along K.
+inline constexpr int64_t kChunkBytes = 16;
+
 /// Constant matrices, one after another.
 struct Matrices {
   ir::ConstantPointer constant;
@@ -50,9 +56,26 @@ struct Gemm {
 
   /// Whether it is one product of a dense matrix and constant weights.
   bool is_dense_layer() const;
+
+  /// Whether all of the batch is in aligned vectors along the last axis of its view.
+  bool is_lhs_in_vectors(int64_t width = 4) const;
+  bool is_rhs_in_vectors(const ir::View& view, int64_t width = 4) const;
 };
 
 /// The task's anchor is a Conv or a MatMul.
 Gemm gemm_of(const Task& task);
+
+/// The bit that turns a byte of that type into an int8, and the number that then becomes 0.
+inline int flip_to_int8(DataType dtype) { return dtype == DataType::uint8 ? 0x80 : 0; }
+
+/// Whether the zero points of an integer gemm's weights are 0 once those are int8.
+bool is_symmetric(const Task& task);
+
+/// The type in which tensor cores take the lhs, and a rhs of floats.
+DataType tensor_core_operand(const Gemm& gemm, const Task& task);
+
+/// Whether an operand is stored as tensor cores take it, and so needs only to be copied.
+bool is_lhs_in_chunks(const Gemm& gemm, const Task& task);
+bool is_rhs_in_chunks(const Gemm& gemm, const Task& task);
 
 }  // namespace treadle::opencl

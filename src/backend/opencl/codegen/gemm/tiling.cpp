@@ -81,6 +81,10 @@ constexpr auto kInSubgroups = std::to_array<Tiling>({
 
 /// For tensor cores, whose workers are warps, and whose `staged_k` counts bytes.
 constexpr auto kTensor = std::to_array<Tiling>({
+    tiling_of({.tile = {256, 64}, .per_worker = {64, 64}, .local_split_k = 1, .staged_k = 64}),
+    tiling_of({.tile = {128, 64}, .per_worker = {64, 32}, .local_split_k = 1, .staged_k = 128}),
+    tiling_of({.tile = {128, 64}, .per_worker = {64, 64}, .local_split_k = 2, .staged_k = 128}),
+    tiling_of({.tile = {64, 64}, .per_worker = {64, 32}, .local_split_k = 2, .staged_k = 128}),
     tiling_of({.tile = {128, 128}, .per_worker = {64, 32}, .local_split_k = 1, .staged_k = 64}),
     tiling_of({.tile = {128, 64}, .per_worker = {32, 32}, .local_split_k = 1, .staged_k = 64}),
     tiling_of({.tile = {64, 64}, .per_worker = {32, 32}, .local_split_k = 1, .staged_k = 128}),
@@ -99,10 +103,15 @@ constexpr auto kSplitK = std::to_array({1, 2, 3, 4, 5, 8, 16});
 // an NVIDIA H200. The first three are for a byte of K.
 constexpr double kTensorMultiplyAdd = 0.000115;
 constexpr double kTensorLocalRead = 0.011;
-constexpr double kTensorGlobalRead = 0.0265;
+constexpr double kTensorGlobalRead = 0.022;
 constexpr double kTensorPartialSum = 0.185;
 constexpr double kTensorStep = 96;
 constexpr double kTensorStart = 500;
+constexpr double kSplitSlowness = 9;
+
+/// A stage that takes half of each line of the cache asks for it twice.
+constexpr int kCacheLine = 128;
+constexpr double kHalfLineSlowness = 1.4;
 
 /// The registers that a work-item takes besides its sums, where it may.
 constexpr int kOtherRegisters = 96;
@@ -173,17 +182,30 @@ double plain_time(const Variant& variant, const GemmCost& gemm, const Traits& tr
   return load.groups * per_group + load.waves * steps * times.memory_latency;
 }
 
+/// The taps of a window find most of the lhs in the nearest cache.
+double tensor_global_reads(const Tiling& tiling, const GemmCost& gemm) {
+  constexpr double kShareOfWindows = 0.5;
+  return gemm.has_taps ? kShareOfWindows * tiling.tile_rows + tiling.tile_columns
+                       : global_reads(tiling, gemm);
+}
+
 /// Copies, local reads and arithmetic overlap, so the slowest of them counts.
-double tensor_time(const Tiling& tiling, const GemmCost& gemm, const Traits& traits) {
+double tensor_time(const Variant& variant, const GemmCost& gemm, const Traits& traits) {
+  const Tiling& tiling = variant.tiling;
   const Load load = load_of(tiling, gemm.size, traits, kWarp);
   const int64_t step = tiling.staged_k / gemm.value_bytes;
   const auto bytes = static_cast<double>(split_size(tiling, gemm.size, step) * gemm.value_bytes);
   const double area = tiling.tile_rows * tiling.tile_columns;
   const double local_reads = area / tiling.item_rows + area / tiling.item_columns;
-  const double per_byte = std::max({area * kTensorMultiplyAdd, local_reads * kTensorLocalRead,
-                                    global_reads(tiling, gemm) * kTensorGlobalRead});
-  const double ahead =
-      gemm.lhs_reads > 1 ? 1 : static_cast<double>(tensor_stages(tiling, traits) - 1);
+  const double multiply_add =
+      kTensorMultiplyAdd * (variant.arithmetic == Variant::Arithmetic::split ? kSplitSlowness : 1);
+  const double global_read =
+      kTensorGlobalRead * (tiling.staged_k < kCacheLine ? kHalfLineSlowness : 1);
+  const double per_byte = std::max({area * multiply_add, local_reads * kTensorLocalRead,
+                                    tensor_global_reads(tiling, gemm) * global_read});
+  const double ahead = gemm.lhs_reads > 1 || gemm.is_lhs_gathered || gemm.is_rhs_gathered
+                           ? 1
+                           : static_cast<double>(tensor_stages(tiling, traits) - 1);
   const double latency =
       kTensorStart +
       bytes / tiling.staged_k * std::max(traits.times().memory_latency / ahead, kTensorStep);
@@ -223,7 +245,7 @@ void add_split_k(Variant variant, const GemmCost& gemm, const Traits& traits, Ca
     variant.tiling.split_k = split_k;
     const bool is_tensor = variant.method == Variant::Method::tensor_cores;
     double time =
-        is_tensor ? tensor_time(variant.tiling, gemm, traits) : plain_time(variant, gemm, traits);
+        is_tensor ? tensor_time(variant, gemm, traits) : plain_time(variant, gemm, traits);
     if (split_k > 1) {
       const int64_t results = size.batches * size.rows * size.columns * split_k;
       if (results > std::min(kMaxElements, traits.max_buffer_bytes / 16)) return;
@@ -282,11 +304,14 @@ Candidates plain_tilings(const GemmCost& gemm, const Traits& traits,
   return list;
 }
 
-Candidates tensor_tilings(const GemmCost& gemm, const Traits& traits) {
+Candidates tensor_tilings(const GemmCost& gemm, const Traits& traits,
+                          Variant::Arithmetic arithmetic) {
   Candidates list;
   for (const Tiling& tiling : kTensor) {
     if (tiling.workers() * kWarp <= traits.max_work_items && tensor_stages(tiling, traits) >= 2) {
-      add_split_k({Variant::Method::tensor_cores, tiling}, gemm, traits, list);
+      add_split_k(
+          {.method = Variant::Method::tensor_cores, .tiling = tiling, .arithmetic = arithmetic},
+          gemm, traits, list);
     }
   }
   return list;
@@ -303,6 +328,7 @@ std::string describe(const Variant& variant) {
   if (variant.arithmetic == Variant::Arithmetic::floats) text += ", in floats";
   if (variant.arithmetic == Variant::Arithmetic::half) text += ", half arithmetic";
   if (variant.arithmetic == Variant::Arithmetic::dot_products) text += ", dot products";
+  if (variant.arithmetic == Variant::Arithmetic::split) text += ", 3xTF32";
   if (variant.method == Variant::Method::images) text += ", from an image";
   if (tiling.local_split_k > 1) text += fmt::format(", local split-K {}", tiling.local_split_k);
   if (tiling.split_k > 1) text += fmt::format(", split-K {}", tiling.split_k);

@@ -26,6 +26,8 @@ struct GemmCost {
   int64_t lhs_reads = 1;
   bool may_split = true;
   bool is_lhs_gathered = false;   ///< Whether its elements are read one by one.
+  bool is_rhs_gathered = false;   ///< On tensor cores, these two mean that it is not just copied.
+  bool has_taps = false;          ///< Whether neighbouring rows read much the same elements.
   bool has_zero_points = false;   ///< Whether those of the weights are needed in the inner loop.
   bool has_word_operands = true;  ///< Whether each is 32 bits in a register.
 };
@@ -60,7 +62,8 @@ int64_t tensor_stages(const Tiling& tiling, const Traits& traits);
 /// Those that fit the device, in no order. There is always one of the first kind.
 Candidates plain_tilings(const GemmCost& gemm, const Traits& traits,
                          Variant::Arithmetic arithmetic = Variant::Arithmetic::plain);
-Candidates tensor_tilings(const GemmCost& gemm, const Traits& traits);
+Candidates tensor_tilings(const GemmCost& gemm, const Traits& traits,
+                          Variant::Arithmetic arithmetic);
 
 /// Such as "tiled 64x32".
 std::string describe(const Variant& variant);

@@ -8,7 +8,7 @@
 #define LANE ((int)get_local_id(0) % 32)
 #define QUAD (LANE / 4)
 #define MEMBER (LANE % 4)
-#define HEAD_STEPS ((HEAD_SIZE + 15) / 16)
+#define HEAD_STEPS ((HEAD_SIZE + 2 * CHUNK_K - 1) / (2 * CHUNK_K))
 
 typedef struct {
   float2 maxima;
@@ -34,20 +34,22 @@ INLINE float4 OWN(masked)(PARAMETERS, const OWN(Rows) me, const int first_row, c
                   MASKED(row + 8, key + 1, x.s3));
 }
 
-// Takes in the scores, and gives their weights as the lhs of a product for each 16 keys.
-INLINE void OWN(advance)(OWN(Softmax) * softmax, const float4* scores, uint4* weights) {
+// The weights of 16 keys, as the lhs of a product of halves.
+#define HALF_WEIGHTS(weights, pair) \
+  (uint4)(OWN(pack_pairs)(weights[2 * (pair)]), OWN(pack_pairs)(weights[2 * (pair) + 1]))
+
+// Takes in the scores, and turns them into their weights.
+INLINE void OWN(advance)(OWN(Softmax) * softmax, float4* scores) {
   float2 largest = softmax->maxima;
   FOR(tile, KEY_TILES) largest = fmax(largest, fmax(scores[tile].even, scores[tile].odd));
   FOR(step, 2) largest = fmax(largest, OWN(exchange)(largest, 1 << step));
-  const float2 correction = exp(softmax->maxima - largest);
+  const float2 correction = native_exp(softmax->maxima - largest);
   softmax->maxima = largest;
   softmax->totals *= correction;
   FOR(tile, SUM_TILES) softmax->sums[tile] *= correction.xxyy;
 
-  FOR(pair, KEY_TILES / 2) {
-    const float4 first = native_exp(scores[2 * pair] - largest.xxyy);
-    const float4 second = native_exp(scores[2 * pair + 1] - largest.xxyy);
-    softmax->totals += (first.even + first.odd) + (second.even + second.odd);
-    weights[pair] = (uint4)(pack_halves(first), pack_halves(second));
+  FOR(tile, KEY_TILES) {
+    scores[tile] = native_exp(scores[tile] - largest.xxyy);
+    softmax->totals += scores[tile].even + scores[tile].odd;
   }
 }

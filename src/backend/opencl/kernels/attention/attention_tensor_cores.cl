@@ -110,11 +110,11 @@ KERNEL {
   for (int start = me.first_key; start < me.end_key; start += WARPS * KEY_TILES * 8) {
     const int first_key = start + WARP * KEY_TILES * 8;
     float4 scores[KEY_TILES];
-    uint4 weights[KEY_TILES / 2];
     FOR(tile, KEY_TILES) scores[tile] = OWN(score)(ARGUMENTS, me, query, first_key + 8 * tile);
-    OWN(advance)(&softmax, scores, weights);
+    OWN(advance)(&softmax, scores);
     FOR(pair, KEY_TILES / 2) {
-      OWN(add_values)(ARGUMENTS, me, first_key + 16 * pair, weights[pair], softmax.sums);
+      const uint4 weights = HALF_WEIGHTS(scores, pair);
+      OWN(add_values)(ARGUMENTS, me, first_key + 16 * pair, weights, softmax.sums);
     }
   }
 

@@ -52,9 +52,9 @@ Composite import_non_max_suppression(NodeReader& node) {
     const auto threshold = [&](const Value& given, double fallback) {
       return given ? reshape(given, {}) : scalar_like(scores, fallback);
     };
-    const Value kept =
+    const Value kept = scores.builder().keep_through_break(
         emit(NonMaxSuppression{most}, {has_centres ? corners_from_centres(in[0]) : in[0], scores,
-                                       threshold(in[3], 0), threshold(in[4], -INFINITY)});
+                                       threshold(in[3], 0), threshold(in[4], -INFINITY)}));
     // Each row of the result is a batch entry, a class and a box.
     const Value places = transpose_matrix(nonzero(greater_equal(kept, 0)));
     const Value boxes = cast(gather_nd(kept, places), DataType::int64);

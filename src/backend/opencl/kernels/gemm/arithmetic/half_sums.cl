@@ -20,25 +20,6 @@ INLINE void OWN(after_terms)(OWN(Tile)* tile, const int count) {
   }
 }
 
-// The work-item's share of one vector of sums, in floats.
-INLINE float4 OWN(exact_sums)(PARAMETERS, const Share share, const int i, const int j) {
-  const int row = share.first_row + i * ITEMS_DOWN + share.down;
-  const int column = share.first_column + 4 * (j * ITEMS_ACROSS + share.across);
-  Corner corner = OWN(row_corner)(ARGUMENTS, share.batch, row);
-  float4 sums = (float4)(0);
-#pragma unroll 1
-  for (int step = 4 * share.local_split; step < SPLIT_SIZE; step += 4 * LOCAL_SPLIT_K) {
-    const int k = share.first_k + step;
-#if HOLDS_TAPS
-    corner.tap = QUOTIENT(k, CHANNELS);
-#endif
-    const float4 lhs = convert_float4(OWN(lhs)(ARGUMENTS, corner, k));
-#define RHS_AT(d) convert_float4(OWN(rhs)(ARGUMENTS, share.batch, k + d, column))
-    sums += lhs.s0 * RHS_AT(0) + lhs.s1 * RHS_AT(1) + lhs.s2 * RHS_AT(2) + lhs.s3 * RHS_AT(3);
-  }
-  return sums;
-}
-
 // A half that has overflowed leaves an infinity or a NaN, and then the work-item starts again.
 INLINE void OWN(conclude)(PARAMETERS, const Share share, OWN(Tile)* tile) {
   OWN(after_terms)(tile, 0);
@@ -47,7 +28,10 @@ INLINE void OWN(conclude)(PARAMETERS, const Share share, OWN(Tile)* tile) {
   if (isfinite(TOTAL(all))) return;
 #pragma unroll 1
   for (int at = 0; at < ITEM_ROWS * ITEM_VECTORS; ++at) {
-    const float4 exact = OWN(exact_sums)(ARGUMENTS, share, at / ITEM_VECTORS, at % ITEM_VECTORS);
+    const int row = at / ITEM_VECTORS * ITEMS_DOWN + share.down;
+    const int column = 4 * (at % ITEM_VECTORS * ITEMS_ACROSS + share.across);
+    const float4 exact =
+        OWN(exact_sums)(ARGUMENTS, share, row, column, share.local_split, LOCAL_SPLIT_K);
     FOR_SUMS(i, j) tile->sums[i][j] = at == i * ITEM_VECTORS + j ? exact : tile->sums[i][j];
   }
 }

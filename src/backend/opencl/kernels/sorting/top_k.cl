@@ -1,5 +1,5 @@
-// The first COUNT entries of each sorted line. In each round, the reduction group finds the entry
-// that comes next after the last one found. A launch takes the rounds from FIRST_STEP to END_STEP.
+// The first few entries of each sorted line. In each of COUNT rounds, the reduction group finds the
+// entry that comes next after the last one found.
 
 typedef struct {
   Value value;
@@ -9,13 +9,9 @@ typedef struct {
 // Intel's compiler keeps a struct in memory if it is assigned whole.
 #define ASSIGN(target, source) ((target).value = (source).value, (target).index = (source).index)
 
-INLINE bool OWN(is_less)(const Value a, const Value b) { return a < b || (b != b && a == a); }
-
 INLINE bool OWN(comes_before)(const OWN(Entry) a, const OWN(Entry) b) {
   if (a.index < 0 || b.index < 0) return a.index >= 0;
-  if (OWN(is_less)(a.value, b.value)) return !TAKES_LARGEST;
-  if (OWN(is_less)(b.value, a.value)) return TAKES_LARGEST;
-  return a.index < b.index;
+  return a.index < b.index ? !IS_AHEAD(b.value, a.value) : IS_AHEAD(a.value, b.value);
 }
 
 typedef struct {
@@ -28,12 +24,7 @@ KERNEL {
   const int first_result =
       QUOTIENT(me.line, INNER) * COUNT * INNER + REMAINDER(me.line, INNER);
   OWN(Entry) last = {0, -1};
-  if (FIRST_STEP > 0) {
-    last.index = LOAD_indices(first_result + (FIRST_STEP - 1) * INNER);
-    last.index = clamp(last.index, 0, LENGTH - 1);
-    last.value = READ_input(ELEMENT(me, last.index));
-  }
-  for (int rank = FIRST_STEP; rank < END_STEP; ++rank) {
+  for (int rank = 0; rank < COUNT; ++rank) {
     OWN(Entry) best = {0, -1};
     FOR_OWN_ELEMENTS(index, me) {
       const OWN(Entry) entry = {READ_input(ELEMENT(me, index)), index};

@@ -1,21 +1,8 @@
 // A batch of matrix products on tensor cores. Its workers are warps, which work in blocks of 16 by
-// 16 sums. The weights are [COLUMNS, WEIGHTS_PITCH], with zeros beyond the end of K.
-//
-// A stage in local memory has CHUNKS chunks of each of the tile's rows, and then of its columns.
-// While one is multiplied, the next ones are on their way.
+// 16 sums. While one stage of operands is multiplied, the next ones are on their way.
 
 #define BLOCKS_DOWN (ITEM_ROWS / 16)
 #define BLOCKS_ACROSS (ITEM_COLUMNS / 16)
-#define STAGE_K (CHUNKS * CHUNK_K)
-#define STAGE_CHUNKS ((TILE_ROWS + TILE_COLUMNS) * CHUNKS)
-#define LHS_LOADS ((TILE_ROWS * CHUNKS + WORK_ITEMS - 1) / WORK_ITEMS)
-
-// The same chunk of eight neighbouring lines falls into eight different groups of banks.
-#define CHUNK_AT(line, chunk) \
-  ((line) * CHUNKS + ((chunk) ^ (CHUNKS == 4 ? (line) >> 1 & 3 : (line) & 7)))
-
-// Each block's columns are staged in an order that leaves every lane with four neighbours.
-#define STAGED_COLUMN(line) ((line) & ~15 | ((line) & 6) << 1 | ((line) & 8) >> 2 | (line) & 1)
 
 // A lane's part of a warp's sums: for each block, its left half and its right half.
 typedef struct {
@@ -25,81 +12,27 @@ typedef struct {
   Value4 columns[BLOCKS_ACROSS][2];
 } OWN(Sums);
 
-#if IS_INTEGER
-#define INPUT_ZERO ((int)LOAD_input_zero(0))
-#endif
-
-INLINE void OWN(fetch_lhs)(PARAMETERS, __local uint4* target, const Corner corner, const int k,
-                            const bool is_row) {
-#if LHS_IS_CHUNKS
-  int offset;
-  const bool is_inside = OWN(locate_lhs)(ARGUMENTS, corner, k, &offset) & is_row;
-#if IS_INTEGER
-  if (!is_inside) {
-    *target = (uint4)((INPUT_ZERO & 0xff) * 0x01010101u);
-    return;
-  }
-#endif
-  OWN(copy_chunk)(target, input + (is_inside ? offset : 0), is_inside);
-#else
-  FOR(part, CHUNK_K / 4) {
-    const Value4 four = OWN(lhs)(ARGUMENTS, corner, k + 4 * part);
-#if IS_INTEGER
-    ((__local uchar4*)target)[part] = convert_uchar4((four + INPUT_ZERO) & 0xff);
-#elif CHUNK_K == 8
-    ((__local uint2*)target)[part] = pack_halves(AS_HALVES(four));
-#else
-    *target = as_uint4(four);
-#endif
-  }
-#endif
-}
-
-// Nothing is read for rows and columns that do not exist. Reading the last one again would be
-// simpler, but requests for one address are served one after another.
-INLINE void OWN(fetch)(PARAMETERS, const Share share, const Corner corners[LHS_LOADS],
-                       __local uint4* memory, const int step) {
-  if (step * STAGE_K < SPLIT_SIZE) {
-    __local uint4* stage = memory + REMAINDER(step, STAGES) * STAGE_CHUNKS;
-    const int chunk = get_local_id(0) % CHUNKS;
-    const int k = share.first_k + step * STAGE_K + chunk * CHUNK_K;
-    const int batch = share.batch;
-    FOR_SLOTS(load, slot, TILE_COLUMNS * CHUNKS) {
-      const int line = QUOTIENT(slot, CHUNKS);
-      const int column = share.first_column + (STAGED_COLUMN(line));
-      const bool exists = k < K_SIZE & column < COLUMNS;
-      const int offset = exists ? WEIGHTS_BATCH(batch) + column * WEIGHTS_PITCH + k : 0;
-      OWN(copy_chunk)(stage + CHUNK_AT(TILE_ROWS + line, chunk), weights + offset, exists);
-    }
-    FOR_SLOTS(load, slot, TILE_ROWS * CHUNKS) {
-      const int line = QUOTIENT(slot, CHUNKS);
-      OWN(fetch_lhs)(ARGUMENTS, stage + CHUNK_AT(line, chunk), corners[load], k,
-                      share.first_row + line < ROWS);
-    }
-  }
-  COMMIT_COPIES();
-}
-
 // Adds two chunks of K to every sum.
 INLINE void OWN(multiply)(const Share share, __local const uint4* stage, const int chunk,
                           OWN(Sums) * sums) {
   const int lane = get_local_id(0) % 32;
   const uint kOnes = 0x01010101u;
-  uint4 rhs[BLOCKS_ACROSS];
+  OWN(Fragment) rhs[BLOCKS_ACROSS];
   FOR(j, BLOCKS_ACROSS) {
     const int line = TILE_ROWS + share.across * ITEM_COLUMNS + 16 * j + lane / 16 * 8 + lane % 8;
-    rhs[j] = OWN(load_blocks)(stage + CHUNK_AT(line, chunk + lane / 8 % 2));
+    rhs[j] = OWN(fragment)(OWN(load_blocks)(stage + CHUNK_AT(line, chunk + lane / 8 % 2)));
     if (!IS_INTEGER) continue;
-    sums->columns[j][0] = OWN(multiply_add)((uint4)(kOnes), rhs[j].lo, sums->columns[j][0]);
-    sums->columns[j][1] = OWN(multiply_add)((uint4)(kOnes), rhs[j].hi, sums->columns[j][1]);
+    sums->columns[j][0] = OWN(multiply_add)((uint4)(kOnes), rhs[j].high.lo, sums->columns[j][0]);
+    sums->columns[j][1] = OWN(multiply_add)((uint4)(kOnes), rhs[j].high.hi, sums->columns[j][1]);
   }
   FOR(i, BLOCKS_DOWN) {
     const int line = share.down * ITEM_ROWS + 16 * i + lane % 16;
-    const uint4 lhs = OWN(load_blocks)(stage + CHUNK_AT(line, chunk + lane / 16));
-    if (IS_INTEGER) sums->rows[i] = OWN(multiply_add)(lhs, (uint2)(kOnes), sums->rows[i]);
+    const OWN(Fragment) lhs =
+        OWN(fragment)(OWN(load_blocks)(stage + CHUNK_AT(line, chunk + lane / 16)));
+    if (IS_INTEGER) sums->rows[i] = OWN(multiply_add)(lhs.high, (uint2)(kOnes), sums->rows[i]);
     FOR(j, BLOCKS_ACROSS) {
-      sums->blocks[i][j][0] = OWN(multiply_add)(lhs, rhs[j].lo, sums->blocks[i][j][0]);
-      sums->blocks[i][j][1] = OWN(multiply_add)(lhs, rhs[j].hi, sums->blocks[i][j][1]);
+      ADD_PRODUCT(sums->blocks[i][j][0], lhs, rhs[j], lo);
+      ADD_PRODUCT(sums->blocks[i][j][1], lhs, rhs[j], hi);
     }
   }
 }
@@ -111,17 +44,40 @@ INLINE Value4 OWN(result)(PARAMETERS, const Share share, const OWN(Sums) * sums,
   const Value4 second = sums->blocks[i][j][1];
   Value4 result = is_lower ? (Value4)(first.hi, second.hi) : (Value4)(first.lo, second.lo);
 #if IS_INTEGER
-#define WEIGHTS_ZERO(column) \
-  LOAD_weights_zeros(share.batch * GROUP_COLUMNS + min(share.first_column + (column), COLUMNS - 1))
+  const int batch = share.batch;
   const int row_sum = is_lower ? sums->rows[i].s2 : sums->rows[i].s0;
   // In unsigned numbers, since only the total is sure to fit.
   const uint4 of_input = as_uint4((int4)(sums->columns[j][0].lo, sums->columns[j][1].lo));
-  const uint4 of_weights = as_uint4(GATHER4(int4, WEIGHTS_ZERO, column));
+  const uint4 of_weights = as_uint4(GATHER4(int4, WEIGHTS_ZERO, share.first_column + column));
   result = as_int4(as_uint4(result) - (uint)INPUT_ZERO * of_input -
                    of_weights * (uint)(row_sum - SPLIT_SIZE / LOCAL_SPLIT_K * INPUT_ZERO));
 #endif
   return result;
 }
+
+INLINE void OWN(store_result)(PARAMETERS, const Share share, const int row, const int column,
+                              Value4 total) {
+#if SPLITS_FLOATS
+  // The parts of an infinite operand give a NaN, where it would itself give an infinity.
+  if (!isfinite(TOTAL(total))) total = OWN(exact_sums)(ARGUMENTS, share, row, column, 0, 1);
+#endif
+  OWN(store_sums)(ARGUMENTS, share, row, column, total);
+}
+
+#if STORES_DIRECTLY
+
+INLINE void OWN(finish)(PARAMETERS, const Share share, const OWN(Sums) * sums,
+                        __local Value4* memory) {
+  const int lane = get_local_id(0) % 32;
+  FOR(i, BLOCKS_DOWN) FOR(is_lower, 2) FOR(j, BLOCKS_ACROSS) {
+    const int row = share.down * ITEM_ROWS + 16 * i + 8 * is_lower + lane / 4;
+    const int column = share.across * ITEM_COLUMNS + 16 * j + 4 * (lane % 4);
+    const Value4 total = OWN(result)(ARGUMENTS, share, sums, i, j, is_lower, column);
+    OWN(store_result)(ARGUMENTS, share, row, column, total);
+  }
+}
+
+#else
 
 // The sums go through local memory, a band of rows at a time. So the local splits are added,
 // neighbours store neighbours, and the epilogue's code stands only once.
@@ -148,11 +104,14 @@ INLINE void OWN(finish)(PARAMETERS, const Share share, const OWN(Sums) * sums,
       const int vector = REMAINDER(slot, TILE_VECTORS);
       Value4 total = (Value4)(0);
       FOR(split, LOCAL_SPLIT_K) total += memory[split * BAND_VECTORS + VECTOR_AT(line, vector)];
-      const int row = line / BAND_ITEM_ROWS * ITEM_ROWS + band * BAND_ITEM_ROWS;
-      OWN(store_sums)(ARGUMENTS, share, row + line % BAND_ITEM_ROWS, 4 * vector, total);
+      const int row =
+          line / BAND_ITEM_ROWS * ITEM_ROWS + band * BAND_ITEM_ROWS + line % BAND_ITEM_ROWS;
+      OWN(store_result)(ARGUMENTS, share, row, 4 * vector, total);
     }
   }
 }
+
+#endif
 
 typedef struct {
   uint4 memory[STAGES * STAGE_CHUNKS];

@@ -25,12 +25,7 @@ INLINE uint4 OWN(load_blocks)(__local const uint4* chunk) {
                : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
                : "r"(LOCAL_ADDRESS(chunk))
                : "memory");
-#if CHUNK_K == 4
-  // TF32 ignores the last 13 bits. Rounding first keeps that from shrinking every product.
-  return (uint4)(a, b, c, d) + 0x1000u;
-#else
   return (uint4)(a, b, c, d);
-#endif
 }
 
 // The same for blocks of halves. Lane l gets half l / 4 of chunks 2 * (l % 4) and the next.
@@ -62,6 +57,14 @@ INLINE Value4 OWN(multiply_add)(const uint4 lhs, const uint2 rhs, const Value4 s
       : SUM_REGISTER(a), SUM_REGISTER(b), SUM_REGISTER(c), SUM_REGISTER(d)
       : "r"(lhs.s0), "r"(lhs.s1), "r"(lhs.s2), "r"(lhs.s3), "r"(rhs.s0), "r"(rhs.s1));
   return (Value4)(a, b, c, d);
+}
+
+// As pack_halves, in half the instructions.
+INLINE uint2 OWN(pack_pairs)(const float4 x) {
+  uint low, high;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(low) : "f"(x.s1), "f"(x.s0));
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(high) : "f"(x.s3), "f"(x.s2));
+  return (uint2)(low, high);
 }
 
 // What the lane has whose number differs from this one's in the bits of `mask`.
