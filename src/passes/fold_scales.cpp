@@ -1,4 +1,5 @@
 // (conv(x, w) + b) * s + t becomes conv(x, w * s) + (b * s + t), and likewise for a matrix product.
+// A batch norm that follows neither becomes x * s + t.
 #include <algorithm>
 #include <optional>
 
@@ -35,7 +36,8 @@ class ScaleFolder {
 
   bool has_work() const {
     return std::ranges::any_of(graph_.nodes, [&](const ir::Node& node) {
-      return !chain_after(node).empty() || divides_a_gemm(node);
+      return !chain_after(node).empty() || divides_a_gemm(node) ||
+             !normalization_from(node).empty();
     });
   }
 
@@ -45,9 +47,12 @@ class ScaleFolder {
       if (folded[index]) continue;
       const ir::Node& node = graph_.nodes[index];
       const std::vector<ScaleLink> chain = chain_after(node);
-      for (const ScaleLink& link : chain) folded[link.node] = true;
+      const std::vector<ScaleLink> normalization = normalization_from(node);
+      for (const ScaleLink& link : chain.empty() ? normalization : chain) folded[link.node] = true;
       if (!chain.empty()) {
         fold(node, chain);
+      } else if (!normalization.empty()) {
+        fold_mean(node, normalization);
       } else if (divides_a_gemm(node)) {
         multiply_by_reciprocal(node);
       } else {
@@ -60,7 +65,8 @@ class ScaleFolder {
  private:
   bool is_constant(ir::ValueId value) const { return graph_.values[value].constant != nullptr; }
 
-  std::optional<ScaleLink> link_after(ir::ValueId value) const {
+  /// For a product, the channels must be its columns.
+  std::optional<ScaleLink> link_after(ir::ValueId value, bool is_by_columns = true) const {
     if (uses_[value] != 1 || reader_[value] == ir::kNone) return std::nullopt;
     const ir::Node& node = graph_.nodes[reader_[value]];
     const auto* op = ir::as<ir::Elementwise>(node);
@@ -71,8 +77,9 @@ class ScaleFolder {
     if (!commutes && !(is_inverse && comes_first)) return std::nullopt;
 
     const ir::ValueId other = node.inputs[comes_first ? 1 : 0];
-    const bool per_channel = graph_.type(other).size() == graph_.shape(other).back() &&
-                             graph_.shape(node.outputs[0]) == graph_.shape(value);
+    const bool per_channel =
+        (!is_by_columns || graph_.type(other).size() == graph_.shape(other).back()) &&
+        graph_.shape(node.outputs[0]) == graph_.shape(value);
     if (!is_constant(other) || !per_channel || graph_.is_sensitive(node.outputs[0])) {
       return std::nullopt;
     }
@@ -94,6 +101,34 @@ class ScaleFolder {
     }
     if (chain.size() == 1 && chain[0].op == ScalarOp::add) return {};
     return chain;
+  }
+
+  /// The s and the t of (x - mean) * s + t, from its subtraction on. Else empty.
+  std::vector<ScaleLink> normalization_from(const ir::Node& node) const {
+    const auto* op = ir::as<ir::Elementwise>(node);
+    if (op == nullptr || op->op != ScalarOp::subtract || !is_float(op->dtype) ||
+        !is_constant(node.inputs[1])) {
+      return {};
+    }
+    const auto scale = link_after(node.outputs[0], false);
+    if (!scale || scale->op != ScalarOp::multiply) return {};
+    const auto shift = link_after(graph_.nodes[scale->node].outputs[0], false);
+    const auto is_like_mean = [&](const ScaleLink& link) {
+      return graph_.shape(link.constant) == graph_.shape(node.inputs[1]);
+    };
+    // A single mean is a zero point, which must give exactly 0.
+    const bool matches = shift && shift->op == ScalarOp::add && is_like_mean(*scale) &&
+                         is_like_mean(*shift) && graph_.type(node.inputs[1]).size() > 1;
+    return matches ? std::vector{*scale, *shift} : std::vector<ScaleLink>();
+  }
+
+  void fold_mean(const ir::Node& subtraction, const std::vector<ScaleLink>& links) {
+    rewriter_.begin(subtraction);
+    const Value scale = rewriter_.get(links[0].constant);
+    const Value shift =
+        rewriter_.get(links[1].constant) - rewriter_.get(subtraction.inputs[1]) * scale;
+    rewriter_.set(graph_.nodes[links[1].node].outputs[0],
+                  rewriter_.get(subtraction.inputs[0]) * scale + shift);
   }
 
   /// Attention divides its scores. The reciprocal's rounding is far less than that of their sums.

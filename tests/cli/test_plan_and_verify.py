@@ -7,11 +7,10 @@ import onnx
 import pytest
 
 # OpenCL has no kernel for the middle node.
-SPLIT = """(float[1,n,4] boxes, float[1,1,n] scores) => (int64[k,3] kept) {
-    shifted = Abs(boxes)
-    most = Constant<value = int64[1] {2}>()
-    chosen = NonMaxSuppression(shifted, scores, most)
-    kept = Neg(chosen)
+SPLIT = """(float[1,1,n,2,2,1] x) => (float[1,1,m,1,1,1] y) {
+    shifted = Abs(x)
+    chosen = MaxPool<kernel_shape = [2,2,1,1], strides = [1,2,2,1]>(shifted)
+    y = Neg(chosen)
 }"""
 
 SMOOTH = "(float[64,64] x) => (float[64,64] y) {a = Neg(x) b = MatMul(a, a) y = Abs(b)}"
@@ -19,7 +18,7 @@ SMOOTH = "(float[64,64] x) => (float[64,64] y) {a = Neg(x) b = MatMul(a, a) y = 
 
 @pytest.fixture
 def plan(tool, write_model):
-    shapes = "--shape", "boxes=1,5,4", "--shape", "scores=1,1,5"
+    shapes = "--shape", "x=1,1,5,2,2,1"
     model = write_model(SPLIT)
     return lambda *flags: tool.output("plan", model, *shapes, "--backends", "opencl,cpu", *flags)
 
@@ -27,7 +26,7 @@ def plan(tool, write_model):
 def test_the_table_has_steps_transfers_estimates_and_reasons(plan):
     text = plan()
     assert re.search(r"step 1: opencl \(.+\), about [\d.e-]+ ms\n  uploads 1 tensor, 80 B", text)
-    assert re.search(r"1  NonMaxSuppression .* opencl has no kernel .* chosen\n", text)
+    assert re.search(r"1  MaxPool .* opencl slides windows over at most three axes .* chosen\n", text)
 
 
 def test_the_json_has_the_documented_fields(plan):
@@ -36,11 +35,7 @@ def test_the_json_has_the_documented_fields(plan):
     assert parsed["scratch_bytes"] > 0
     assert parsed["estimated_ms"] == pytest.approx(sum(s["estimated_ms"] for s in parsed["steps"]))
     [node] = parsed["steps"][1]["nodes"]
-    assert (node["name"], node["op"], node["inputs"]) == (
-        "chosen",
-        "NonMaxSuppression",
-        ["shifted"],
-    )
+    assert (node["name"], node["op"], node["inputs"]) == ("chosen", "MaxPool", ["shifted"])
 
 
 def test_the_picture_is_coloured_by_device(plan):

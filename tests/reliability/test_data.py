@@ -32,6 +32,19 @@ def test_indices_out_of_range_are_errors_that_name_the_node(operator, backend):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("rows", [5, 2**20 + 1])
+def test_an_index_is_held_to_its_own_axis(rows, backend):
+    graph = Graph()
+    indices = graph.given(np.int64([[rows - 1, -2], [-rows, 1]]))
+    model = graph.model(graph.GatherND(graph.input(rows, 2), indices))
+    session = load(model, backend)
+    for bad in ([0, 2], [1, -3], [rows, -2], [-rows - 1, 0], [2**32, 0]):
+        with pytest.raises(treadle.Error, match="out of range"):
+            session.run({**graph.feed, indices: np.int64([[0, 0], bad])})
+    assert_agree(session.run(graph.feed).values(), run_onnxruntime(model, graph.feed))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
 def test_the_one_quotient_that_does_not_fit_wraps(dtype, backend):
     least = np.iinfo(dtype).min

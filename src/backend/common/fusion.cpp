@@ -129,8 +129,10 @@ class Fuser {
   void absorb_producers(Group& group) const {
     std::map<size_t, int> reads_by_producer;
     size_t max_leaves = 1;
+    size_t max_terms = 1;
     const auto count_reads = [&](const Node& node) {
       max_leaves += node.inputs.size() - 1;
+      max_terms += node.inputs.size();
       for (const ValueId input : node.inputs) {
         if (is_number(input)) --max_leaves;
         const size_t producer = graph_.values[input].producer;
@@ -149,9 +151,8 @@ class Fuser {
           rules_.ends_expression(node) || graph_.shape(result) != graph_.shape(group.outputs[0])) {
         continue;
       }
-      // A node adds itself and at most three leaves.
-      const bool has_room =
-          max_leaves + 2 <= kMaxOperands && 4 * (group.nodes.size() + 1) <= kMaxTerms;
+      // A node takes the place of a leaf, and adds at most three.
+      const bool has_room = max_leaves + 2 <= kMaxOperands && max_terms + 3 <= kMaxTerms;
       if (joins_expression(node) && has_room) {
         group.nodes.push_back(index);
         count_reads(node);

@@ -12,21 +12,43 @@
 namespace treadle::ir {
 namespace {
 
-/// Turns one coordinate for each leading axis of `shape` into a flat list of row numbers. A
-/// coordinate out of range gives a row out of range, which Gather and Scatter then refuse.
-Value row_numbers(const Values& coordinates, const Sizes& shape) {
-  Value rows;
-  Value valid;
-  for (size_t axis = 0; axis < coordinates.size(); ++axis) {
-    require(is_integer(coordinates[axis].dtype()), "indices must be integers");
-    const Value given = cast(coordinates[axis], DataType::int64);
-    const Value position = select(less(given, 0), given + shape[axis], given);
-    const Value inside = greater_equal(position, 0) & less(position, shape[axis]);
-    rows = rows ? rows * shape[axis] + position : position;
-    valid = valid ? valid & inside : inside;
+/// Along one axis. Those that count along the indices themselves are known to be in range.
+struct Coordinate {
+  Value indices;
+  bool is_in_range = false;
+};
+
+using Coordinates = std::vector<Coordinate>;
+
+/// Counted from the start. One that is out of range fails the run.
+Value checked(const Coordinate& coordinate, Size size, DataType dtype) {
+  require(is_integer(coordinate.indices.dtype()), "indices must be integers");
+  if (coordinate.is_in_range) return cast(coordinate.indices, dtype);
+  constexpr int64_t kMaxTableSize = 1 << 20;
+  const Value given = cast(coordinate.indices, DataType::int64);
+  const auto look_up = [&](Size entries, const Value& indices) {
+    return gather(cast(iota(given.builder(), entries), dtype), indices, 0);
+  };
+  if (size <= kMaxTableSize) return look_up(size, given);
+  const Value is_inside = greater_equal(given, -size) & less(given, size);
+  return cast(select(less(given, 0), given + size, given), dtype) +
+         look_up(1, select(is_inside, 0, given));
+}
+
+/// Turns one coordinate for each leading axis of `shape` into a flat list of row numbers.
+Value row_numbers(const Coordinates& coordinates, const Sizes& shape) {
+  if (coordinates.size() == 1 && coordinates[0].indices.dtype() == DataType::int64) {
+    return flatten(coordinates[0].indices);
   }
-  const Size row_count = element_count(SizeSpan(shape).first(coordinates.size()));
-  return reshape(select(valid, rows, row_count), {rows.size()});
+  const SizeSpan leading = SizeSpan(shape).first(coordinates.size());
+  const DataType dtype = element_count(leading) <= INT32_MAX ? DataType::int32 : DataType::int64;
+  Value rows;
+  for (size_t axis = 0; axis < coordinates.size(); ++axis) {
+    const Value term =
+        checked(coordinates[axis], shape[axis], dtype) * element_count(leading.subspan(axis + 1));
+    rows = rows ? rows + term : term;
+  }
+  return flatten(rows);
 }
 
 Value as_rows(const Value& x, int64_t leading_axes) {
@@ -34,17 +56,18 @@ Value as_rows(const Value& x, int64_t leading_axes) {
   return reshape(x, {split.size, split.inner});
 }
 
-/// The coordinate along `axis` of each position of `like`.
-Value own_coordinate(const Value& like, int64_t axis) {
-  return along_axis(iota(like.builder(), like.size(axis)), axis, like.rank());
+/// That along `axis` of each position of `like`, for indexing x.
+Coordinate own_coordinate(const Value& like, int64_t axis, const Value& x) {
+  return {along_axis(iota(like.builder(), like.size(axis)), axis, like.rank()),
+          like.size(axis) <= x.size(axis)};
 }
 
 Value element_rows(const Value& x, const Value& indices, int64_t axis) {
   require(indices.rank() == x.rank(), "the indices must have the rank of the data");
   axis = normalize_axis(axis, x.rank());
-  Values coordinates;
+  Coordinates coordinates;
   for (int64_t other = 0; other < x.rank(); ++other) {
-    coordinates.push_back(other == axis ? indices : own_coordinate(indices, other));
+    coordinates.push_back(other == axis ? Coordinate{indices} : own_coordinate(indices, other, x));
   }
   return row_numbers(coordinates, x.shape());
 }
@@ -60,15 +83,15 @@ Selection select_rows(const Value& x, const Value& indices, int64_t batch_rank) 
   require(batch_rank >= 0 && batch_rank < indices.rank() && indices.size(-1) >= 1 &&
               batch_rank + indices.size(-1) <= x.rank(),
           "the indices do not suit data of rank {}", x.rank());
-  Values coordinates;
+  Coordinates coordinates;
   for (int64_t axis = 0; axis < batch_rank; ++axis) {
-    coordinates.push_back(own_coordinate(entry(indices, -1, 0), axis));
+    coordinates.push_back(own_coordinate(entry(indices, -1, 0), axis, x));
   }
   for (int64_t axis = 0; axis < indices.size(-1); ++axis) {
-    coordinates.push_back(entry(indices, -1, axis));
+    coordinates.push_back({entry(indices, -1, axis)});
   }
   Selection selection{row_numbers(coordinates, x.shape()), std::ssize(coordinates),
-                      coordinates.back().shape()};
+                      coordinates.back().indices.shape()};
   for (int64_t axis = selection.leading_axes; axis < x.rank(); ++axis) {
     selection.shape.push_back(x.size(axis));
   }
@@ -193,12 +216,13 @@ Value reverse_sequences(const Value& x, const Value& lengths, int64_t time_axis,
   batch_axis = normalize_axis(batch_axis, x.rank());
   // The axes after those two move as one row.
   const int64_t rank = std::max(time_axis, batch_axis) + 1;
-  Values coordinates;
+  Coordinates coordinates;
   for (int64_t axis = 0; axis < rank; ++axis) {
-    coordinates.push_back(along_axis(iota(x.builder(), x.size(axis)), axis, rank));
+    coordinates.push_back(
+        {along_axis(iota(x.builder(), x.size(axis)), axis, rank), axis != time_axis});
   }
   const Value length = along_axis(cast(lengths, DataType::int64), batch_axis, rank);
-  Value& step = coordinates[time_axis];
+  Value& step = coordinates[time_axis].indices;
   step = select(less(step, length), length - 1 - step, step);
   return reshape(gather(as_rows(x, rank), row_numbers(coordinates, x.shape()), 0), x.shape());
 }

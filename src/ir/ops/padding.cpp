@@ -21,12 +21,26 @@ Value source_positions(const Value& positions, Size size, Border border) {
   return minimum(phase, (repeats_edge ? period - 1 : period) - phase);
 }
 
+/// For borders that are no longer than what they mirror.
+Value mirrored(const Value& x, int64_t axis, Size before, Size after, int64_t skipped) {
+  const Size end = x.size(axis) - skipped;
+  return concat({reverse(slice(x, axis, skipped, skipped + before), axis), x,
+                 reverse(slice(x, axis, end - after, end), axis)},
+                axis);
+}
+
 Value repeat_border(Value x, const Pad& amounts, Border border) {
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     const Size size = x.size(axis);
     const Size padded = amounts.before[axis] + size + amounts.after[axis];
     if (padded == size) continue;
     require(size > 0, "an empty axis has no entries to repeat");
+    const int64_t skipped = border == Border::symmetric ? 0 : 1;
+    if (border != Border::edge && border != Border::wrap &&
+        std::max(amounts.before[axis], amounts.after[axis]) + skipped <= size) {
+      x = mirrored(x, axis, amounts.before[axis], amounts.after[axis], skipped);
+      continue;
+    }
     const Value positions = iota(x.builder(), padded) - amounts.before[axis];
     x = emit(Gather{axis}, {x, source_positions(positions, size, border)});
   }

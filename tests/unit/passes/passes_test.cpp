@@ -111,6 +111,13 @@ TEST(FoldScales, KeepsAValueThatOthersRead) {
   EXPECT_EQ(count<ir::Conv>(optimized(scenario)), 1);
 }
 
+TEST(FoldScales, LeavesAScaleAndAShiftOfABatchNormThatStandsAlone) {
+  Scenario scenario(0);
+  const auto each = [&] { return scenario.constant({8, 1, 1}); };
+  scenario.check((scenario.input({1, 8, 6, 5}) - each()) * each() + each());
+  EXPECT_EQ(count<ir::Elementwise>(optimized(scenario)), 2);
+}
+
 TEST(MergeConvolutions, AddsTheWeightsOfAWindowThatLiesWithinTheOther) {
   struct Case {
     ir::Window second;

@@ -18,6 +18,9 @@ concept RunsOnReference =
 
 /// Adds the loops of the group's anchor, and names their method.
 std::string add_anchor(Builder& builder, const Group& group, const Formula& formula) {
+  if (group.anchor_as<ir::MatMul>() != nullptr && formula.dtype == DataType::float64) {
+    return add_double_matmul(builder, group);
+  }
   const auto plain = [&]<typename Op>(std::string (*add)(Builder&, const Group&, const Op&)) {
     return [&, add](const Op& op) { return add(builder, group, op); };
   };

@@ -1,5 +1,6 @@
 #include "backend/cpu/lower/rules.h"
 
+#include "backend/cpu/lower/byte_functions.h"
 #include "backend/cpu/ops/bytes.h"
 #include "backend/cpu/ops/elementwise/rescaling.h"
 #include "backend/cpu/ops/ops.h"
@@ -76,7 +77,9 @@ backend::FusionRules fusion_rules(const ir::Graph& graph) {
   return {std::bind_front(joins_expression, std::cref(graph)),
           std::bind_front(takes_epilogue, std::cref(graph)),
           std::bind_front(reads_strided, std::cref(graph)),
-          std::bind_front(ends_expression, std::cref(graph))};
+          [&graph, is_tabulated = find_tabulated_bytes(graph)](const ir::Node& node) {
+            return ends_expression(graph, node) && !is_tabulated[node.outputs[0]];
+          }};
 }
 
 }  // namespace treadle::cpu

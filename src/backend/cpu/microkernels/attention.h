@@ -36,19 +36,36 @@ HWY_INLINE Vector complete_scores(const ScoreTile& tile, int64_t query, Vector m
   return maxima;
 }
 
-HWY_FLATTEN inline void advance_softmax(const ScoreTile& shared, const RunningSoftmax& softmax) {
+/// Turns the scores of one vector of queries into their weights, and gives the sums of those.
+HWY_INLINE Vector weigh_scores(float* scores, const ScoreTile& tile, Vector maxima) {
+  constexpr int kChains = 4;
+  Vector totals = splat(0);
+  const auto weigh = [&](int64_t key) {
+    return exp_as_weight(hn::Sub(AllLanes::load(scores + key * tile.queries), maxima));
+  };
+  const auto keep = [&](int64_t key, Vector weights) {
+    AllLanes::store(weights, scores + key * tile.queries);
+    totals = hn::Add(totals, weights);
+  };
+  int64_t key = 0;
+  for (; key + kChains <= tile.keys; key += kChains) {
+    std::array<Vector, kChains> weights;
+    for_each_constant<kChains>([&](auto chain) { weights[chain] = weigh(key + chain); });
+    for_each_constant<kChains>([&](auto chain) { keep(key + chain, weights[chain]); });
+  }
+  for (; key < tile.keys; ++key) keep(key, weigh(key));
+  return totals;
+}
+
+HWY_FLATTEN TREADLE_INTERLEAVED inline void advance_softmax(const ScoreTile& shared,
+                                                            const RunningSoftmax& softmax) {
   const ScoreTile tile = shared;  // No store aliases a local, so it stays in registers.
   for (int64_t query = 0; query < tile.queries; query += kLanes) {
     const Vector before = AllLanes::load(softmax.maxima + query);
     const Vector maxima = complete_scores(tile, query, before);
     const Vector correction = exp(hn::Sub(before, maxima));
-    Vector totals = hn::Mul(AllLanes::load(softmax.totals + query), correction);
-    for (int64_t key = 0; key < tile.keys; ++key) {
-      float* scores = tile.scores + key * tile.queries + query;
-      const Vector weights = exp(hn::Sub(AllLanes::load(scores), maxima));
-      AllLanes::store(weights, scores);
-      totals = hn::Add(totals, weights);
-    }
+    const Vector totals = hn::MulAdd(AllLanes::load(softmax.totals + query), correction,
+                                     weigh_scores(tile.scores + query, tile, maxima));
     AllLanes::store(maxima, softmax.maxima + query);
     AllLanes::store(totals, softmax.totals + query);
     for (int64_t row = 0; row < softmax.value_size; ++row) {

@@ -48,6 +48,13 @@ HWY_FLATTEN void copy_word_rows(const MatrixCopy& shared) {
     float* target = static_cast<float*>(copy.target) + row * copy.target_strides.row;
     lanes.store(kRepeatsOne ? splat(*source) : lanes.load(source + at), target + at);
   };
+  if (copy.columns <= 3) {  // Some processors take long over a masked store.
+    for (int64_t at = 0; at < copy.columns; ++at) {
+#pragma GCC unroll 4
+      for (int64_t row = 0; row < copy.rows; ++row) copy_vector(row, at, OneLane{});
+    }
+    return;
+  }
   if (copy.columns <= 2 * kLanes) {  // A loop along such rows would cost more than it copies.
     return for_each_vector(copy.columns, [&](int64_t at, auto lanes) {
       for (int64_t row = 0; row < copy.rows; ++row) copy_vector(row, at, lanes);

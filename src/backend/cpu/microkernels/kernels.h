@@ -203,6 +203,28 @@ struct AxisLines {
   int64_t count;
 };
 
+/// The first largest or smallest element of each such line, and its position. NaN is the largest.
+/// Either `outer` or `inner` is 1.
+template <typename T>
+struct Extremes {
+  const T* input;
+  T* values;
+  int64_t* positions;
+  AxisSplit shape;
+  int64_t count;
+  bool largest;
+};
+
+/// Rows of a product of dense matrices.
+struct DoubleGemm {
+  const double* lhs;
+  const double* rhs;
+  double* output;
+  int64_t rows;
+  int64_t columns;
+  int64_t k_size;
+};
+
 /// Row i of the output is the sum of weights[i][tap] times the input's row indices[i][tap].
 struct Blend {
   const float* input;
@@ -313,6 +335,8 @@ struct Kernels {
   void (*softmax)(const AxisLines&, bool logarithm);
   void (*normalize)(const AxisLines&, float epsilon, bool centered);
   void (*blend)(const Blend&);
+  void (*extremes)(const Extremes<float>&);
+  void (*multiply_doubles)(const DoubleGemm&);
 
   /// Takes the tile's keys into the softmax, and rescales the sums, to which a product adds next.
   void (*advance_softmax)(const ScoreTile&, const RunningSoftmax&);

@@ -70,14 +70,6 @@ HWY_INLINE Vector apply_idiom(Vector a, Vector b, Vector c) {
   return hn::Mul(a, a);
 }
 
-// A function such as exp is one long chain of dependent instructions, and a processor looks too few
-// ahead to overlap enough of them. On x86, GCC interleaves several chains only when asked to.
-#if HWY_COMPILER_GCC_ACTUAL
-#define TREADLE_INTERLEAVED __attribute__((optimize("schedule-insns", "sched-pressure")))
-#else
-#define TREADLE_INTERLEAVED
-#endif
-
 /// Arguments that the function does not use must still be readable; their loads are optimised out.
 template <Vector (*kFunction)(Vector, Vector, Vector)>
 HWY_FLATTEN TREADLE_INTERLEAVED void map_matrix(const Map& shared) {

@@ -10,6 +10,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace treadle::cpu::HWY_NAMESPACE {
 
+// A function such as exp is one long chain of dependent instructions, and a processor looks too few
+// ahead to overlap enough of them. On x86, GCC interleaves several chains only when asked to.
+#if HWY_COMPILER_GCC_ACTUAL
+#define TREADLE_INTERLEAVED __attribute__((optimize("schedule-insns", "sched-pressure")))
+#else
+#define TREADLE_INTERLEAVED
+#endif
+
 /// The highest power's coefficient comes first.
 template <size_t kCount>
 HWY_INLINE Vector polynomial(Vector x, const std::array<float, kCount>& coefficients) {
@@ -50,17 +58,30 @@ HWY_INLINE Vector times_power_of_two(Vector x, Vector n) {
 #endif
 }
 
-/// 2^n * exp(r), where x = n ln 2 + r. The polynomial is a minimax fit for |r| <= ln 2 / 2.
-HWY_INLINE Vector exp_in_range(Vector x) {
+/// exp(r), where x = n ln 2 + r. The polynomial is a minimax fit for |r| <= ln 2 / 2.
+HWY_INLINE Vector exp_of_remainder(Vector x, Vector n) {
   constexpr std::array kSeries = {8.28929059e-3F, 4.18978221e-2F, 1.66676521e-1F,
                                   4.99991506e-1F, 9.99999701e-1F, 1.0F};
   constexpr float kLn2High = 0.693359375F;  // So few bits that its product with n is exact.
   constexpr float kLn2Low = -2.12194440e-4F;
+  const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
+  return polynomial(r, kSeries);
+}
 
+HWY_INLINE Vector exp_in_range(Vector x) {
   const Vector rounded = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
   const Vector n = hn::Sub(rounded, splat(kRounder));
-  const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
-  return times_power_of_two(polynomial(r, kSeries), n);
+  return times_power_of_two(exp_of_remainder(x, n), n);
+}
+
+/// For an x of at most 0, as a weight beside one of 1. What would be denormal is 0.
+HWY_INLINE Vector exp_as_weight(Vector x) {
+  const Vector biased_rounder = splat(kRounder + 127);
+  const Vector biased = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), biased_rounder);
+  const auto exponent = hn::BitCast(hn::RebindToUnsigned<Floats>(), biased);
+  const Vector power = hn::BitCast(kFloats, hn::ShiftLeft<23>(exponent));
+  const Vector result = hn::Mul(exp_of_remainder(x, hn::Sub(biased, biased_rounder)), power);
+  return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), result);
 }
 
 /// Beyond these bounds the result is 0 or infinite.

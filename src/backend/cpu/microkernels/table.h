@@ -4,6 +4,8 @@
 #include "backend/cpu/microkernels/attention.h"
 #include "backend/cpu/microkernels/axis_ops.h"
 #include "backend/cpu/microkernels/copy.h"
+#include "backend/cpu/microkernels/double_gemm.h"
+#include "backend/cpu/microkernels/extremes.h"
 #include "backend/cpu/microkernels/float_gemm.h"
 #include "backend/cpu/microkernels/float_window.h"
 #include "backend/cpu/microkernels/map.h"
@@ -29,6 +31,8 @@ inline constexpr Kernels kKernels = {.lanes = kLanes,
                                      .softmax = softmax_lines,
                                      .normalize = normalize_lines,
                                      .blend = blend_entries,
+                                     .extremes = find_extremes,
+                                     .multiply_doubles = multiply_doubles,
                                      .advance_softmax = advance_softmax,
                                      .attend = attend,
                                      .narrow = find_narrow,

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "backend/cpu/ops/copy.h"
 #include "backend/cpu/ops/ops.h"
 
 namespace treadle::cpu {
@@ -21,6 +22,13 @@ class HeadRows {
       strides_.push_back(access.view.shape[axis] == 1 ? Size(0) : access.view.strides[axis]);
     }
   }
+
+  /// Of floats. If they are transposed, a row is one float of each of their lines.
+  HeadRows(const Strided& packed, const Sizes& shape, bool are_transposed)
+      : address_(packed.address),
+        bytes_(sizeof(float)),
+        strides_{shape[0] == 1 ? Size(0) : packed.strides[0], packed.strides[1],
+                 packed.strides[are_transposed ? 3 : 2]} {}
 
   bool has_halves() const { return bytes_ == sizeof(Half); }
   int64_t head_stride(const Frame& frame) const { return frame[strides_[1]]; }
@@ -133,6 +141,27 @@ class TiledAttention {
         panels_(ceil_divide(problem_.query_count.size(), width_)),
         scratch_(builder.temporary(builder.threads() * scratch_rows() * width_)) {}
 
+  /// Rows that lie far apart share a few sets of a cache, and push each other out. So for many
+  /// queries, the keys of each head are first copied side by side, and its values are transposed.
+  void pack_keys_and_values(Builder& builder, const Group& group, Size is_used) {
+    constexpr int64_t kMinQueries = 64;
+    if (problem_.keys.has_halves() || problem_.query_count.size().hint() < kMinQueries) return;
+    const auto pack = [&](const Access& source, bool transposes) {
+      ir::View view = source.view;
+      if (transposes) view = apply_view(ir::Transpose{{0, 1, 3, 2}}, view).value();
+      Sizes room = view.shape;
+      if (transposes) value_pitch_ = room.back() = round_up(room.back(), 2 * kMaxLanes) + kMaxLanes;
+      const Strided packed{builder.temporary(element_count(room)), dense_strides(room)};
+      ParallelLoop loop = copy_loop(problem_.kernels, DataType::float32, view.shape,
+                                    {builder.address(source), view.strides}, packed);
+      loop.items = loop.items.size() * is_used;
+      builder.add(std::move(loop));
+      return HeadRows(packed, view.shape, transposes);
+    };
+    problem_.keys = pack(group.inputs[Attention::kKeys], false);
+    problem_.values = pack(group.inputs[Attention::kValues], true);
+  }
+
   Size items() const { return problem_.batch.size() * problem_.heads.size() * panels_.size(); }
 
   void operator()(const Frame& frame, Range items) const {
@@ -202,7 +231,7 @@ class TiledAttention {
           problem_.span(frame, panel.entry, panel.head / frame[problem_.group_size], range);
       score(panel, keys, range.size());
       problem_.kernels.advance_softmax(tile_of(frame, panel, range), panel.softmax);
-      add_values(panel, values, range.size());
+      add_values(panel, values, range.size(), frame[value_pitch_]);
     }
     finish(frame, panel);
   }
@@ -243,19 +272,17 @@ class TiledAttention {
             within_tile(after < 0 ? INT64_MAX : own + after)};
   }
 
-  /// The lhs is the values' transpose, so each key is a span of its own along K.
-  void add_values(const Panel& panel, FloatRows values, int64_t count) const {
-    static constexpr auto kColumns = [] {
-      std::array<int64_t, Attention::kMaxHeadSize> columns = {};
-      for (int64_t next = 0; int64_t & column : columns) column = next++;
-      return columns;
-    }();
+  /// The lhs is the values' transpose. Unless they lie so, each key is a span of its own along K.
+  void add_values(const Panel& panel, FloatRows values, int64_t count, int64_t pitch) const {
+    std::array<int64_t, Attention::kMaxHeadSize> columns;  // NOLINT(*-member-init): filled next.
+    for (int64_t at = 0; at < problem_.value_size; ++at) columns.at(at) = at * pitch;
+    const int64_t length = values.stride == 1 ? count : 1;
     std::array<KSpan, kMaxSpanKeys> spans;  // NOLINT(*-member-init): filled next.
-    for (int64_t key = 0; key < count; ++key) spans.at(key) = {key * values.stride, 1};
+    for (int64_t key = 0; key < count; key += length) spans.at(key) = {key * values.stride, length};
     float* sums = panel.softmax.sums;
     problem_.kernels.multiply({.lhs = values.data,
-                               .row_offsets = std::span(kColumns).first(problem_.value_size),
-                               .k_spans = std::span(spans).first(count),
+                               .row_offsets = std::span(columns).first(problem_.value_size),
+                               .k_spans = std::span(spans).first(count / length),
                                .k_size = count,
                                .panel = panel.scores,
                                .columns = panel.width,
@@ -280,6 +307,7 @@ class TiledAttention {
   AttentionProblem problem_;
   int64_t width_;
   Dim panels_;
+  Dim value_pitch_ = 1;  ///< From one element of a value to the next.
   Address scratch_;
 };
 
@@ -394,7 +422,8 @@ std::string add_attention(Builder& builder, const Group& group, const Attention&
   const int64_t max_split_queries = std::max<int64_t>(builder.kernels().lanes / 4, 1);
   const Size is_tiled = symbolic_min((problem.query_count.size() - 1) / max_split_queries, 1);
   if (!is_known_equal(is_tiled, 0)) {
-    const TiledAttention tiled(builder, problem);
+    TiledAttention tiled(builder, problem);
+    tiled.pack_keys_and_values(builder, group, is_tiled);
     builder.add({is_tiled * tiled.items(), problem.cycles(), tiled});
   }
   if (!is_known_equal(is_tiled, 1)) {

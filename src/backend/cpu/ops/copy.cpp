@@ -26,11 +26,20 @@ CopyAxis take_loop(SymbolicLoop& loop, size_t axis) {
   return {take(loop.shape), take(loop.strides[0]), take(loop.strides[1])};
 }
 
-/// The loop that runs along the source, if the innermost does not; else the next one out.
-size_t choose_row_axis(const SymbolicLoop& outer, bool transposes) {
-  const auto dense = std::ranges::find(outer.strides[0], 1, &Size::hint);
-  return transposes && dense != outer.strides[0].end() ? dense - outer.strides[0].begin()
-                                                       : outer.shape.size() - 1;
+/// The loop that runs along the source, if the innermost does not; else the next one out. Where
+/// that would leave tiny matrices, it is the innermost that does not.
+size_t choose_row_axis(const SymbolicLoop& outer, bool transposes, int64_t columns) {
+  constexpr int64_t kMinMatrixSize = 128;
+  constexpr int64_t kMinTransposedRows = 3;
+  const size_t dense =
+      std::ranges::find(outer.strides[0], 1, &Size::hint) - outer.strides[0].begin();
+  if (transposes && dense < outer.shape.size() && outer.shape[dense].hint() >= kMinTransposedRows) {
+    return dense;
+  }
+  for (size_t axis = outer.shape.size(); axis-- > 0;) {
+    if (outer.shape[axis].hint() * columns >= kMinMatrixSize) return axis;
+  }
+  return outer.shape.size() - 1;
 }
 
 /// Copies a batch of matrices. Each is cut into blocks, which are the items.
@@ -47,7 +56,8 @@ class BlockedCopy {
         simplified<Sizes>({shape, {source.strides, target.strides}}, is_known_equal);
     columns_ = take_loop(outer, outer.shape.size() - 1);
     const bool transposes = columns_.source_stride.size().hint() > 1;
-    if (!outer.shape.empty()) rows_ = take_loop(outer, choose_row_axis(outer, transposes));
+    if (!outer.shape.empty())
+      rows_ = take_loop(outer, choose_row_axis(outer, transposes, columns_.size.size().hint()));
     batch_ = dims_of(outer.shape);
     source_batch_ = dims_of(outer.strides[0]);
     target_batch_ = dims_of(outer.strides[1]);

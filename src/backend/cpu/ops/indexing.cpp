@@ -1,5 +1,6 @@
-// The ops that follow indices from data. A first loop checks those, since one that threads share
-// may not throw.
+// The ops that follow indices from data. A loop that threads share may not throw, so a bad index
+// is reported by one of its own.
+#include <atomic>
 #include <cstring>
 
 #include "backend/cpu/ops/copy.h"
@@ -28,15 +29,10 @@ struct Indices {
                     : *frame.at<std::int32_t>(address, position);
   }
 
-  ParallelLoop check(Dim axis_size) const {
-    const auto compute = [*this, axis_size](const Frame& frame, Range /*items*/) {
-      with_list(frame, [size = frame[axis_size]](auto list) {
-        for (const int64_t index : list) {
-          if (index < -size || index >= size) eval::checked_index(index, size);
-        }
-      });
-    };
-    return {.compute = compute};
+  void check(const Frame& frame, int64_t size) const {
+    for (int64_t position = 0; position < frame[count]; ++position) {
+      eval::checked_index(at(frame, position), size);
+    }
   }
 
   Address address;
@@ -58,22 +54,28 @@ void with_entry_bytes(size_t bytes, const Visit& visit) {
 
 int64_t from_start(int64_t index, int64_t size) { return index < 0 ? index + size : index; }
 
-template <typename Index, typename Bytes>
-void gather_entries(const std::byte* source, int64_t size, std::span<const Index> indices,
-                    Bytes bytes, std::byte* target) {
-  for (const int64_t index : indices) {
-    std::memcpy(target, source + from_start(index, size) * bytes, bytes);
-    target += bytes;
+/// Calls `visit` with each index, counted from the start. Returns false at one that is out of
+/// range.
+template <typename Index, typename Visit>
+bool for_each_place(std::span<const Index> indices, int64_t size, Visit visit) {
+  for (int64_t index : indices) {
+    if (static_cast<std::uint64_t>(index) >= static_cast<std::uint64_t>(size)) [[unlikely]] {
+      if (index < -size || index >= size) return false;
+      index += size;
+    }
+    visit(index);
   }
+  return true;
 }
 
-template <typename Index, typename Bytes>
-void scatter_entries(const std::byte* source, std::span<const Index> indices, Bytes bytes,
-                     std::byte* target, int64_t size) {
-  for (const int64_t index : indices) {
-    std::memcpy(target + from_start(index, size) * bytes, source, bytes);
-    source += bytes;
+/// Null if the Scatter does not combine floats.
+MapKernel combiner_of(const Builder& builder, const ir::Scatter& op, DataType dtype) {
+  // A minimum or maximum would have to pass over NaN.
+  if (op.replaces || dtype != DataType::float32 || op.reduction > ir::Reduction::product) {
+    return nullptr;
   }
+  return builder.kernels().map(op.reduction == ir::Reduction::sum ? ir::ScalarOp::add
+                                                                  : ir::ScalarOp::multiply);
 }
 
 }  // namespace
@@ -85,47 +87,78 @@ std::string add_gather(Builder& builder, const Group& group, const ir::Gather& o
   const Address input = builder.address(group.inputs[0]);
   const Address output = builder.address(group.outputs[0]);
   const Indices indices(builder, group.inputs[1]);
+  const Address failure = builder.temporary(1);
+  const auto has_failed = [=](const Frame& frame) {
+    return std::atomic_ref(*frame.at<std::int32_t>(failure));
+  };
   const auto gather = [=](const Frame& frame, Range items) {
     const int64_t size = frame[axis_size];
     const int64_t count = frame[indices.count];
     indices.with_list(frame, [&](auto list) {
       with_entry_bytes(frame[entry_bytes], [&](auto bytes) {
         for_each_run(items, count, [&](int64_t block, Range entries) {
-          gather_entries(frame.at(input, block * size, bytes), size,
-                         list.subspan(entries.first, entries.size()), bytes,
-                         frame.at(output, block * count + entries.first, bytes));
+          const auto copy = [bytes, source = frame.at(input, block * size, bytes),
+                             target = frame.at(output, block * count + entries.first, bytes)](
+                                int64_t place) mutable {
+            std::memcpy(target, source + place * bytes, bytes);
+            target += bytes;
+          };
+          if (!for_each_place(list.subspan(entries.first, entries.size()), size, copy)) {
+            has_failed(frame) = 1;
+          }
         });
       });
     });
   };
   const Size entries = shape.outer * indices.count.size();
-  builder.add(indices.check(axis_size));
+  builder.add({.compute = [=](const Frame& frame, Range) {
+    has_failed(frame).store(0, std::memory_order_relaxed);
+  }});
   builder.add({entries, entries * (2 + shape.inner / 2), gather});
+  builder.add({.compute = [=](const Frame& frame, Range) {
+    if (has_failed(frame) != 0) indices.check(frame, frame[axis_size]);
+  }});
   return "gather";
 }
 
-// One thread applies the updates, since a later one must replace an earlier one.
+// One thread applies the updates, since their order counts.
 std::string add_scatter(Builder& builder, const Group& group, const ir::Scatter& op) {
-  if (!op.replaces) return add_reference(builder, group);
   const auto& [dtype, shape] = builder.graph().type(group.outputs[0]);
+  const MapKernel combine = combiner_of(builder, op, dtype);
+  if (!op.replaces && combine == nullptr) return add_reference(builder, group);
   const Dim rows = shape[0];
   const Dim row_bytes = shape[1] * size_of(dtype);
   const Address updates = builder.address(group.inputs[2]);
   const Address output = builder.address(group.outputs[0]);
   const Indices indices(builder, group.inputs[1]);
-  const auto scatter = [=](const Frame& frame, Range /*items*/) {
+  const auto for_each_update = [=](const Frame& frame, auto bytes, auto apply) {
     indices.with_list(frame, [&](auto list) {
-      with_entry_bytes(frame[row_bytes], [&](auto bytes) {
-        scatter_entries(frame.at<std::byte>(updates), list, bytes, frame.at<std::byte>(output),
-                        frame[rows]);
-      });
+      const auto visit = [=, source = frame.at<std::byte>(updates),
+                          table = frame.at<std::byte>(output)](int64_t row) mutable {
+        apply(table + row * bytes, source);
+        source += bytes;
+      };
+      if (!for_each_place(list, frame[rows], visit)) indices.check(frame, frame[rows]);
+    });
+  };
+  const auto replace = [=](const Frame& frame, Range /*items*/) {
+    with_entry_bytes(frame[row_bytes], [&](auto bytes) {
+      for_each_update(frame, bytes,
+                      [bytes](void* row, const void* x) { std::memcpy(row, x, bytes); });
+    });
+  };
+  const auto accumulate = [=](const Frame& frame, Range /*items*/) {
+    const int64_t columns = frame[row_bytes] / static_cast<int64_t>(sizeof(float));
+    for_each_update(frame, frame[row_bytes], [&](void* row, const void* x) {
+      const MapArgument old{static_cast<float*>(row), 0, kEveryColumn};
+      const MapArgument update{static_cast<const float*>(x), 0, kEveryColumn};
+      combine({{old, update, old}, static_cast<float*>(row), 0, 1, columns});
     });
   };
   const Sizes strides = dense_strides(shape);
-  builder.add(indices.check(rows));
   builder.add(copy_loop(builder.kernels(), dtype, shape,
                         {builder.address(group.inputs[0]), strides}, {output, strides}));
-  builder.add({.compute = scatter});
+  builder.add({.compute = op.replaces ? LoopBody(replace) : LoopBody(accumulate)});
   return "scatter";
 }
 
@@ -159,7 +192,8 @@ std::string add_update(Builder& builder, const Group& group, const ir::Update& o
   };
   // Where its size may stay, it is most likely in place, and too short to be worth sharing out.
   const Size moved = old_size.size().hint() == op.size.hint() ? count.size() : op.size;
-  builder.add(starts.check(start_limit));
+  builder.add(
+      {.compute = [=](const Frame& frame, Range) { starts.check(frame, frame[start_limit]); }});
   builder.add({shape.outer, shape.outer * moved * shape.inner / 2, update});
   return "update";
 }

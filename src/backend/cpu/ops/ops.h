@@ -22,6 +22,8 @@ std::string add_norm(Builder&, const Group&, const ir::Norm&, const Formula&);
 std::string add_resample(Builder&, const Group&, const ir::Resample&, const Formula&);
 std::string add_attention(Builder&, const Group&, const ir::Attention&, const Formula&);
 
+std::string add_double_matmul(Builder&, const Group&);
+
 // For any type. These only choose and move elements.
 std::string add_concat(Builder&, const Group&, const ir::Concat&);
 std::string add_pad(Builder&, const Group&, const ir::Pad&);

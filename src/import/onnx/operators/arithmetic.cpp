@@ -91,7 +91,8 @@ Composite import_is_inf(NodeReader& node) {
   const bool positive = node.flag("detect_positive", true);
   return [=](const Arguments& in) {
     constexpr double kInfinity = std::numeric_limits<double>::infinity();
-    return (equal(in[0], kInfinity) & positive) | (equal(in[0], -kInfinity) & negative);
+    if (!negative && !positive) return less(in[0], in[0]);
+    return equal(negative && positive ? abs(in[0]) : in[0], positive ? kInfinity : -kInfinity);
   };
 }
 

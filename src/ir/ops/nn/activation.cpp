@@ -31,9 +31,10 @@ Value gelu(const Value& x) {
   return x * 0.5 * (elementwise(ScalarOp::erf, {x * (1 / std::numbers::sqrt2)}) + 1);
 }
 
+// (1 + tanh(y)) / 2 is sigmoid(2 y).
 Value gelu_tanh(const Value& x) {
-  constexpr double kScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return x * 0.5 * (tanh((x + x * x * x * 0.044715) * kScale) + 1);
+  constexpr double kScale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x * sigmoid(x * (x * x * (0.044715 * kScale) + kScale));
 }
 
 }  // namespace treadle::ir

@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/strided_loop.h"
 #include "ir/ops/arithmetic.h"
-#include "ir/ops/matmul.h"
 #include "ir/ops/movement.h"
 
 namespace treadle::ir {
@@ -103,19 +102,19 @@ Value sample_grid(const Value& x, const Value& grid, const SamplingMethod& metho
 Value affine_grid(const Value& transforms, const Sizes& sizes, bool align_corners) {
   GraphBuilder& builder = transforms.builder();
   const int64_t rank = std::ssize(sizes);
-  Values coordinates;
+  require(transforms.rank() == 3 && transforms.size(1) == rank && transforms.size(2) == rank + 1,
+          "its transforms do not suit {} spatial axes", rank);
+  const auto column = [&](int64_t index) {
+    return unsqueeze(entry(transforms, 2, index), integer_range(1, rank + 1));
+  };
+  Value grid = column(rank);
   for (int64_t axis = rank; axis-- > 0;) {
     const int64_t span = std::max<int64_t>(align_corners ? sizes[axis] - 1 : sizes[axis], 1);
     const Value doubled =
         cast(iota(builder, sizes[axis]) * 2 - (sizes[axis] - 1), transforms.dtype());
-    coordinates.push_back(broadcast_to(along_axis(doubled / span, axis, rank), sizes));
+    grid = grid + along_axis(doubled / span, axis + 1, rank + 2) * column(rank - 1 - axis);
   }
-  coordinates.push_back(full(builder, {transforms.dtype(), sizes}, 1));
-  const Value points = reshape(stack(coordinates, -1), {element_count(sizes), rank + 1});
-  Sizes shape = sizes;
-  shape.insert(shape.begin(), transforms.size(0));
-  shape.push_back(rank);
-  return reshape(matmul(points, transpose_matrix(transforms)), shape);
+  return grid;
 }
 
 }  // namespace treadle::ir

@@ -105,6 +105,19 @@ TEST(CpuBackend, LooksAFunctionOfBytesUp) {
   EXPECT_THAT(methods_of(scenario), testing::ElementsAre("table"));
 }
 
+TEST(CpuBackend, LooksAQuantisedActivationUpInItsProductsEpilogue) {
+  Scenario scenario(0);
+  const auto real = [](const Value& x) { return cast(x, DataType::float32) * 0.05; };
+  const auto rounded = [](const Value& x) { return cast(round(x * 20), DataType::uint8); };
+  const Value sums = ir::emit(ir::MatMul{}, {scenario.input({9, 32}, DataType::uint8, 0, 255),
+                                             scenario.constant({32, 24}, DataType::int8, -9, 9),
+                                             scenario.constant({}, DataType::uint8, 0, 9),
+                                             scenario.constant({24}, DataType::int8, 0, 0)});
+  const Value x = real(rounded(cast(sums, DataType::float32) * 1e-3));
+  scenario.check(rounded(x * real(rounded(sigmoid(x)))));
+  EXPECT_THAT(methods_of(scenario), testing::ElementsAre(testing::StartsWith("integer matmul")));
+}
+
 /// Any scales, where the differential test has only those that round exactly.
 TEST(CpuBackend, AddsQuantisedValuesInIntegersToWithinOneStep) {
   for (unsigned seed = 0; seed < 40; ++seed) {

@@ -1,4 +1,6 @@
 // The primitives that work along axes: reductions, softmax, norms and sorting.
+#include <cmath>
+
 #include "backend/differential/scenario.h"
 
 namespace treadle::test {
@@ -77,6 +79,17 @@ void sorting(Scenario& scenario) {
   scenario.check(results[1]);
 }
 
+/// Lines of several vectors, in which some elements are NaN, infinite or a zero of either sign.
+void sorting_of_special_values(Scenario& scenario) {
+  const Shape shape = {3, scenario.integer(70, 300), scenario.pick<int64_t>({1, 21})};
+  Tensor numbers = scenario.tensor(shape, DataType::float32, -1, 0);
+  for (float& x : numbers.values<float>()) {
+    if (scenario.integer(0, 40) == 0) x = scenario.pick({NAN, INFINITY, -INFINITY, 0.0F, -0.0F});
+  }
+  const Value x = scenario.input(numbers);
+  for (const int64_t count : {1, 9}) scenario.check(top_k(x, 1, count, scenario.flag())[1]);
+}
+
 void suppression(Scenario& scenario) {
   const int64_t boxes = scenario.integer(1, 400);
   scenario.check(ir::emit(ir::NonMaxSuppression{scenario.integer(1, boxes)},
@@ -94,11 +107,15 @@ void long_lines(Scenario& scenario) {
 }  // namespace
 
 std::vector<Recipe> axis_recipes() {
-  return {
-      {"reduce", 14, reduction},     {"reduce_and_accumulate_any_type", 10, reduction_of_any_type},
-      {"softmax", 10, softmax},      {"norm", 10, norm},
-      {"top_k", 8, sorting},         {"suppress", 3, suppression},
-      {"long_lines", 1, long_lines}, {"sums_of_many_lines", 1, sums_of_many_lines}};
+  return {{"reduce", 14, reduction},
+          {"reduce_and_accumulate_any_type", 10, reduction_of_any_type},
+          {"softmax", 10, softmax},
+          {"norm", 10, norm},
+          {"top_k", 8, sorting},
+          {"suppress", 3, suppression},
+          {"top_k_of_special_values", 4, sorting_of_special_values},
+          {"long_lines", 1, long_lines},
+          {"sums_of_many_lines", 1, sums_of_many_lines}};
 }
 
 }  // namespace treadle::test

@@ -94,6 +94,8 @@ void products_of_other_types(Scenario& scenario) {
   scenario.check(matmul(a, scenario.input({9, 7}, dtype, -99, 99)));
   const ir::Window window{{3}, {1}, {1}, {1}, {1}};
   scenario.check(convolve(a, scenario.constant({4, 3, 9}, dtype, -99, 99), {}, window, 1));
+  const Value wide = scenario.input({1, 3, 13, 70}, dtype, -99, 99);
+  scenario.check(matmul(wide, scenario.input({2, 1, 70, 53}, dtype, -99, 99)));
 }
 
 /// Many rows of results have taps that meet only padding, and some have no others.

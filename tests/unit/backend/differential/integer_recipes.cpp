@@ -191,6 +191,22 @@ void product(Scenario& scenario) {
   check_product(scenario, ir::MatMul{}, byte_input(scenario, a), b, columns, depth);
 }
 
+/// A hard swish as a quantiser leaves it, with its gate rounded to bytes too.
+void gated_product(Scenario& scenario) {
+  constexpr int64_t kDepth = 40;
+  const int64_t columns = scenario.integer(1, 90);
+  const Value x = byte_input(scenario, {scenario.integer(1, 40), kDepth});
+  const Value sums =
+      ir::emit(ir::MatMul{}, {x, scenario.constant({kDepth, columns}, DataType::int8, -64, 64),
+                              scenario.constant({}, x.dtype(), 0, 99),
+                              scenario.constant({columns}, DataType::int8, 0, 0)});
+  const Value middle = requantized(scenario, sums, kDepth);
+  const Value real = (cast(middle, DataType::float32) - 60) * 0.125;
+  const Value gate = cast(round(clamp(real + 3, 0, 6) * 32), DataType::uint8);
+  scenario.check(cast(round(real * cast(gate, DataType::float32) * 0.0625), byte_type(scenario)));
+  if (scenario.integer(0, 3) == 0) scenario.check(scenario.flag() ? middle : gate);
+}
+
 /// Every term is as large as can be, and the sums need all 32 bits.
 void largest_sums(Scenario& scenario) {
   constexpr int64_t kDepth = 33025;
@@ -230,6 +246,7 @@ std::vector<Recipe> integer_recipes() {
   return {{"integer_convolution", 16, convolution},
           {"integer_depthwise", 12, integer_depthwise},
           {"integer_gemm", 16, product},
+          {"integer_gated", 8, gated_product},
           {"integer_whole_tiles", 8, whole_tiles},
           {"integer_bottleneck", 2, bottleneck},
           {"largest_sums", 4, largest_sums},

@@ -112,11 +112,24 @@ HWY_FLATTEN void floats_to_bytes(const MatrixCopy& shared) {
   }
 }
 
+/// Of a comparison's results, which are 0 or 1.
+HWY_FLATTEN inline void floats_to_booleans(const MatrixCopy& shared) {
+  const MatrixCopy copy = shared;
+  for (int64_t row = 0; row < copy.rows; ++row) {
+    const float* source = static_cast<const float*>(copy.source) + row * copy.source_strides.row;
+    std::byte* target = static_cast<std::byte*>(copy.target) + row * copy.target_strides.row;
+    for_each_vector(copy.columns, [&](int64_t at, auto lanes) {
+      store_bytes(lanes, nearest_byte(lanes.load(source + at)), target + at);
+    });
+  }
+}
+
 inline CopyKernel find_to_floats(DataType dtype) {
   return dtype == DataType::int8 ? bytes_to_floats<std::int8_t> : bytes_to_floats<std::uint8_t>;
 }
 
 inline CopyKernel find_from_floats(DataType dtype) {
+  if (dtype == DataType::boolean) return floats_to_booleans;
   return dtype == DataType::int8 ? floats_to_bytes<std::int8_t> : floats_to_bytes<std::uint8_t>;
 }
 

@@ -14,6 +14,8 @@ template <typename To, typename From>
 To converted(From x) {
   if constexpr (std::is_integral_v<To>) {
     using Limits = std::numeric_limits<To>;
+    if (std::is_signed_v<To> && std::abs(x) < static_cast<From>(Limits::max()))
+      return static_cast<To>(x);
     if (std::isnan(x)) return 0;
     if (x <= static_cast<From>(Limits::min())) return Limits::min();
     if (x >= static_cast<From>(Limits::max())) return Limits::max();
@@ -45,8 +47,7 @@ CopyKernel to_floats(const Kernels& kernels, DataType dtype, bool is_dense) {
 CopyKernel from_floats(const Kernels& kernels, DataType dtype) {
   if (dtype == DataType::float32) return kernels.copy(sizeof(float));
   if (dtype == DataType::float16) return kernels.round_to_halves;
-  if (dtype == DataType::boolean) dtype = DataType::uint8;  // A comparison has given 0 or 1.
-  if (is_bytes(dtype)) return kernels.integers->from_floats(dtype);
+  if (is_bytes(dtype) || dtype == DataType::boolean) return kernels.integers->from_floats(dtype);
   return visit_type(dtype, []<typename T>(T) -> CopyKernel { return convert<float, T>; });
 }
 

@@ -34,6 +34,48 @@ void map_one_by_one(ir::ScalarOp op, const Map& map) {
   });
 }
 
+void map_through_bytes(const std::array<CopyKernel, 2>& conversions, const Map& map) {
+  std::array<std::byte, kRepeats> bytes;  // NOLINT(*-member-init): filled next.
+  const MapArgument& x = map.arguments[0];
+  for (int64_t row = 0; row < map.rows; ++row) {
+    for (int64_t column = 0; column < map.columns; column += kRepeats) {
+      const int64_t count = std::min(kRepeats, map.columns - column);
+      const float* source = x.data + row * x.stride + (column & x.column_mask);
+      conversions[0]({source, {0, 1}, bytes.data(), {0, 1}, 1, count});
+      conversions[1](
+          {bytes.data(), {0, 1}, map.output + row * map.output_stride + column, {0, 1}, 1, count});
+    }
+  }
+}
+
+/// A few rows at a time cost more than they compute. Then each position along the last axis of the
+/// rows gets an Expression of its own, for rows along the axis before.
+std::vector<Expression> peeled(const Kernels& kernels, const Formula& formula) {
+  constexpr int64_t kMaxPeeledRows = 4;
+  constexpr int64_t kMinPieceSize = 256;
+  if (formula.shape.size() < 3 || formula.row_gap != 0) return {};
+  const size_t axis = formula.shape.size() - 2;
+  const Size rows = formula.shape[axis];
+  const Size columns = formula.shape.back();
+  if (!rows.is_constant() || rows > kMaxPeeledRows || (rows * columns).hint() >= kMinPieceSize ||
+      formula.shape[axis - 1].hint() <= kMaxPeeledRows) {
+    return {};
+  }
+  std::vector<Expression> parts;
+  for (int64_t row = 0; row < rows; ++row) {
+    Formula part = formula;
+    part.shape.erase(part.shape.begin() + axis);
+    part.output = part.output.plus(row * columns, size_of(part.dtype));
+    part.row_gap = (rows - 1) * columns;
+    for (auto& [address, dtype, strides] : part.operands) {
+      address = address.plus(row * strides[axis], size_of(dtype));
+      strides.erase(strides.begin() + axis);
+    }
+    parts.emplace_back(kernels, part);
+  }
+  return parts;
+}
+
 }  // namespace
 
 /// Rows that are evenly spaced in each operand, and few enough columns to fit a slot.
@@ -106,6 +148,9 @@ void Expression::choose_instructions(const Kernels& kernels, const std::vector<T
       term.arguments = use->arguments;
       instruction.arity = static_cast<int>(term.arguments.size());
       instruction.kernel = kernels.idiom(use->idiom);
+    } else if (instruction.arity == 1 && term.op == ir::ScalarOp::cast) {
+      instruction.through_bytes = {from_floats(kernels, term.dtype),
+                                   to_floats(kernels, term.dtype, true)};
     } else if (instruction.arity > 0) {
       instruction.kernel = kernels.map(term.op);
     }
@@ -203,7 +248,13 @@ void Expression::apply_to_piece(const Frame& frame, const Piece& piece) const {
         map.output_stride = frame[output_stride_];
       }
       if (piece.is_dense) map.columns *= std::exchange(map.rows, 1);
-      instruction.kernel != nullptr ? instruction.kernel(map) : map_one_by_one(term.op, map);
+      if (instruction.kernel != nullptr) {
+        instruction.kernel(map);
+      } else if (instruction.through_bytes[0] != nullptr) {
+        map_through_bytes(instruction.through_bytes, map);
+      } else {
+        map_one_by_one(term.op, map);
+      }
       result = {slot, piece.slot_stride, kEveryColumn};
     }
   }
@@ -267,6 +318,13 @@ ParallelLoop map_loop(const Kernels& kernels, Formula formula) {
                  });
   };
   const Size rows = element_count(SizeSpan(loop.shape).first(loop.shape.size() - 1));
+  if (std::vector<Expression> parts = peeled(kernels, formula); !parts.empty()) {
+    const Size items = rows / std::ssize(parts);
+    const auto compute_parts = [parts = std::move(parts), columns](const Frame& frame, Range own) {
+      for (const Expression& part : parts) part.apply(frame, own, {0, frame[columns]});
+    };
+    return {items, expression->cycles(), compute_parts, compute_rows};
+  }
   return {rows * ceil_divide(columns.size(), kScratchSize), expression->cycles(), compute,
           compute_rows};
 }

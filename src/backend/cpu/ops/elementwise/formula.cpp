@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/data_type.h"
 #include "core/strided_loop.h"
 
 namespace treadle::cpu {
@@ -54,6 +55,18 @@ bool Formula::take_first(ir::ScalarOp op, const std::function<bool(const Term&)>
   return true;
 }
 
+bool Formula::reads_only_first() const {
+  std::vector<bool> is_needed(terms.size());
+  is_needed.back() = true;
+  for (size_t index = terms.size(); index-- > 1;) {
+    if (!is_needed[index]) continue;
+    const Term& term = terms[index];
+    if (term.kind == Term::Kind::operand) return false;
+    for (int at = 0; at < arity_of(term); ++at) is_needed[term.arguments.at(at)] = true;
+  }
+  return true;
+}
+
 std::optional<Formula::Strides> Formula::float_matrix(const Term& term) const {
   if (term.kind != Term::Kind::operand || term.dtype != DataType::float32) return std::nullopt;
   const Sizes& strides = operands[term.operand].strides;
@@ -78,7 +91,7 @@ Formula outline_of(const ir::Graph& graph, const Group& group) {
   }
   for (size_t index = 0; index + 1 < terms.size(); ++index) {
     const Term& term = terms[index];
-    if (arity_of(term) == 1 && term.op == ir::ScalarOp::cast) {
+    if (arity_of(term) == 1 && term.op == ir::ScalarOp::cast && !is_bytes(term.dtype)) {
       bypass(terms, index, term.arguments[0]);
     }
   }

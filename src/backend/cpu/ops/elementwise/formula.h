@@ -42,6 +42,9 @@ struct Formula {
   /// `op`. The caller applies it instead, and the first term is its result from then on.
   bool take_first(ir::ScalarOp op, const std::function<bool(const Term&)>& accept = nullptr);
 
+  /// Whether the result is a function of the first term and of numbers.
+  bool reads_only_first() const;
+
   struct Strides {
     Size row;
     Size column;

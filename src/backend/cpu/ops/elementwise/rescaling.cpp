@@ -13,7 +13,7 @@ bool Rescaling::suits(const Formula& formula) {
   if (!is_bytes(formula.dtype)) return false;
   Formula rest = formula;
   const Rescaling taken(rest);
-  return rest.is_identity();
+  return rest.is_identity() || (taken.quantized_ && rest.reads_only_first());
 }
 
 Rescaling::Rescaling(Formula& formula)
@@ -27,7 +27,11 @@ Rescaling::Rescaling(Formula& formula)
 Rescaling::Rescaling(const Kernels& kernels, Formula formula) : Rescaling(formula) {
   constexpr int64_t kCyclesPerVector = 5;
   cycles_ = element_count(formula.shape) * kCyclesPerVector / kernels.lanes;
-  if (dtype_ == DataType::float32) floats_.emplace(kernels, std::move(formula));
+  if (dtype_ == DataType::float32) {
+    floats_.emplace(kernels, std::move(formula));
+  } else if (!formula.is_identity()) {
+    table_ = std::make_shared<ByteTable>(kernels, std::move(formula), quantized_.value());
+  }
 }
 
 void Rescaling::take_quantization(Formula& formula) {
@@ -38,12 +42,24 @@ void Rescaling::take_quantization(Formula& formula) {
     if (suits) zero_point_ = static_cast<std::int32_t>(x.number);
     return suits;
   };
+  const auto is_cast_to_bytes = [](const Term& x) { return arity_of(x) == 1 && is_bytes(x.dtype); };
+  const auto cast = std::ranges::find_if(formula.terms, is_cast_to_bytes);
+  const DataType bytes = cast != formula.terms.end() ? cast->dtype : dtype_;
   if (formula.take_first(ScalarOp::round)) {
     formula.take_first(ScalarOp::add, take_zero_point);
-    formula.take_first(ScalarOp::cast);
+    if (formula.take_first(ScalarOp::cast)) quantized_ = bytes;
   }
-  bounds_ = {saturated(bounds_.low, dtype_, zero_point_),
-             saturated(bounds_.high, dtype_, zero_point_)};
+  bounds_ = {saturated(bounds_.low, bytes, zero_point_),
+             saturated(bounds_.high, bytes, zero_point_)};
+}
+
+void Rescaling::look_up(const Frame& frame, Range rows, Range columns) const {
+  const int64_t stride = frame[stride_];
+  const int64_t together = columns.size() == stride ? rows.size() : 1;
+  for (int64_t row = rows.first; row < rows.end; row += together) {
+    auto* bytes = frame.at<std::uint8_t>(output_, row * stride + columns.first);
+    table_->look_up(bytes, bytes, together * columns.size());
+  }
 }
 
 Rescale Rescaling::at(const Frame& frame, int64_t row, int64_t column) const {

@@ -42,4 +42,34 @@ std::string add_matmul(Builder& builder, const Group& group, const ir::MatMul& /
   return add_gemm(builder, group, gemm, formula, "matmul");
 }
 
+std::string add_double_matmul(Builder& builder, const Group& group) {
+  const Sizes& shape = builder.graph().shape(group.outputs[0]);
+  const Sizes batch(shape.begin(), shape.end() - 2);
+  const auto batch_strides = [&](const Access& operand) {
+    const ir::View& view = operand.view;
+    const ir::View matrices{{view.shape.begin(), view.shape.end() - 2},
+                            {view.strides.begin(), view.strides.end() - 2}};
+    return dims_of(apply_view(ir::Broadcast{batch}, matrices).value().strides);
+  };
+  const Dim rows = shape[batch.size()];
+  const Dim columns = shape.back();
+  const Dim k_size = group.inputs[0].view.shape.back();
+  const auto compute =
+      [=, multiply = builder.kernels().multiply_doubles, all = dims_of(batch),
+       lhs = builder.address(group.inputs[0]), rhs = builder.address(group.inputs[1]),
+       lhs_strides = batch_strides(group.inputs[0]), rhs_strides = batch_strides(group.inputs[1]),
+       output = builder.address(group.outputs[0])](const Frame& frame, Range items) {
+        for_each_run(items, frame[rows], [&](int64_t matrix, Range own) {
+          multiply({frame.at<double>(
+                        lhs, frame.offset_at(matrix, all, lhs_strides) + own.first * frame[k_size]),
+                    frame.at<double>(rhs, frame.offset_at(matrix, all, rhs_strides)),
+                    frame.at<double>(output, (matrix * frame[rows] + own.first) * frame[columns]),
+                    own.size(), frame[columns], frame[k_size]});
+        });
+      };
+  const Size items = element_count(batch) * rows.size();
+  builder.add({items, items * columns.size() * k_size.size() / builder.kernels().lanes, compute});
+  return "matmul of doubles";
+}
+
 }  // namespace treadle::cpu

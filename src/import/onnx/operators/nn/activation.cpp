@@ -89,7 +89,9 @@ Value log_softmax(const Value& x, AxisRange axes) { return emit(Softmax{axes, tr
 Value hardmax(const Value& x, AxisRange axes) {
   const auto [outer, size, inner] = axes.split(x.shape());
   const Value winner = arg_extreme(reshape(x, {outer, size, inner}), 1, true);
-  const Value wins = equal(winner, along_axis(iota(x.builder(), size), 1, 3));
+  const Value places = along_axis(iota(x.builder(), size), 1, 3);
+  const DataType dtype = size <= INT32_MAX ? DataType::int32 : DataType::int64;
+  const Value wins = equal(cast(winner, dtype), cast(places, dtype));
   return reshape(cast(wins, x.dtype()), x.shape());
 }
 
