@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -80,21 +81,22 @@ void start_from_environment(CLI::App& command, Options& options) {
   });
 }
 
+constexpr const char* kOptionsGroup = "How the model runs";
+
 void add_option_flags(CLI::App& app, const OptionSetter& set) {
-  const std::string group = "How the model runs";
   const auto add_text = [&](const std::string& name, const char* syntax, const char* description) {
     const auto set_text = [set, name](const std::string& value) { set(name, value); };
     std::string flag = "--" + name;
     std::ranges::replace(flag, '_', '-');
     return app.add_option_function<std::string>(flag, set_text, description)
         ->option_text(syntax)
-        ->group(group);
+        ->group(kOptionsGroup);
   };
   const auto add_switch = [&](const std::string& name, const char* flag, const char* description) {
     const auto set_switch = [set, name](std::int64_t count) {
       set(name, count > 0 ? "true" : "false");
     };
-    app.add_flag_function(flag, set_switch, description)->group(group);
+    app.add_flag_function(flag, set_switch, description)->group(kOptionsGroup);
   };
   add_text("backends", "A,B", "Any of opencl, cpu and reference; by default the GPUs and the CPU")
       ->delimiter(',')
@@ -117,10 +119,17 @@ void add_option_flags(CLI::App& app, const OptionSetter& set) {
          "An option for one backend; repeatable")
       ->allow_extra_args(false)
       ->option_text("BACKEND.NAME=VALUE")
-      ->group(group);
+      ->group(kOptionsGroup);
+}
+
+/// It is not among the others, since `treadle exec` cannot pass it on.
+CLI::Option* add_libraries(CLI::App& app, std::vector<std::filesystem::path>& libraries) {
+  return add_list(app, "--backend-libraries", libraries, "A,B", "Files with further backends")
+      ->delimiter(',');
 }
 
 void add_session_options(CLI::App& app, Options& options) {
+  add_libraries(app, options.backend_libraries)->group(kOptionsGroup);
   add_option_flags(app, [&options](const std::string& name, const std::string& value) {
     set_option(options, name, value);
   });
@@ -229,7 +238,8 @@ void add_arguments(CLI::App& app, DevicesCommand& command) {
          "--check", [&command](const std::string& id) { command.check = id; },
          "Test the kernels of that device, or of the first, and print a report")
       ->type_name("[ID]")
-      ->expected(0, 1);
+      ->expected(0, 1)
+      ->excludes(add_libraries(app, command.libraries));
   app.footer("Examples:\n  treadle devices --json\n  treadle devices --check opencl:0");
 }
 

@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 # It is made of the static library's objects, so nothing is compiled twice.
-add_library(treadle_shared SHARED $<TARGET_OBJECTS:treadle>)
+add_library(treadle_shared SHARED $<TARGET_OBJECTS:treadle> $<TARGET_OBJECTS:treadle_cold>)
 set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 set_target_properties(treadle_shared PROPERTIES
   OUTPUT_NAME treadle EXPORT_NAME treadle LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}

@@ -1,6 +1,8 @@
 # The library. Each folder is a layer; docs/architecture.md says which may include which.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(treadle STATIC ${sources})
+file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS import/*.cpp)
+list(REMOVE_ITEM sources ${cold_sources})
+add_library(treadle STATIC ${sources} $<TARGET_OBJECTS:treadle_cold>)
 add_library(treadle::treadle ALIAS treadle)
 compile_by_folder(treadle)
 
@@ -20,6 +22,14 @@ target_link_libraries(treadle PRIVATE
 set_source_files_properties(util/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(api/version.cpp PROPERTIES
   COMPILE_DEFINITIONS TREADLE_VERSION="${PROJECT_VERSION}")
+
+# The importers are a quarter of the code, and most of it runs once or never. So they are built for
+# size. They are linked last, since the first copy of an inline function serves all.
+add_library(treadle_cold OBJECT ${cold_sources})
+compile_by_folder(treadle_cold)
+target_compile_options(treadle_cold PRIVATE $<$<CONFIG:Release>:-Os>)
+target_include_directories(treadle_cold PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(treadle_cold PRIVATE treadle_private nlohmann_json::nlohmann_json)
 
 # Highway's intrinsics need their immediate operands folded, so its kernels are optimised even in a
 # debug build. They are unrolled so far that the sanitize preset has to give them lighter checks.
@@ -41,6 +51,8 @@ set_source_files_properties(backend/opencl/codegen/source.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 # Parsing these is most of the time that a small file takes.
-target_precompile_headers(treadle PRIVATE
-  <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span>
-  <string> <variant> <vector> <absl/container/inlined_vector.h> <fmt/core.h>)
+foreach(target IN ITEMS treadle treadle_cold)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span>
+    <string> <variant> <vector> <absl/container/inlined_vector.h> <fmt/core.h>)
+endforeach()

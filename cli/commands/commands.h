@@ -63,6 +63,7 @@ struct InfoCommand {
 struct DevicesCommand {
   bool json = false;
   std::optional<std::string> check;  ///< The device to test; if it is empty, the first.
+  std::vector<std::filesystem::path> libraries;
 };
 
 [[noreturn]] void execute(const ExecCommand& command);

@@ -18,6 +18,17 @@ constexpr std::string_view kNoGpuHint =
     "No OpenCL GPU was found. If there is one, install its OpenCL driver. Mesa's driver, rusticl,\n"
     "shows a GPU only if RUSTICL_ENABLE names it: panfrost (Mali), iris (Intel) or radeonsi (AMD).";
 
+/// Those of the libraries come first, as they do in a Session.
+std::vector<Device> devices_with(const std::vector<std::filesystem::path>& libraries) {
+  const std::vector<Device> built_in = devices();
+  std::vector<Device> found = devices(Options{.backend_libraries = libraries});
+  std::erase_if(found, [&](const Device& device) {
+    return std::ranges::count(built_in, device.id, &Device::id) > 0;
+  });
+  found.insert(found.end(), built_in.begin(), built_in.end());
+  return found;
+}
+
 Json devices_as_json(const std::vector<Device>& found) {
   Json list = Json::array();
   for (const Device& device : found) {
@@ -47,7 +58,7 @@ void print_device_table(const std::vector<Device>& found) {
 
 void execute(const DevicesCommand& command) {
   if (command.check) return check_and_report(*command.check, command.json);
-  const std::vector<Device> found = devices();
+  const std::vector<Device> found = devices_with(command.libraries);
   if (command.json) {
     print_json(devices_as_json(found));
   } else {

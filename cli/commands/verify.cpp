@@ -69,6 +69,7 @@ class Verifier {
       : model_(std::move(model)),
         inputs_(read_inputs(command.inputs, model_.inputs(), command.media)),
         subject_(model_, seeded(command.options)),
+        devices_(devices(command.options)),
         reference_(model_, {.backends = {"reference"},
                             .loop_timeout = command.options.loop_timeout,
                             .memory_limit = command.options.memory_limit,
@@ -114,8 +115,8 @@ class Verifier {
     return outputs;
   }
 
-  static void print_devices(const Plan& plan) {
-    for (const Device& device : devices()) {
+  void print_devices(const Plan& plan) const {
+    for (const Device& device : devices_) {
       const auto uses = [&](const Plan::Step& step) { return step.device == device.name; };
       if (std::ranges::none_of(plan.steps, uses)) continue;
       fmt::print("treadle {} on {}: {}; {}\n", version(), device.id, device.name, device.details);
@@ -175,6 +176,7 @@ class Verifier {
   Model model_;
   NamedTensors inputs_;
   Session subject_;
+  std::vector<Device> devices_;
   Session reference_;
   Observations expected_;
   NamedTensors expected_outputs_;

@@ -14,7 +14,7 @@ struct Options;
 /// A processor, as one backend sees it.
 struct Device {
   std::string id;       ///< What to put in Options::backends, such as "cpu" or "opencl:0".
-  std::string backend;  ///< "opencl", "cpu" or "reference".
+  std::string backend;  ///< "opencl", "cpu", "reference", or the name of a library's.
   std::string name;     ///< Such as "NVIDIA H100 80GB HBM3".
   std::string kind;     ///< "gpu", "cpu" or "accelerator".
   std::string details;  ///< For people: the driver and memory, or the instruction set and cores.

@@ -91,12 +91,17 @@ struct Options {
   /// the Session. The library itself shows no progress.
   std::function<void(std::string_view task, double fraction)> on_progress = {};
 
+  /// Files with further backends, written against backend_api.h. Their code runs in this process.
+  /// Their devices are among the default ones, and `backends` may name them.
+  std::vector<std::filesystem::path> backend_libraries = {};
+
   /// Sets an option from text, such as ("backends", "opencl,cpu") or ("fp16", "true"). The name
   /// "cpu.threads" stands for backend_options["cpu"]["threads"]. Throws if either is wrong.
   TREADLE_API void set(std::string_view name, std::string_view value);
 
   /// The defaults, changed by the variable TREADLE_OPTIONS, such as "backends=opencl,cpu
-  /// fp16=true". Throws, with the variable's name, if a name or a value there is wrong.
+  /// fp16=true". Throws, with the variable's name, if a name or a value there is wrong. It cannot
+  /// set `backend_libraries`.
   TREADLE_API static Options from_environment();
 };
 

@@ -72,6 +72,7 @@ void bind_options(nb::module_& module) {
       .def_rw("deadline", &Options::deadline, "a number of seconds")
       .def_rw("memory_limit", &Options::memory_limit, "a number of bytes")
       .def_rw("seed", &Options::seed, "an integer from 0 to 2**32 - 1")
+      .def_rw("backend_libraries", &Options::backend_libraries, "a list of paths")
       .def_prop_rw(
           "backend_options", [](const Options& self) { return self.backend_options; },
           add_backend_options, "a dict of dicts, such as {'cpu': {'threads': 2}}");

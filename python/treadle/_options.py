@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     backend_options: Mapping[str, Mapping[str, object]] | None
     memory_limit: int | None
     seed: int | None
+    backend_libraries: Sequence[str | os.PathLike[str]] | None
 
 
 def native_options(keywords: Mapping[str, object]) -> _native.Options:

@@ -58,6 +58,7 @@ class Session:
             backend_options: For each backend, the names and values of its own options.
             memory_limit: In bytes, for the tensors of a run. By default, the machine's memory.
             seed: For random numbers to which the model gives none. By default they never repeat.
+            backend_libraries: Files with further backends. Their code runs in this process.
         """
         self.__setstate__((load_model(model), options))
 

@@ -14,7 +14,7 @@ BackendChoice with_devices_listed_now(const Options& options) {
 }
 
 BackendChoice with_devices_listed_later(Options options) {
-  options.backends = {"cpu"};
+  options.backends = {backend::host_backend_name()};
   BackendChoice choice{backend::create_backends(options)};
   // The environment may have changed by the time that the worker would read it.
   if (options.cache_dir.empty()) options.cache_dir = default_cache_folder();
@@ -26,10 +26,8 @@ BackendChoice with_devices_listed_later(Options options) {
 
 BackendChoice choose_backends(const Options& options) {
   if (!options.backends.empty()) return {backend::create_backends(options)};
-  if (backend::are_devices_known() || backend::has_opencl_options(options)) {
-    return with_devices_listed_now(options);
-  }
-  return with_devices_listed_later(options);
+  return backend::may_list_devices_later(options) ? with_devices_listed_later(options)
+                                                  : with_devices_listed_now(options);
 }
 
 }  // namespace treadle::runtime

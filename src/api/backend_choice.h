@@ -9,7 +9,7 @@ namespace treadle::runtime {
 
 struct BackendChoice {
   backend::BackendEntries immediate;
-  /// Null if those are all. Else they are `cpu`, and this gives the devices that go before it.
+  /// Null if those are all. Else they are the host's, and this gives the devices before it.
   std::function<backend::BackendEntries()> open_devices = nullptr;
 };
 

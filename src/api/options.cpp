@@ -6,7 +6,7 @@
 #include <iomanip>
 #include <sstream>
 
-#include "backend/settings.h"
+#include "backend/registry.h"
 #include "core/error.h"
 #include "core/guard.h"
 #include "core/parse.h"
@@ -20,11 +20,12 @@ struct Field {
   void (*set)(Options&, OptionText);
 };
 
-void set_backends(Options& options, OptionText text) {
-  options.backends.clear();
+template <auto kField>
+void set_list(Options& options, OptionText text) {
+  (options.*kField).clear();
   for (std::string_view rest = text.value; !rest.empty();) {
     const size_t comma = std::min(rest.find(','), rest.size());
-    options.backends.emplace_back(rest.substr(0, comma));
+    (options.*kField).emplace_back(rest.substr(0, comma));
     rest.remove_prefix(std::min(comma + 1, rest.size()));
   }
 }
@@ -65,7 +66,7 @@ void set_seconds(Options& options, OptionText text) {
 }
 
 constexpr auto kFields = std::to_array<Field>({
-    {"backends", set_backends},
+    {"backends", set_list<&Options::backends>},
     {"placement", set_placement},
     {"preference", set_preference},
     {"fast_math", set_flag<&Options::fast_math>},
@@ -79,6 +80,7 @@ constexpr auto kFields = std::to_array<Field>({
     {"deadline", set_seconds<&Options::deadline>},
     {"memory_limit", set_memory_limit},
     {"seed", set_seed},
+    {"backend_libraries", set_list<&Options::backend_libraries>},
 });
 
 void check_seconds(std::string_view name, double seconds) {
@@ -94,6 +96,9 @@ void set_from_word(Options& options, std::istream& words) {
     name += static_cast<char>(words.get());
   }
   if (words.get() != '=') fail(ErrorCode::invalid_argument, "'{}' should be NAME=VALUE", name);
+  if (name == "backend_libraries") {
+    fail(ErrorCode::invalid_argument, "only the program itself can set '{}'", name);
+  }
   std::string value;
   if (words.peek() != EOF && std::isspace(words.peek()) == 0 && !(words >> std::quoted(value))) {
     fail(ErrorCode::invalid_argument, "the value of '{}' lacks its closing quote", name);

@@ -4,8 +4,8 @@
 // Program is immutable, and all that a run changes is in a Workspace.
 #pragma once
 
+#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -90,6 +90,9 @@ class MemorySpace {
   virtual bool holds(const DeviceMemory& memory) const = 0;
 };
 
+/// For each node that a backend cannot run, by its index, why not: such as "lacks float64".
+using Refusals = std::map<size_t, std::string>;
+
 /// Outlives its Programs and Workspaces. Only `compile` and `measure` need a lock around them.
 class Backend {
  public:
@@ -100,9 +103,12 @@ class Backend {
 
   virtual const Device& device() const = 0;
 
-  /// Why it cannot run the node, or nothing if it can. What it does not refuse, it compiles.
-  virtual std::optional<std::string> unsupported_reason(const ir::Graph& graph,
-                                                        const ir::Node& node) const = 0;
+  /// What it does not refuse, it compiles.
+  virtual Refusals refusals(const ir::Graph& /*graph*/) const { return {}; }
+
+  /// Whether it takes some nodes only together with others. It is then asked again about each
+  /// partition that it is to get, since that may hold but a part of them.
+  virtual bool claims_subgraphs() const { return false; }
 
   /// Whether `compile` must get the node as a graph of its own, as a loop that the host drives.
   virtual bool needs_own_program(const ir::Node& /*node*/) const { return false; }

@@ -1,33 +1,31 @@
-// The backends by name. This is the one place that knows them all.
+// The backends by name: those that are built in, and those of the options' libraries.
 #pragma once
 
-#include "backend/backend.h"
-#include "backend/settings.h"
-#include "backend/test_subject.h"
+#include "backend/factory.h"
 
 namespace treadle::backend {
 
-/// A backend that a Session may use.
-struct BackendEntry {
-  std::shared_ptr<Backend> backend;  ///< Only `cpu` may be in two sets, as it locks for itself.
-  Settings settings = {};
-  double watts = 1;  ///< What its device draws when it is busy.
-};
-
 using BackendEntries = std::vector<BackendEntry>;
+
+/// The backend that runs every node, and comes last if the options name none.
+std::string host_backend_name();
 
 /// The backends that the options name, in order. Throws if one is unknown or has no device.
 /// Warns of options that none of them will act on.
 BackendEntries create_backends(const Options& options);
 
-/// The GPUs and accelerators, which come before `cpu` if the options name no backends. The first
-/// call in a process loads the drivers, and may take a second.
+/// Those that come before the host's if the options name no backends. The first call in a process
+/// loads the drivers, and may take a second.
 BackendEntries create_default_devices(const Options& options);
 
-/// For the self-test of the device with that id.
-SubjectSource test_subjects(const std::string& id);
+/// Whether that call is slow, and the options can be checked without it.
+bool may_list_devices_later(const Options& options);
 
-/// Whether the drivers are loaded, so that those two functions are quick.
-bool are_devices_known();
+/// Throws what `create_backends` would for a backend, a name or a value, but needs no device.
+void check_names_and_values(const Options& options);
+
+/// For the self-test of the device with that id, and what that is held against.
+SubjectSource test_subjects(const std::string& id);
+std::unique_ptr<Backend> create_oracle();
 
 }  // namespace treadle::backend

@@ -1,11 +1,11 @@
 // The options as one backend sees them: the Session's, overridden by its own.
 #pragma once
 
-#include <optional>
-#include <string>
+#include <filesystem>
 #include <string_view>
 
 #include "cache/cache.h"
+#include "core/parse.h"
 #include "treadle/options.h"
 
 namespace treadle::backend {
@@ -16,7 +16,6 @@ struct Settings {
   int threads = 0;  ///< 0 is one for each usable core that gains.
   bool lets_threads_sleep = false;
   Tuning tuning = Tuning::none;
-  std::optional<double> watts = {};
 
   CachePointer kernel_cache = std::make_shared<Cache>();
   /// For the results of tuning and the device's speeds.
@@ -25,31 +24,25 @@ struct Settings {
   decltype(Options::on_progress) on_progress = {};
 };
 
-/// A backend's name as the user wrote it, such as "opencl:nvidia" or Arm NN's "GpuAcc".
-struct BackendName {
-  std::string_view backend;  ///< "opencl", "cpu" or "reference".
-  std::string device;        ///< What follows the colon.
+/// With no cache as yet.
+Settings settings_of(const Options& options);
 
-  /// Throws if there is no such backend.
-  static BackendName parse(std::string_view name);
-};
+/// Throws if it is no sensible number of threads.
+int thread_count(OptionText text);
 
-/// `addresses` says whether options under some name are meant for the device at hand. Throws if one
-/// of those is not understood.
-Settings settings_for(std::string_view backend, const Options& options,
-                      const std::function<bool(const BackendName&)>& addresses);
+/// The settings with their cache in `file` if that may hold one, and else in the options' folder.
+Settings with_cache(Settings settings, const Options& options, const std::filesystem::path& file,
+                    bool may_write = true);
 
-/// Throws what `settings_for` would for a backend, a name or a value, but needs no device.
-void check_names_and_values(const Options& options);
+bool is_cache_file(const std::filesystem::path& path);
 
-/// Warns, by name, of each option that none of the Session's backends will act on.
-void warn_of_unused_options(const Options& options,
-                            const std::function<bool(const BackendName&)>& is_in_use);
-
-/// Whether some option is for OpenCL alone, and so cannot be checked without listing its devices.
-bool has_opencl_options(const Options& options);
+/// Warns if the place that `what` names will not hold the cache. `may_hold` is may_hold_cache's.
+void check_cache_place(const Options& options, std::string_view what, bool may_hold);
+void check_cache_file(const Options& options, std::string_view option,
+                      const std::filesystem::path& path);
 
 /// Gives the message to Options::on_warning, or else to standard error.
 void warn(const Options& options, std::string_view message);
+void warn_ignored(const Options& options, std::string_view what, std::string_view why);
 
 }  // namespace treadle::backend

@@ -13,7 +13,7 @@ namespace treadle::backend {
 
 /// A backend that is held to one variant of a graph's kernels, and hides no fault of that.
 struct TestSubject {
-  std::function<std::unique_ptr<Backend>()> create;
+  std::function<std::shared_ptr<Backend>()> create;
   std::string variant = {};  ///< For the report, should it not compile.
 };
 

@@ -13,9 +13,41 @@
 namespace treadle::runtime {
 namespace {
 
-std::vector<CompiledPartition> uncompiled_partitions(const BackendSet& backends,
-                                                     const ir::Graph& graph,
-                                                     const PartitionPlan& plan) {
+/// Notes why the node leaves its backend, and gives it to the next that neither refuses it nor has
+/// failed it. Returns false if there is none.
+bool pass_on(size_t node, const std::string& why, std::span<const backend::Refusals> refusals,
+             PartitionPlan& plan) {
+  const size_t old = plan.assignment[node];
+  plan.failures[node].push_back({old, why});
+  for (size_t step = 1; step < refusals.size(); ++step) {
+    const size_t next = (old + step) % refusals.size();
+    if (plan.failure(node, next) != nullptr || refusals[next].contains(node)) continue;
+    plan.assignment[node] = next;
+    return true;
+  }
+  return false;
+}
+
+/// Passes on the nodes that their backend has claimed in the whole graph, but refuses in their
+/// partition. Returns whether there were any.
+bool pass_on_broken_claims(const BackendSet& backends, const ir::Graph& graph,
+                           std::span<const CompiledPartition> partitions, PartitionPlan& plan) {
+  std::vector<backend::Refusals> refusals;
+  for (const Partition& partition : partitions) {
+    const backend::Backend& backend = backends.backend(partition.backend);
+    if (!backend.claims_subgraphs()) continue;
+    for (const auto& [index, why] : backend.refusals(at_hints(partition.graph))) {
+      if (refusals.empty()) refusals = backends.refusals(graph);
+      if (pass_on(partition.nodes[index], why, refusals, plan)) continue;
+      fail(ErrorCode::unsupported, "the chosen backends cannot run the node '{}': {} {}",
+           partition.graph.nodes[index].origin->name, backends.name(partition.backend), why);
+    }
+  }
+  return !refusals.empty();
+}
+
+std::vector<CompiledPartition> cut_by_plan(const BackendSet& backends, const ir::Graph& graph,
+                                           const PartitionPlan& plan) {
   std::vector<size_t> loners;
   for (size_t node = 0; node < graph.nodes.size(); ++node) {
     const backend::Backend& backend = backends.backend(plan.assignment[node]);
@@ -25,6 +57,15 @@ std::vector<CompiledPartition> uncompiled_partitions(const BackendSet& backends,
   for (Partition& partition : cut_into_partitions(graph, plan.assignment, loners)) {
     partitions.push_back({std::move(partition), nullptr});
   }
+  return partitions;
+}
+
+std::vector<CompiledPartition> uncompiled_partitions(const BackendSet& backends,
+                                                     const Segment& segment, PartitionPlan& plan) {
+  std::vector<CompiledPartition> partitions;
+  do {
+    partitions = cut_by_plan(backends, segment.symbolic_graph(), plan);
+  } while (pass_on_broken_claims(backends, segment.graph, partitions, plan));
   return partitions;
 }
 
@@ -144,11 +185,10 @@ std::optional<PartitionFailure> SegmentCompiler::compile(const Segment& segment,
 CompiledSegmentPointer SegmentCompiler::compile_with_fallback(const Segment& segment,
                                                               PartitionPlan plan,
                                                               Programs& programs) {
-  std::vector<CompiledPartition> partitions =
-      uncompiled_partitions(backends_, segment.symbolic_graph(), plan);
+  std::vector<CompiledPartition> partitions = uncompiled_partitions(backends_, segment, plan);
   while (const std::optional<PartitionFailure> failure = compile(segment, partitions, programs)) {
     fall_back(segment.graph, *failure, plan);
-    partitions = uncompiled_partitions(backends_, segment.symbolic_graph(), plan);
+    partitions = uncompiled_partitions(backends_, segment, plan);
   }
   return std::make_shared<const CompiledSegment>(backends_, segment, std::move(plan),
                                                  std::move(partitions));
@@ -163,15 +203,9 @@ void SegmentCompiler::fall_back(const ir::Graph& graph, const PartitionFailure& 
     return;
   }
   const Partition& partition = *failure.partition;
+  const std::vector<backend::Refusals> refusals = backends_.refusals(graph);
   for (const size_t node : partition.nodes) {
-    plan.failures[node].push_back({partition.backend, failure_text(*failure.error)});
-    size_t backend = partition.backend;
-    while (plan.failure(node, backend) != nullptr ||
-           backends_.unsupported_reason(backend, graph, graph.nodes[node])) {
-      backend = (backend + 1) % backends_.size();
-      if (backend == partition.backend) throw Error(*failure.error);
-    }
-    plan.assignment[node] = backend;
+    if (!pass_on(node, failure_text(*failure.error), refusals, plan)) throw Error(*failure.error);
   }
   const size_t replacement = plan.assignment[partition.nodes[0]];
   // The results cannot be left on a device that no longer computes any of them.
@@ -185,8 +219,7 @@ void SegmentCompiler::fall_back(const ir::Graph& graph, const PartitionFailure& 
 /// real run fails too, and warns. Only a bug in treadle is reported here.
 std::optional<double> SegmentCompiler::time_plan(const Segment& segment, PartitionPlan plan,
                                                  Programs& programs) {
-  std::vector<CompiledPartition> partitions =
-      uncompiled_partitions(backends_, segment.symbolic_graph(), plan);
+  std::vector<CompiledPartition> partitions = uncompiled_partitions(backends_, segment, plan);
   std::optional<PartitionFailure> failure;
   std::optional<double> milliseconds;
   // The model may not accept zeros.

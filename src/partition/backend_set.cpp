@@ -15,7 +15,7 @@ namespace {
 /// Disturbed speeds are not kept, but they are returned: no plan can be made without any.
 backend::Speeds cached_speeds(backend::Backend& backend, Cache& cache, Hash key) {
   {
-    const ForkBarrier barrier;  // A forked child goes on using the cache of `cpu`, and its lock.
+    const ForkBarrier barrier;  // A forked child goes on using the host's cache, and its lock.
     if (const auto known = cache.find_value<backend::Speeds>(key)) return *known;
   }
   backend::Speeds speeds;
@@ -75,32 +75,38 @@ bool BackendSet::places_by_cost() const {
   return size() > 1 && options_.placement.value_or(usual) == Placement::cost;
 }
 
-std::optional<std::string> BackendSet::unsupported_reason(size_t index, const ir::Graph& graph,
-                                                          const ir::Node& node) {
-  const Record& record = records_[index];
-  if (record.breakdown) return record.breakdown;
-  const auto failure = record.failures.find(node.origin.get());
-  if (failure != record.failures.end()) return failure->second;
-  return backend(index).unsupported_reason(graph, node);
+std::vector<backend::Refusals> BackendSet::refusals(const ir::Graph& graph) const {
+  std::vector<backend::Refusals> all;
+  for (size_t index = 0; index < size(); ++index) {
+    const Record& record = records_[index];
+    backend::Refusals& refused = all.emplace_back(backend(index).refusals(graph));
+    for (size_t node = 0; node < graph.nodes.size(); ++node) {
+      const auto failure = record.failures.find(graph.nodes[node].origin.get());
+      if (failure != record.failures.end()) refused[node] = failure->second;
+      if (record.breakdown) refused[node] = *record.breakdown;
+    }
+  }
+  return all;
 }
 
 std::vector<CostTable> BackendSet::support_tables(const ir::Graph& graph) {
   std::vector<CostTable> tables;
   for (size_t index = 0; index < size(); ++index) {
     tables.push_back({.has_memory = memory_of(index) != kHostMemory,
-                      .is_cpu = backend(index).device().backend == "cpu"});
+                      .is_cpu = backend(index).device().backend == backend::host_backend_name()});
   }
+  const std::vector<backend::Refusals> refused = refusals(graph);
   std::map<std::string, std::string> unsupported;
-  for (const ir::Node& node : graph.nodes) {
+  for (size_t node = 0; node < graph.nodes.size(); ++node) {
     std::vector<std::string> reasons;
     for (size_t index = 0; index < size(); ++index) {
-      const std::optional<std::string> text = unsupported_reason(index, graph, node);
-      tables[index].nodes.push_back(text ? kImpossible : 0);
-      if (text) reasons.push_back(name(index) + " " + *text);
+      const bool is_refused = refused[index].contains(node);
+      tables[index].nodes.push_back(is_refused ? kImpossible : 0);
+      if (is_refused) reasons.push_back(name(index) + " " + refused[index].at(node));
     }
     if (reasons.size() < size()) continue;
     const std::string reason = join(reasons, " and ");
-    const ir::Origin& origin = *node.origin;
+    const ir::Origin& origin = *graph.nodes[node].origin;
     unsupported.try_emplace(origin.op + reason,
                             fmt::format("{} (node '{}': {})", origin.op, origin.name, reason));
   }
@@ -108,7 +114,8 @@ std::vector<CostTable> BackendSet::support_tables(const ir::Graph& graph) {
   std::vector<std::string> list;
   list.reserve(unsupported.size());
   for (const auto& entry : unsupported) list.push_back(entry.second);
-  fail(ErrorCode::unsupported, "the chosen backends cannot run {}; add 'cpu' to them", join(list));
+  fail(ErrorCode::unsupported, "the chosen backends cannot run {}; add '{}' to them", join(list),
+       backend::host_backend_name());
 }
 
 std::vector<CostTable> BackendSet::times(const ir::Graph& graph) {

@@ -39,9 +39,8 @@ class BackendSet {
   /// Whether there is anything to choose by cost.
   bool places_by_cost() const;
 
-  /// Why a backend cannot run the node, such as "lacks float64", or nothing if it can.
-  std::optional<std::string> unsupported_reason(size_t index, const ir::Graph& graph,
-                                                const ir::Node& node);
+  /// For each backend, the nodes that it cannot run, or has failed.
+  std::vector<backend::Refusals> refusals(const ir::Graph& graph) const;
 
   /// For each backend, a table in which a node costs 0 if it is supported, and else kImpossible.
   /// Throws, naming each operator that no backend supports.

@@ -40,6 +40,7 @@ class SegmentDescription {
         plan_(segment.plan),
         backends_(backends),
         times_(calibration.times(graph_)),
+        refusals_(backends.refusals(graph_)),
         model_(graph_, backends.weigh(times_), plan_.boundary),
         memories_(graph_.values.size()),
         is_wanted_on_host_(graph_.values.size()) {
@@ -152,9 +153,8 @@ class SegmentDescription {
         reasons.push_back(backends_.name(other) + " " + failure->text);
       } else if (other == own || (other > own && !backends_.places_by_cost())) {
         continue;
-      } else if (const auto unsupported_reason =
-                     backends_.unsupported_reason(other, graph_, graph_.nodes[node])) {
-        reasons.push_back(backends_.name(other) + " " + *unsupported_reason);
+      } else if (refusals_[other].contains(node)) {
+        reasons.push_back(backends_.name(other) + " " + refusals_[other].at(node));
       } else if (!savings[other].empty() && !plan_.failures.contains(node)) {
         reasons.push_back(savings[other]);
       }
@@ -189,6 +189,7 @@ class SegmentDescription {
   const PartitionPlan& plan_;
   BackendSet& backends_;
   std::vector<CostTable> times_;
+  std::vector<backend::Refusals> refusals_;
   CostModel model_;
   std::vector<std::set<MemoryId>> memories_;
   std::vector<bool> is_wanted_on_host_;

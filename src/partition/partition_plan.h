@@ -22,7 +22,7 @@ struct PartitionPlan {
     size_t backend;
     std::string text;
   };
-  /// For each node that has been moved, the backends on which it failed.
+  /// For each node that has been moved, the backends that failed it or gave it back.
   std::map<size_t, std::vector<Failure>> failures = {};
 
   /// Whether the segments of other shapes have been dropped for it. That is tried only once.

@@ -10,6 +10,11 @@ std::optional<DynamicLibrary> DynamicLibrary::load(const char* name) {
   return DynamicLibrary(handle);
 }
 
+std::string DynamicLibrary::last_error() {
+  const char* text = dlerror();
+  return text == nullptr ? "" : text;
+}
+
 void* DynamicLibrary::symbol(const char* name) const { return dlsym(handle_, name); }
 
 }  // namespace treadle

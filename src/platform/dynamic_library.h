@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 namespace treadle {
 
@@ -10,6 +11,9 @@ class DynamicLibrary {
  public:
   /// Nothing if the dynamic linker cannot find or load it.
   static std::optional<DynamicLibrary> load(const char* name);
+
+  /// Why this thread's last `load` has failed, in the dynamic linker's words.
+  static std::string last_error();
 
   /// Null if it has no such function.
   template <typename FunctionPointer>

@@ -26,7 +26,9 @@ def plan(tool, write_model):
 def test_the_table_has_steps_transfers_estimates_and_reasons(plan):
     text = plan()
     assert re.search(r"step 1: opencl \(.+\), about [\d.e-]+ ms\n  uploads 1 tensor, 80 B", text)
-    assert re.search(r"1  MaxPool .* opencl slides windows over at most three axes .* chosen\n", text)
+    assert re.search(
+        r"1  MaxPool .* opencl slides windows over at most three axes .* chosen\n", text
+    )
 
 
 def test_the_json_has_the_documented_fields(plan):
@@ -35,14 +37,15 @@ def test_the_json_has_the_documented_fields(plan):
     assert parsed["scratch_bytes"] > 0
     assert parsed["estimated_ms"] == pytest.approx(sum(s["estimated_ms"] for s in parsed["steps"]))
     [node] = parsed["steps"][1]["nodes"]
-    assert (node["name"], node["op"], node["inputs"]) == ("chosen", "MaxPool", ["shifted"])
+    assert (node["name"], node["op"]) == ("chosen", "MaxPool")
+    assert parsed["steps"][2]["nodes"][0]["inputs"] == ["chosen"]
 
 
 def test_the_picture_is_coloured_by_device(plan):
     text = plan("--dot")
     colours = dict(re.findall(r'(n\d+) \[label=.*fillcolor="(#\w+)"', text))
-    assert colours["n0"] != colours["n1"]
-    assert "n0 -> n1;" in text
+    assert colours["n0"] != colours["n2"]  # The pool's change of layout lies between them.
+    assert "n2 -> n3;" in text
 
 
 def test_names_stay_text(tool, write_model):

@@ -28,9 +28,10 @@ target_compile_options(plain PRIVATE -O1)
 set(layers util platform core cache ir eval backend/common backend/cpu backend/reference)
 list(TRANSFORM layers REPLACE ".+" "${src}/\\0/*.cpp")
 file(GLOB_RECURSE rest CONFIGURE_DEPENDS ${layers} ${unit}/backend/differential/*.cpp)
-list(APPEND rest ${src}/backend/settings.cpp ${src}/passes/folding_builder.cpp
-  ${src}/passes/peephole.cpp ${src}/passes/sensitivity.cpp)
-list(REMOVE_ITEM rest ${kernels} ${plain} ${unit}/backend/differential/opencl_subjects.cpp)
+list(APPEND rest ${src}/backend/factory.cpp ${src}/backend/settings.cpp
+  ${src}/passes/folding_builder.cpp ${src}/passes/peephole.cpp ${src}/passes/sensitivity.cpp)
+list(REMOVE_ITEM rest ${kernels} ${plain} ${unit}/backend/differential/opencl_subjects.cpp
+  ${unit}/backend/differential/library_subjects.cpp)
 
 add_executable(differential ${rest} ${unit}/support/tensors.cpp no_opencl.cpp
   half_arithmetic_test.cpp ${unit}/backend/cpu/unpacking_test.cpp

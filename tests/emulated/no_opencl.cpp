@@ -1,4 +1,4 @@
-// Stands in for the files that look for OpenCL devices: an emulated processor has no driver.
+// Stands in for the files that look for other devices: an emulated processor has no driver.
 #include "backend/differential/subjects.h"
 #include "treadle/devices.h"
 
@@ -7,5 +7,7 @@ namespace treadle {
 std::vector<Device> devices() { return {}; }
 
 std::vector<test::Subject> test::opencl_subjects() { return {}; }
+
+std::vector<test::Subject> test::library_subjects() { return {}; }
 
 }  // namespace treadle

@@ -97,8 +97,7 @@ int run_self_tests(const std::string& id, double seconds,
   const Stopwatch stopwatch;
   const std::vector<SelfTest> tests = self_tests();
   const backend::SubjectSource subjects_for = backend::test_subjects(id);
-  const auto reference =
-      std::move(backend::create_backends({.backends = {"reference"}})[0].backend);
+  const auto reference = backend::create_oracle();
   std::vector<std::vector<TestSubject>> subjects;
   std::vector<std::vector<Tensor>> expected;
   size_t left = 0;

@@ -33,12 +33,13 @@ class Trial {
   using Link = ir::Value (*)(const ir::Value& x, const ir::Value& weights);
 
   Trial(Backend& backend, Link link, int64_t side, int length)
-      : backend_(backend), workspace_(backend.make_workspace()), input_(filled(square(side))) {
-    ir::GraphBuilder builder;
-    const ir::Value weights = builder.constant(input_);
-    ir::Value x = builder.input(square(side));
-    for (int node = 0; node < length; ++node) x = link(x, weights);
-    program_ = backend.compile(builder.finish({x}));
+      : backend_(backend),
+        workspace_(backend.make_workspace()),
+        input_(filled(square(side))),
+        program_(backend.compile(chain(link, input_, length))) {}
+
+  static bool is_possible(const Backend& backend, Link link, int64_t side, int length) {
+    return backend.refusals(chain(link, Tensor(DataType::float32, {side, side}), length)).empty();
   }
 
   double through_host() { return time(input_, Tensor(input_.dtype(), input_.shape())); }
@@ -55,6 +56,14 @@ class Trial {
 
  private:
   static ir::TensorType square(int64_t side) { return {DataType::float32, {side, side}}; }
+
+  static ir::Graph chain(Link link, const Tensor& matrix, int length) {
+    ir::GraphBuilder builder;
+    const ir::Value weights = builder.constant(matrix);
+    ir::Value x = builder.input(ir::type_of(matrix));
+    for (int node = 0; node < length; ++node) x = link(x, weights);
+    return builder.finish({x});
+  }
 
   /// The least time: all that disturbs a measurement adds to it.
   double time(const Tensor& input, Tensor output) {
@@ -92,6 +101,7 @@ double without(double total, double part) { return std::max(total - part, total 
 void measure_overheads(Backend& backend, Speeds& speeds) {
   constexpr int kLength = 33;
   constexpr int64_t kSide = 4;
+  if (!Trial::is_possible(backend, gemm, kSide, kLength)) return;
   Trial single(backend, gemm, kSide, 1);
   const double one = single.on_device();
   speeds.launch_ms = without(Trial(backend, gemm, kSide, kLength).on_device(), one) / (kLength - 1);
@@ -102,6 +112,7 @@ void measure_overheads(Backend& backend, Speeds& speeds) {
 void measure_bandwidths(Backend& backend, Speeds& speeds) {
   constexpr int64_t kSide = 512;
   constexpr double kBytes = 2 * kSide * kSide * sizeof(float);
+  if (!Trial::is_possible(backend, negation, kSide, 1)) return;
   Trial trial(backend, negation, kSide, 1);
   const double time = trial.on_device();
   speeds.byte_ms = without(time, speeds.start_ms + speeds.launch_ms) / kBytes;
@@ -115,6 +126,7 @@ void measure_arithmetic(Backend& backend, Speeds& speeds) {
   for (const int64_t side : {64, 256, 1024}) {
     const double operations = 2 * std::pow(side, 3);
     if (operations * speeds.operation_ms > kTrialMilliseconds) return;
+    if (!Trial::is_possible(backend, gemm, side, 1)) continue;
     const double time = Trial(backend, gemm, side, 1).on_device();
     speeds.operation_ms = without(time, speeds.start_ms + speeds.launch_ms) / operations;
   }
@@ -123,7 +135,7 @@ void measure_arithmetic(Backend& backend, Speeds& speeds) {
 }  // namespace
 
 Speeds measure_speeds(Backend& backend) {
-  Speeds speeds;
+  Speeds speeds{.operation_ms = 1e-8, .byte_ms = 1e-7};
   measure_overheads(backend, speeds);
   measure_bandwidths(backend, speeds);
   measure_arithmetic(backend, speeds);

@@ -18,7 +18,8 @@ struct Speeds {
   double transferred_byte_ms = 0;
 };
 
-/// Times a few small graphs, which takes a fraction of a second.
+/// Times a few small graphs, which takes a fraction of a second. Where the backend refuses them,
+/// it is taken to do 100 GFLOP/s and 10 GB/s.
 Speeds measure_speeds(Backend& backend);
 
 /// The milliseconds of each node, on a backend that fuses as fusion.h describes.

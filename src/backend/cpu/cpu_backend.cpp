@@ -34,11 +34,6 @@ class CpuBackend final : public backend::Backend {
 
   const Device& device() const override { return device_; }
 
-  std::optional<std::string> unsupported_reason(const ir::Graph& /*graph*/,
-                                                const ir::Node& /*node*/) const override {
-    return std::nullopt;
-  }
-
   std::unique_ptr<backend::Program> compile(const ir::Graph& graph) override {
     // A Session's worker shares this backend, and so its packed weights, with the user's threads.
     const ForkBarrier barrier;

@@ -1,11 +1,12 @@
 // The `cpu` backend: vector kernels on a pool of threads. docs/cpu.md says how it works.
 #pragma once
 
-#include "backend/backend.h"
 #include "backend/cpu/instruction_sets.h"
-#include "backend/settings.h"
+#include "backend/factory.h"
 
 namespace treadle::cpu {
+
+const backend::Factory& factory();
 
 Device describe_device();
 

@@ -24,9 +24,14 @@ class OpenClBackend final : public backend::Backend, backend::MemorySpace {
 
   const Device& device() const override { return device_.description; }
 
-  std::optional<std::string> unsupported_reason(const ir::Graph& graph,
-                                                const ir::Node& node) const override {
-    return opencl::unsupported_reason(graph, node, device_.traits);
+  backend::Refusals refusals(const ir::Graph& graph) const override {
+    backend::Refusals refused;
+    for (size_t node = 0; node < graph.nodes.size(); ++node) {
+      if (auto reason = unsupported_reason(graph, graph.nodes[node], device_.traits)) {
+        refused[node] = std::move(*reason);
+      }
+    }
+    return refused;
   }
 
   bool needs_own_program(const ir::Node& node) const override {
@@ -62,11 +67,9 @@ class OpenClBackend final : public backend::Backend, backend::MemorySpace {
   std::unique_ptr<backend::Program> compile(const ir::Graph& graph) override {
     if (!knows_speed_ && may_take_long(graph)) learn_speed();
     if (!compiler_) compiler_.emplace(context(), device_, settings_);
-    for (const ir::Node& node : graph.nodes) {
-      // The planner has asked this for the hints. Here it guards the same for the other sizes.
-      if (const auto reason = unsupported_reason(graph, node)) {
-        fail(ErrorCode::internal, "it was given a node, though it {}", *reason);
-      }
+    // The planner has asked this for the hints. Here it guards the same for the other sizes.
+    if (const backend::Refusals refused = refusals(graph); !refused.empty()) {
+      fail(ErrorCode::internal, "it was given a node, though it {}", refused.begin()->second);
     }
     if (graph.nodes.size() != 1 || !needs_own_program(graph.nodes[0])) {
       return std::make_unique<Program>(*context(), ShapedExecutable(compiler_->compile(graph)));

@@ -100,14 +100,17 @@ class ReferenceProgram final : public backend::Program {
   std::vector<backend::KernelInfo> kernels_;
 };
 
+Device describe_device() {
+  return {.id = "reference",
+          .backend = "reference",
+          .name = "Reference kernels",
+          .kind = "cpu",
+          .details = "slow and plain, for checking the others"};
+}
+
 class ReferenceBackend final : public backend::Backend {
  public:
   const Device& device() const override { return device_; }
-
-  std::optional<std::string> unsupported_reason(const ir::Graph& /*graph*/,
-                                                const ir::Node& /*node*/) const override {
-    return std::nullopt;
-  }
 
   std::unique_ptr<backend::Program> compile(const ir::Graph& graph) override {
     auto program = std::make_unique<ReferenceProgram>(graph);
@@ -124,14 +127,26 @@ class ReferenceBackend final : public backend::Backend {
   backend::SharedCache<Tensor> weights_;
 };
 
+class ReferenceFactory final : public backend::Factory {
+ public:
+  std::string_view name() const override { return "reference"; }
+  std::string_view arm_nn_name() const override { return "CpuRef"; }
+  std::vector<Device> devices() const override { return {describe_device()}; }
+  bool is_default(const Device& /*device*/) const override { return false; }
+
+  Maker configure(const Options& options, backend::OwnOptions& /*own*/) const override {
+    return [&options, settings = backend::settings_of(options)](const Device&) {
+      return backend::BackendEntry{create_backend(),
+                                   with_cache(settings, options, options.cache_file)};
+    };
+  }
+};
+
 }  // namespace
 
-Device describe_device() {
-  return {.id = "reference",
-          .backend = "reference",
-          .name = "Reference kernels",
-          .kind = "cpu",
-          .details = "slow and plain, for checking the others"};
+const backend::Factory& factory() {
+  static const ReferenceFactory instance;
+  return instance;
 }
 
 std::unique_ptr<backend::Backend> create_backend() { return std::make_unique<ReferenceBackend>(); }

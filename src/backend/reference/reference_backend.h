@@ -1,11 +1,12 @@
 // The `reference` backend: src/eval's kernels, node by node, with nothing fused or shared.
 #pragma once
 
-#include "backend/backend.h"
+#include "backend/factory.h"
 
 namespace treadle::reference {
 
-Device describe_device();
+const backend::Factory& factory();
+
 std::unique_ptr<backend::Backend> create_backend();
 
 }  // namespace treadle::reference

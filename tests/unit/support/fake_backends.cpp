@@ -91,10 +91,12 @@ class FakeBackend final : public backend::Backend, backend::MemorySpace {
 
   const Device& device() const override { return device_; }
 
-  std::optional<std::string> unsupported_reason(const ir::Graph& /*graph*/,
-                                                const ir::Node& node) const override {
-    if (!script_.refuses.contains(node.origin->name)) return std::nullopt;
-    return "lacks it";
+  backend::Refusals refusals(const ir::Graph& graph) const override {
+    backend::Refusals refused;
+    for (size_t node = 0; node < graph.nodes.size(); ++node) {
+      if (script_.refuses.contains(graph.nodes[node].origin->name)) refused[node] = "lacks it";
+    }
+    return refused;
   }
 
   backend::Speeds measure() override {

@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "backend/factory.h"
 #include "backend/opencl/driver/properties.h"
 #include "core/error.h"
 #include "platform/background.h"
@@ -87,15 +88,6 @@ std::vector<DeviceInfo> find_devices(std::span<const Platform> platforms) {
   return devices;
 }
 
-bool matches(const Device& device, std::string_view choice) {
-  if (choice.empty()) return true;
-  if (choice.find_first_not_of("0123456789") == std::string_view::npos) {
-    return device.id == fmt::format("opencl:{}", choice);
-  }
-  const std::string text = lower_case(device.name + " " + device.details);
-  return text.find(lower_case(std::string(choice))) != std::string::npos;
-}
-
 const std::vector<DeviceInfo>& all_devices() {
   if (!has_asked_drivers) {
     // If the parent was asking at the fork, that will never end here.
@@ -118,7 +110,7 @@ const DeviceInfo& choose_device(std::string_view choice) {
   for (const DeviceInfo& device : all_devices()) {
     const Device& listed = device.description;
     names.push_back(fmt::format("{} ({})", listed.id, listed.name));
-    if (!matches(listed, choice)) continue;
+    if (!backend::matches(listed, choice)) continue;
     if (device.is_usable) return device;
     fail(ErrorCode::device, "{} cannot be used: {}", names.back(), listed.why_left_out);
   }

@@ -41,6 +41,4 @@ bool are_devices_known();
 /// first. Throws if no device fits.
 const DeviceInfo& choose_device(std::string_view choice);
 
-bool matches(const Device& device, std::string_view choice);
-
 }  // namespace treadle::opencl

@@ -1,4 +1,4 @@
-// After reduction_groups.cl, where a reduction group is a whole work-group and its values are floats.
+// After reduction_groups.cl, where a reduction group is a whole work-group, and has floats.
 // Each subgroup combines its own in registers, so only one of them goes through local memory.
 
 #ifdef cl_khr_subgroups

@@ -2,6 +2,7 @@
 //
 // Set TREADLE_TEST_EFFORT to a number to try that many times as many seeds, and
 // TREADLE_TEST_OPERATIONS to leave out the graphs that take more operations than that.
+// TREADLE_TEST_BACKEND names a backend's library, whose devices are then tested too.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -30,6 +31,10 @@ std::vector<Recipe> all_recipes() {
   return joined({elementwise_recipes(), movement_recipes(), gemm_recipes(), integer_recipes(),
                  axis_recipes(), decoder_recipes(), scan_recipes(), network_recipes(),
                  fault_recipes()});
+}
+
+std::vector<Subject> all_subjects() {
+  return joined({cpu_subjects(), opencl_subjects(), library_subjects()});
 }
 
 double max_operations() { return setting("TREADLE_TEST_OPERATIONS", INFINITY); }
@@ -63,10 +68,7 @@ class Poisoner {
 
 /// Only a type that a device may lack is a reason to refuse.
 bool is_refused(const backend::Backend& backend, const ir::Graph& graph) {
-  const auto refuses = [&](const ir::Node& node) {
-    return backend.unsupported_reason(graph, node).has_value();
-  };
-  if (std::ranges::none_of(graph.nodes, refuses)) return false;
+  if (backend.refusals(graph).empty()) return false;
   const auto is_double = [](const ir::ValueInfo& x) { return x.type.dtype == DataType::float64; };
   EXPECT_EQ(backend.device().backend, "opencl");
   EXPECT_TRUE(std::ranges::any_of(graph.values, is_double));
@@ -111,8 +113,7 @@ TEST_P(Differential, AgreesWithReference) {
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Differential,
-                         testing::Combine(testing::ValuesIn(joined({cpu_subjects(),
-                                                                    opencl_subjects()})),
+                         testing::Combine(testing::ValuesIn(all_subjects()),
                                           testing::ValuesIn(all_recipes())),
                          [](const auto& test) {
                            return std::get<0>(test.param).name + "_" + std::get<1>(test.param).name;

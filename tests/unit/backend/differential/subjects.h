@@ -20,4 +20,7 @@ std::vector<Subject> cpu_subjects();
 /// One for each kind of device that kernels are generated for.
 std::vector<Subject> opencl_subjects();
 
+/// One for each device of the library that TREADLE_TEST_BACKEND names, if it names any.
+std::vector<Subject> library_subjects();
+
 }  // namespace treadle::test

@@ -238,8 +238,9 @@ TEST(QuirkyDriver, ADeviceWithoutDenormalsRefusesAnEpsilonThatItWouldLose) {
   scenario.check(scenario.input({4}) + 1e-38);
   const ir::Graph graph = scenario.graph();
   const auto backend = opencl::create_backend(device, {});
-  EXPECT_EQ(backend->unsupported_reason(graph, graph.nodes.front()), "lacks denormal floats");
-  EXPECT_EQ(backend->unsupported_reason(graph, graph.nodes.back()), std::nullopt);
+  const backend::Refusals refused = backend->refusals(graph);
+  EXPECT_EQ(refused.at(0), "lacks denormal floats");
+  EXPECT_FALSE(refused.contains(graph.nodes.size() - 1));
 }
 
 /// Has the tuner hold a tuning problem between two tilings.

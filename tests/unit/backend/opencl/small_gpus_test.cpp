@@ -101,8 +101,7 @@ TEST(SmallGpus, TensorsThatOutgrowTheLargestBufferLieInSeveral) {
 
   device.traits.max_buffer_bytes = 30'000;
   const ir::Graph graph = scenario.graph();
-  EXPECT_THAT(opencl::create_backend(device)->unsupported_reason(graph, graph.nodes[0]),
-              testing::Optional(HasSubstr("buffers")));
+  EXPECT_THAT(opencl::create_backend(device)->refusals(graph).at(0), HasSubstr("buffers"));
 }
 
 constexpr size_t kKernelLimit = 16;
