@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import treadle
-from common import CACHE, Feed, comma_list, onnx_runtime_session, relative_error
+from common import CACHE, Array, Feed, comma_list, onnx_runtime_session, relative_error
 from timing import median_milliseconds
 
 SIDE = 640
@@ -37,6 +37,7 @@ def export(path: Path) -> None:
     for layer in detector.model.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1  # With the default statistics, the signal dies out.
+            layer.bias.data.fill_(2)  # Around zero, SiLU magnifies rounding in each layer.
     with torch.no_grad():
         detector.model.train()(torch.from_numpy(picture(0)["images"]))
         for classifier in detector.model.model[-1].cv3:
@@ -46,6 +47,9 @@ def export(path: Path) -> None:
 
 
 def quantise(source: Path, path: Path) -> None:
+    """The defaults give boxes and scores one scale, in which all scores round to zero. So the last
+    convolution's result becomes a further output, to be compared in their place."""
+    import onnx
     from onnxruntime.quantization import quantize_static
 
     class Pictures:
@@ -54,20 +58,25 @@ def quantise(source: Path, path: Path) -> None:
         def get_next(self) -> Feed | None:
             return next(map(picture, self.seeds), None)
 
-    quantize_static(source, path, Pictures())
+    model = onnx.shape_inference.infer_shapes(onnx.load(source))
+    last = [node for node in model.graph.node if node.op_type == "Conv"][-1].output[0]
+    model.graph.output.extend(info for info in model.graph.value_info if info.name == last)
+    quantize_static(model, path, Pictures())
+
+
+def essence(outputs: list[Array]) -> Array:
+    return outputs[1] - outputs[1].mean() if outputs[1:] else np.sort(outputs[0][0, :, SCORE])
 
 
 def compare(path: Path, tolerance: float, arguments: argparse.Namespace) -> bool:
     feed = picture(9)
     session = treadle.Session(path, backends=arguments.backends, threads=arguments.threads)
     peer = onnx_runtime_session(path, arguments.threads)
-    [actual], [expected] = session.run(feed).values(), peer.run(None, feed)
-    error = relative_error(np.sort(actual[0, :, SCORE]), np.sort(expected[0, :, SCORE]))
+    error = relative_error(essence([*session.run(feed).values()]), essence(peer.run(None, feed)))
     own, other = median_milliseconds([lambda: session.run(feed), lambda: peer.run(None, feed)], 2)
     used = ",".join(sorted({step["backend"] for step in session.plan()["steps"]}))
-    found = np.count_nonzero(expected[0, :, SCORE])
     print(
-        f"{path.stem:12} {own:8.2f} {other:8.2f} {own / other:6.2f} {error:8.1e} {found:6} {used}"
+        f"{path.stem:12} {own:8.2f} {other:8.2f} {own / other:6.2f} {error:8.1e} {used}"
     )
     return error <= tolerance
 
@@ -85,7 +94,7 @@ def main() -> int:
         export(exact)
     if not quantised.exists():
         quantise(exact, quantised)
-    print(f"{'model':12} {'ms':>8} {'peer':>8} {'ratio':>6} {'error':>8} {'boxes':>6} backends")
+    print(f"{'model':12} {'ms':>8} {'peer':>8} {'ratio':>6} {'error':>8} backends")
     return 0 if all([compare(exact, 1e-3, arguments), compare(quantised, 0.1, arguments)]) else 1
 
 
