@@ -1,5 +1,6 @@
 """What the benchmarks share. It imports no runtime, so that one's memory can be measured alone."""
 
+import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,15 @@ def relative_error(actual: Array, expected: Array) -> float:
         return float("inf")
     expected = expected.astype(np.float64)
     return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
+
+
+def summarise(results: Sequence[float | None]) -> int:
+    """Prints the mean of the ratios, unless a wrong output has left one out. Returns the status."""
+    ratios = [ratio for ratio in results if ratio is not None]
+    if len(ratios) < len(results):
+        return 1
+    print(f"geometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
+    return 0
 
 
 def peak_mebibytes() -> float:

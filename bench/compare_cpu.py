@@ -5,11 +5,10 @@ The ratio is treadle's time over that of the fastest peer that can run the file.
 """
 
 import argparse
-import statistics
 import sys
 from pathlib import Path
 
-from common import CACHE, TRAINED_MODELS, relative_error
+from common import CACHE, TRAINED_MODELS, relative_error, summarise
 from cpu_cases import CASES, Case, Folders
 from cpu_runners import LOADERS, PEERS, Run
 from timing import median_milliseconds
@@ -67,11 +66,7 @@ def main() -> int:
     folders = Folders(arguments.cache, arguments.trained)
     print(ROW.format(f"threads: {arguments.threads}", *LOADERS, "ratio", "error"))
     results = [compare(name, CASES[name](folders), arguments) for name in arguments.models]
-    ratios = [ratio for ratio in results if ratio is not None]
-    if len(ratios) < len(results):
-        return 1
-    print(f"geometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
-    return 0
+    return summarise(results)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from common import (
+from common import (, summarise
     CACHE,
     TRAINED_MODELS,
     Array,
@@ -121,11 +121,7 @@ def main() -> int:
     titles = ["ONNX Runtime", "ratio", "new", "new, same data", "peak", "peer's", "error"]
     print(ROW.format("", "treadle", *titles))
     results = [compare(name, WORKLOADS[name](folders), arguments) for name in arguments.models]
-    ratios = [ratio for ratio in results if ratio is not None]
-    if len(ratios) < len(results):
-        return 1
-    print(f"geometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
-    return 0
+    return summarise(results)
 
 
 if __name__ == "__main__":

@@ -114,41 +114,27 @@ class MemberReader {
   size_t offset_ = 0;
 };
 
-/// Adds one field to the table that is being built. Lists must be written before that starts.
-using FieldWriter = std::function<void(flatbuffers::voffset_t)>;
-
-template <typename T>
-FieldWriter scalar_field(FlatBuilder& builder, T value) {
-  return [&builder, value](flatbuffers::voffset_t at) { builder.AddElement(at, value); };
-}
-
-template <typename T>
-FieldWriter list_field(FlatBuilder& builder, const T* values, size_t count) {
-  const auto list = builder.CreateVector(values, count);
-  return [&builder, list](flatbuffers::voffset_t at) { builder.AddOffset(at, list); };
-}
-
-FieldWriter next_field(FlatBuilder& builder, MemberReader& members, Kind kind,
-                       const std::function<int(int)>& renumber) {
+TableWriter& add_member(TableWriter& table, int field, MemberReader& members, Kind kind,
+                        const std::function<int(int)>& renumber) {
   switch (kind) {
-    case Kind::integer: return scalar_field(builder, members.next<int>());
-    case Kind::real: return scalar_field(builder, members.next<float>());
-    case Kind::flag: return scalar_field(builder, members.next<std::uint8_t>());
-    case Kind::choice: return scalar_field<std::uint8_t>(builder, members.next<int>());
-    case Kind::padding: return scalar_field<std::uint8_t>(builder, members.next<int>() - 1);
-    case Kind::subgraph: return scalar_field(builder, renumber(members.next<int>()));
+    case Kind::integer: return table.scalar(field, members.next<int>());
+    case Kind::real: return table.scalar(field, members.next<float>());
+    case Kind::flag: return table.scalar(field, members.next<std::uint8_t>());
+    case Kind::choice: return table.scalar<std::uint8_t>(field, members.next<int>());
+    case Kind::padding: return table.scalar<std::uint8_t>(field, members.next<int>() - 1);
+    case Kind::subgraph: return table.scalar(field, renumber(members.next<int>()));
     case Kind::text: {
       const char* const text = members.next<const char*>();
-      return list_field(builder, text, text != nullptr ? std::strlen(text) : 0);
+      return table.list(field, std::string_view(text != nullptr ? text : ""));
     }
     case Kind::integers: {
       const auto values = members.next<std::array<int, 8>>();
-      return list_field(builder, values.data(), members.next<int>());
+      return table.list(field, std::span(values).first(members.next<int>()));
     }
     case Kind::reals: break;
   }
   const int count = members.next<int>();
-  return list_field(builder, members.next<const float*>(), count);
+  return table.list(field, std::span(members.next<const float*>(), count));
 }
 
 }  // namespace
@@ -156,17 +142,13 @@ FieldWriter next_field(FlatBuilder& builder, MemberReader& members, Kind kind,
 TableOffset write_options(FlatBuilder& builder, const Node& node,
                           const std::function<int(int)>& renumber) {
   if (node.builtin_options == nullptr) return {};
-  const std::vector<Member>& members = layout_of(node).members;
   MemberReader reader(node.builtin_options);
-  std::vector<FieldWriter> fields;
-  for (const Member& member : members) {
-    fields.push_back(next_field(builder, reader, member.kind, renumber));
+  TableWriter table(builder);
+  for (int index = 0; const Member& member : layout_of(node).members) {
+    add_member(table, member.field < 0 ? index : member.field, reader, member.kind, renumber);
+    ++index;
   }
-  const auto table = builder.StartTable();
-  for (int index = 0; index < std::ssize(members); ++index) {
-    fields[index](slot(members[index].field < 0 ? index : members[index].field));
-  }
-  return builder.EndTable(table);
+  return table.finish();
 }
 
 }  // namespace treadle::plugins::litert

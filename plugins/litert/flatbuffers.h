@@ -5,6 +5,9 @@
 #define FLATBUFFERS_LOCALE_INDEPENDENT 0
 #include <flatbuffers/flatbuffers.h>
 
+#include <functional>
+#include <vector>
+
 namespace treadle::plugins::litert {
 
 using FlatBuilder = flatbuffers::FlatBufferBuilder;
@@ -15,5 +18,38 @@ using Tables = flatbuffers::Vector<TableOffset>;
 inline flatbuffers::voffset_t slot(int position) {
   return flatbuffers::FieldIndexToOffset(static_cast<flatbuffers::voffset_t>(position));
 }
+
+/// The fields of a table. Its lists and inner tables must be written before it starts.
+class TableWriter {
+ public:
+  explicit TableWriter(FlatBuilder& builder) : builder_(builder) {}
+
+  template <typename T>
+  TableWriter& scalar(int field, T value) {
+    fields_.emplace_back([=, this] { builder_.AddElement(slot(field), value); });
+    return *this;
+  }
+
+  template <typename T>
+  TableWriter& child(int field, flatbuffers::Offset<T> offset) {
+    fields_.emplace_back([=, this] { builder_.AddOffset(slot(field), offset); });
+    return *this;
+  }
+
+  template <typename List>
+  TableWriter& list(int field, const List& values) {
+    return child(field, builder_.CreateVector(values.data(), values.size()));
+  }
+
+  TableOffset finish() {
+    const auto start = builder_.StartTable();
+    for (const auto& add : fields_) add();
+    return builder_.EndTable(start);
+  }
+
+ private:
+  FlatBuilder& builder_;
+  std::vector<std::function<void()>> fields_;
+};
 
 }  // namespace treadle::plugins::litert

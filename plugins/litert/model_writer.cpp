@@ -11,39 +11,6 @@ namespace {
 
 namespace schema = tflite::schema;
 
-/// The fields of a table. Its lists and inner tables must be written before it starts.
-class TableWriter {
- public:
-  explicit TableWriter(FlatBuilder& builder) : builder_(builder) {}
-
-  template <typename T>
-  TableWriter& scalar(int field, T value) {
-    fields_.emplace_back([=, this] { builder_.AddElement(slot(field), value); });
-    return *this;
-  }
-
-  template <typename T>
-  TableWriter& child(int field, flatbuffers::Offset<T> offset) {
-    fields_.emplace_back([=, this] { builder_.AddOffset(slot(field), offset); });
-    return *this;
-  }
-
-  template <typename List>
-  TableWriter& list(int field, const List& values) {
-    return child(field, builder_.CreateVector(values.data(), values.size()));
-  }
-
-  TableOffset finish() {
-    const auto start = builder_.StartTable();
-    for (const auto& add : fields_) add();
-    return builder_.EndTable(start);
-  }
-
- private:
-  FlatBuilder& builder_;
-  std::vector<std::function<void()>> fields_;
-};
-
 /// The schema's TensorType. After the first eleven, the two go in the same order.
 std::uint8_t stored_type(host::Type type) {
   constexpr auto kFirstTypes = std::to_array<std::uint8_t>({255, 0, 2, 3, 4, 5, 6, 7, 8, 9, 1});

@@ -62,19 +62,6 @@ TimeLimit::TimeLimit(Nanoseconds limit) : limit_(limit) { limit_of_this_thread()
 
 TimeLimit::~TimeLimit() { limit_of_this_thread() = nullptr; }
 
-Execution ExecutionPool::take() {
-  const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) return session_.execution();
-  Execution execution = std::move(idle_.back());
-  idle_.pop_back();
-  return execution;
-}
-
-void ExecutionPool::give_back(Execution execution) {
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back(std::move(execution));
-}
-
 Compilation::Compilation(std::shared_ptr<const Graph> graph, std::vector<std::string> backends)
     : graph_(std::move(graph)), backends_(std::move(backends)), options_(options_for(backends_)) {
   graph_->check_finished();

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "common/idle_pool.h"
 #include "nnapi/lowering.h"
 #include "treadle/session.h"
 
@@ -51,17 +52,11 @@ struct Variation {
 
 /// A Session, and its Executions that are not in use. NNAPI's are made for a single run, but these
 /// hold scratch memory, and so are kept.
-class ExecutionPool {
- public:
-  ExecutionPool(const Model& model, const Options& options) : session_(model, options) {}
+struct ExecutionPool {
+  ExecutionPool(const Model& model, const Options& options) : session(model, options) {}
 
-  Execution take();
-  void give_back(Execution execution);
-
- private:
-  Session session_;
-  std::mutex mutex_;
-  std::vector<Execution> idle_;
+  Session session;
+  plugins::IdlePool<Execution> executions;
 };
 
 class Compilation {

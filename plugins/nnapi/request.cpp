@@ -150,17 +150,17 @@ void Request::run() {
     tensors.set(input_name(position), std::move(tensor));
   }
   const std::shared_ptr<ExecutionPool> pool = compilation_->pool_for(std::move(variation));
-  Execution execution = pool->take();
+  auto execution = pool->executions.take([&] { return pool->session.execution(); });
   // The bindings outlive this Request, but each run replaces them all.
   for (size_t position = 0; const Argument& output : outputs_) {
-    execution.bind_on_demand(output_name(position++),
-                             [&output](const Shape& shape) { return output.as_output(shape); });
+    execution->bind_on_demand(output_name(position++),
+                              [&output](const Shape& shape) { return output.as_output(shape); });
   }
-  execution.run(tensors);
+  execution->run(tensors);
   for (size_t position = 0; Argument & output : outputs_) {
-    output.receive(execution.output(output_name(position++)));
+    output.receive(execution->output(output_name(position++)));
   }
-  pool->give_back(std::move(execution));
+  pool->executions.give_back(std::move(execution));
   check(std::ranges::all_of(outputs_, &Argument::fits), "an output's buffer is too small",
         ANEURALNETWORKS_OUTPUT_INSUFFICIENT_SIZE);
 }

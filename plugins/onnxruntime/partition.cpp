@@ -127,15 +127,9 @@ void Partition::run(OrtKernelContext* context) {
 }
 
 void Partition::run_on_treadle(OrtKernelContext* context) {
-  std::unique_ptr<Runner> runner;
-  if (const std::scoped_lock lock(mutex_); !idle_runners_.empty()) {
-    runner = std::move(idle_runners_.back());
-    idle_runners_.pop_back();
-  }
-  if (!runner) runner = std::make_unique<Runner>(*session_);
+  auto runner = runners_.take([&] { return std::cref(*session_); });
   runner->run(context, input_indices_);
-  const std::scoped_lock lock(mutex_);
-  idle_runners_.push_back(std::move(runner));
+  runners_.give_back(std::move(runner));
 }
 
 /// If the host fails too, the inputs are at fault. Its error is then the one that the program

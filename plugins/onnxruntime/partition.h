@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 
+#include "common/idle_pool.h"
 #include "onnxruntime/default_input.h"
 #include "onnxruntime/fallback.h"
 #include "onnxruntime/onnx_writer.h"
@@ -55,8 +56,9 @@ class Partition : public OrtNodeComputeInfo {
   std::vector<size_t> input_indices_;  ///< For each of the Session's inputs, the fused node's.
   std::deque<DefaultInput> defaults_;
 
+  IdlePool<Runner> runners_;
+
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Runner>> idle_runners_;
   std::shared_ptr<const Fallback> fallback_;
   std::set<std::vector<Shape>> refused_shapes_;
 };

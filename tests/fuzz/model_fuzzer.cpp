@@ -1,4 +1,6 @@
-// Loads a model, plans it, and runs it once on `cpu`. The seeds decide which format is explored.
+// Loads a model, plans it, and runs it on `cpu`, with a series of shapes if it has free axes. The
+// seeds decide which format is explored.
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 
@@ -13,13 +15,13 @@ constexpr std::size_t kMemoryLimit = 1 << 20;
 constexpr std::chrono::milliseconds kTimeLimit{100};
 
 /// The lowest byte of each element is `fill`.
-NamedTensors inputs_for(const Session& session, int fill) {
+NamedTensors inputs_for(const Session& session, int fill, std::int64_t free_size) {
   NamedTensors inputs;
   for (const TensorInfo& info : session.inputs()) {
     Shape shape;
     double size = 1;
     for (const Dimension& axis : info.shape.value_or(std::vector<Dimension>())) {
-      size *= static_cast<double>(shape.emplace_back(axis.size.value_or(2)));
+      size *= static_cast<double>(shape.emplace_back(axis.size.value_or(free_size)));
     }
     if (size > kMemoryLimit) return {};
     Tensor tensor(info.dtype, shape);
@@ -29,6 +31,12 @@ NamedTensors inputs_for(const Session& session, int fill) {
     inputs.set(info.name, tensor);
   }
   return inputs;
+}
+
+bool has_free_axis(const TensorInfo& info) {
+  return info.shape && !std::ranges::all_of(*info.shape, [](const Dimension& axis) {
+           return axis.size.has_value();
+         });
 }
 
 }  // namespace
@@ -42,7 +50,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                            .should_stop = [end] { return std::chrono::steady_clock::now() > end; }};
   try {
     const Session session(Model::load(std::as_bytes(std::span(data, size))), options);
-    session.run(inputs_for(session, static_cast<int>(size % 4)));
+    // The second makes the sizes symbols, and each later one tries their guards.
+    for (const std::int64_t free_size : {2, 3, 17, 1, 4, 0}) {
+      session.run(inputs_for(session, static_cast<int>(size % 4), free_size));
+      if (std::ranges::none_of(session.inputs(), has_free_axis)) break;
+    }
   } catch (const Error& error) {
     if (error.code() == ErrorCode::internal) throw;
   }

@@ -17,8 +17,11 @@ import pytest
 
 import treadle
 from mutations import mutator_of
+from nnapi_seeds import nnapi_seeds
 
 LARGEST = 4096
+# Weights stay in blocks of few bits only from 65,536 on.
+LARGEST_WITH_BLOCKS = 100_000
 TESTS = Path(__file__).resolve().parents[1]
 
 
@@ -37,7 +40,8 @@ def keep_models(folder: Path, mutations: int) -> None:
 
     def keep_and_load(model: Any, **options: Any) -> treadle.Session:
         content = model if isinstance(model, bytes) else Path(model).read_bytes()
-        is_small = 0 < len(content) <= LARGEST
+        has_blocks = b"NBits" in content or b"BlockQuantized" in content
+        is_small = 0 < len(content) <= (LARGEST_WITH_BLOCKS if has_blocks else LARGEST)
         if is_small:
             keep(folder, kind_of(content), content)
         session = load(model, **{**options, "backends": ["cpu"]})
@@ -81,6 +85,9 @@ def main() -> None:
     keep_arrays(arguments.folder)
     keep_texts(arguments.folder)
     keep(arguments.folder, "cache", b"treadle1" + (4).to_bytes(8, "little") + bytes(32) + b"data")
+    for content in nnapi_seeds():
+        if len(content) <= LARGEST:
+            keep(arguments.folder, "nnapi", content)
     keep_models(arguments.folder, arguments.mutations)
 
 

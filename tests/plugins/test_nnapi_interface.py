@@ -98,13 +98,11 @@ def test_the_devices():
 
 def test_a_named_device_has_no_fallback():
     model = Model()
-    x = model.operand("float32", (1, 2, 3))
-    scores = model.add("ABS", [x], "float32", (1, 2, 3))
-    boxes = [np.ones((1, 2, 4), "f4"), np.ones((2, 4), "f4")]
-    parameters = [1.0, 1.0, 1.0, 1.0, True, 1, 1, 1, 0.0, 0.5, False]
-    outputs = [model.operand(dtype) for dtype in ("float32", "float32", "int32", "int32")]
-    ok(model.try_to_add("DETECTION_POSTPROCESSING", [scores, *boxes, *parameters], outputs))
-    model.finish([x], outputs)
+    x = model.operand("float32", (1, 1, 1, 1))
+    positive = model.add("ABS", [x], "float32", (1, 1, 1, 1))
+    # With this padding it has more elements than OpenCL's kernels can index.
+    parameters = [*[30000] * 6, 30001, 30001, 0]
+    model.finish([x], [model.add("MAX_POOL_2D", [positive, *parameters], "float32", (1, 2, 2, 1))])
     assert supported(model, 2, OPENCL) == [True, False]
     assert supported(model, 2, OPENCL, CPU) == [True, True]
     assert nn.Compilation_finish(model.compilation(OPENCL)) == nn.BAD_DATA
