@@ -13,8 +13,7 @@ namespace {
 /// The primitives without an op of their own. Fusion takes nearly all views before they could
 /// become anchors.
 template <typename Op>
-concept RunsOnReference =
-    kIsAnyOf<Op, ir::NonMaxSuppression, ir::Reshape, ir::Transpose, ir::Slice, ir::Broadcast>;
+concept RunsOnReference = kIsAnyOf<Op, ir::Reshape, ir::Transpose, ir::Slice, ir::Broadcast>;
 
 /// Adds the loops of the group's anchor, and names their method.
 std::string add_anchor(Builder& builder, const Group& group, const Formula& formula) {
@@ -38,6 +37,7 @@ std::string add_anchor(Builder& builder, const Group& group, const Formula& form
                  computing(add_matmul), computing(add_pool), computing(add_softmax),
                  computing(add_norm), plain(add_reduce), computing(add_resample), plain(add_scan),
                  plain(add_scatter), plain(add_cumulative), plain(add_integer_map),
+                 plain(add_suppression),
                  [&](const RunsOnReference auto&) { return add_reference(builder, group); }},
       group.anchor->op);
 }

@@ -215,6 +215,14 @@ struct Extremes {
   bool largest;
 };
 
+template <typename T>
+struct BoxFields {
+  T top, left, bottom, right, area;
+};
+using Box = BoxFields<float>;
+/// An array for each field.
+using BoxList = BoxFields<float*>;
+
 /// Rows of a product of dense matrices.
 struct DoubleGemm {
   const double* lhs;
@@ -336,6 +344,8 @@ struct Kernels {
   void (*normalize)(const AxisLines&, float epsilon, bool centered);
   void (*blend)(const Blend&);
   void (*extremes)(const Extremes<float>&);
+  /// Whether its intersection over union with any of the list's first `count` exceeds `overlap`.
+  bool (*is_hidden)(const Box&, const BoxList&, int64_t count, float overlap);
   void (*multiply_doubles)(const DoubleGemm&);
 
   /// Takes the tile's keys into the softmax, and rescales the sums, to which a product adds next.

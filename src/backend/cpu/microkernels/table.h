@@ -3,6 +3,7 @@
 
 #include "backend/cpu/microkernels/attention.h"
 #include "backend/cpu/microkernels/axis_ops.h"
+#include "backend/cpu/microkernels/boxes.h"
 #include "backend/cpu/microkernels/copy.h"
 #include "backend/cpu/microkernels/double_gemm.h"
 #include "backend/cpu/microkernels/extremes.h"
@@ -32,6 +33,7 @@ inline constexpr Kernels kKernels = {.lanes = kLanes,
                                      .normalize = normalize_lines,
                                      .blend = blend_entries,
                                      .extremes = find_extremes,
+                                     .is_hidden = is_hidden,
                                      .multiply_doubles = multiply_doubles,
                                      .advance_softmax = advance_softmax,
                                      .attend = attend,

@@ -31,6 +31,7 @@ std::string add_gather(Builder&, const Group&, const ir::Gather&);
 std::string add_scatter(Builder&, const Group&, const ir::Scatter&);
 std::string add_update(Builder&, const Group&, const ir::Update&);
 std::string add_top_k(Builder&, const Group&, const ir::TopK&);
+std::string add_suppression(Builder&, const Group&, const ir::NonMaxSuppression&);
 std::string add_view(Builder&, const Group&);
 std::string add_reference(Builder&, const Group&);
 

@@ -159,6 +159,21 @@ TEST(CpuBackend, FindsTheFirstExtremeWithNaNAsTheLargest) {
   }
 }
 
+TEST(CpuBackend, KeepsABoxWhoseOverlapOnlyReachesTheThreshold) {
+  // The second covers half of the first, and the third more than that, with its corners swapped.
+  const std::vector<double> boxes = {0, 0, 2, 2, 0, 0, 2, 1, 2, 2, 0, 0.5};
+  Scenario scenario(0);
+  const auto given = [&](const std::vector<double>& numbers, const Shape& shape) {
+    return scenario.input(ir::tensor_of(numbers, DataType::float32, shape));
+  };
+  scenario.check(ir::emit(
+      ir::NonMaxSuppression{3},
+      {given(boxes, {1, 3, 4}), given({3, 2, 2}, {1, 1, 3}), given({0.5}, {}), given({0}, {})}));
+  EXPECT_THAT(methods_of(scenario), testing::ElementsAre("suppression"));
+  EXPECT_THAT(ir::numbers_of<int64_t>(run_on(*cpu::create_backend({.threads = 1}), scenario)[0]),
+              testing::ElementsAre(0, 1, -1));
+}
+
 TEST(CpuBackend, TakesLargerWinogradTilesUnderFastMath) {
   Scenario scenario(0);
   const Value weights = scenario.constant({21, 3, 3, 18}, DataType::float32, -0.1, 0.1);
