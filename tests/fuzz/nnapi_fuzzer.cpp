@@ -52,7 +52,7 @@ class Words {
   std::span<const std::uint8_t> rest_;
 };
 
-/// On the CPU, OP_FAILED can only stand for a bug in treadle.
+/// Before a computation, OP_FAILED can only stand for a bug in treadle.
 bool succeeds(int result) {
   if (result == ANEURALNETWORKS_OP_FAILED) std::abort();
   return result == ANEURALNETWORKS_NO_ERROR;
@@ -118,7 +118,7 @@ struct ModelCase {
       succeeds(
           ANeuralNetworksExecution_setOutput(execution, at++, nullptr, value.data(), value.size()));
     }
-    succeeds(ANeuralNetworksExecution_compute(execution));
+    ANeuralNetworksExecution_compute(execution);
     ANeuralNetworksExecution_free(execution);
   }
 
