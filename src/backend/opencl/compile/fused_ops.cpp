@@ -57,9 +57,12 @@ class FusedOpPlanner {
   /// Whether `group` reads anything that those write.
   bool depends_on(const Group& group, Groups earlier) const {
     const auto is_theirs = [&](const Access& access) {
-      return std::ranges::any_of(earlier, [&](const Group* other) {
-        return storage_.home_of(other->outputs[0]) == access.value;
-      });
+      for (const Group* other : earlier) {
+        for (const ir::ValueId output : other->outputs) {
+          if (storage_.home_of(output) == access.value) return true;
+        }
+      }
+      return false;
     };
     const Group* map = storage_.map_after(group.outputs[0]);
     return std::ranges::any_of(group.inputs, is_theirs) ||
