@@ -153,6 +153,7 @@ Candidates separable_candidates(const Task& depthwise, const Task& pointwise) {
   const int64_t taps = element_count(depthwise.group.window()->size);
   for (Candidate fused : tilings_for(gemm, pointwise, 1, taps)) {
     fused.variant.is_fused = 1;
+    if (fused.variant.arithmetic == Arithmetic::half) continue;  // separable_lhs.cl gives floats.
     if (fused.variant.tiling.staged_k > 0) list.push_back(fused);
   }
   return ranked(std::move(list));
