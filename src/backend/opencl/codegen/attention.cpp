@@ -1,7 +1,6 @@
 // Attention with an online softmax: only a tile of the scores exists, and that in local memory.
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <optional>
 
 #include "backend/opencl/codegen/gemm/matrices.h"
@@ -32,9 +31,7 @@ constexpr int kMaxStagedSplits = 4;
 bool is_staged(const Task& task) { return task.variant.tiling.tile_rows > 1; }
 
 /// The elements of an operand in a chunk of the tensor cores.
-int64_t chunk_size(const Task& task) {
-  return kChunkBytes / static_cast<int64_t>(size_of(task.locate(task.input(0)).dtype));
-}
+int64_t chunk_size(const Task& task) { return elements_in_chunk(task.locate(task.input(0)).dtype); }
 
 bool is_on_tensor_cores(const Task& task) {
   return task.variant.method == Variant::Method::tensor_cores;
@@ -47,8 +44,7 @@ struct AttentionGrid {
     const Traits& traits = task.traits;
     const Sizes& queries = task.input_shape(Attention::kQueries);
     const Sizes& values = task.input_shape(Attention::kValues);
-    work_items = static_cast<int64_t>(
-        std::bit_floor<std::uint64_t>(std::min(kAttentionWorkItems, traits.max_work_items)));
+    work_items = power_of_two_below(std::min(kAttentionWorkItems, traits.max_work_items));
     width = is_vectorizable(task.input(Attention::kValues).view) ? 4 : 1;
     vectors = std::min<int64_t>(values[3] / width, work_items);
     chunks = ceil_divide(int64_t{values[3] / width}, vectors);
@@ -257,8 +253,7 @@ Candidates tensor_core_candidates(const Task& task) {
       add({.tiling = {.tile_rows = kStagedRows, .split_k = splits}, .arithmetic = *arithmetic});
     }
   }
-  std::ranges::stable_sort(list, {}, &Candidate::nanoseconds);
-  return list;
+  return ranked(std::move(list));
 }
 
 }  // namespace

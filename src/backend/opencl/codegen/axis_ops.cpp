@@ -2,7 +2,6 @@
 #include "backend/opencl/codegen/axis_ops.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "backend/opencl/codegen/scalar_code.h"
 
@@ -18,11 +17,6 @@ constexpr int64_t kNeighbours = 16;
 constexpr int64_t kMaxReadsPerItem = 16;
 
 constexpr int kMinItemsForSubgroups = 32;
-
-int64_t power_of_two_below(int64_t value) {
-  return static_cast<int64_t>(
-      std::bit_floor(static_cast<std::uint64_t>(std::max<int64_t>(value, 1))));
-}
 
 struct ReductionGroups {
   int64_t work_items;

@@ -4,12 +4,20 @@
 // written here turn that into each tensor's own strides.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <string>
 #include <string_view>
 
 #include "backend/opencl/codegen/generate.h"
 
 namespace treadle::opencl {
+
+/// The largest that does not exceed `value`, and at least 1.
+inline int64_t power_of_two_below(int64_t value) {
+  return static_cast<int64_t>(
+      std::bit_floor(static_cast<std::uint64_t>(std::max<int64_t>(value, 1))));
+}
 
 /// 4 if runs of `count` elements can always be cut into vectors, else 1.
 inline int vector_width(Size count) { return is_known_multiple(count, 4) ? 4 : 1; }

@@ -146,8 +146,8 @@ Kernel suppression_kernel(const ir::NonMaxSuppression& op, const Task& task, Sor
                           const Runs& sorted) {
   const Sizes& scores = task.input_shape(1);
   const Size lists = scores[0] * scores[1];
-  const auto work_items = static_cast<int64_t>(
-      std::bit_floor<std::uint64_t>(std::min(kSuppressionWorkItems, task.traits.max_work_items)));
+  const int64_t work_items =
+      power_of_two_below(std::min(kSuppressionWorkItems, task.traits.max_work_items));
   KernelBuilder kernel(task, DataType::float32);
   kernel.define("BATCH", std::min(kSuppressionBatch, work_items));
   kernel.size("CLASSES", scores[1]);

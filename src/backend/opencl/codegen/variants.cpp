@@ -71,8 +71,7 @@ Candidates normalized_candidates(const Task& gemm) {
   for (Candidate& candidate : candidates) {
     if (candidate.variant.tiling.split_k > 1) candidate.nanoseconds -= gemm.traits.times().launch;
   }
-  std::ranges::stable_sort(candidates, {}, &Candidate::nanoseconds);
-  return candidates;
+  return ranked(std::move(candidates));
 }
 
 Kernels generate_normalized(const Task& gemm, const Task& norm) {

@@ -123,8 +123,7 @@ Candidates channelwise_candidates(const Task& task) {
     list.push_back({{.method = Variant::Method::images, .strip = best.strip},
                     time * task.traits.architecture->image_slowness});
   }
-  std::ranges::stable_sort(list, {}, &Candidate::nanoseconds);
-  return list;
+  return ranked(std::move(list));
 }
 
 Location depthwise_filters(const Task& task) {

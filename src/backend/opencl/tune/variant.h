@@ -1,6 +1,7 @@
 // A kernel variant: one method and tiling for a fused op. An estimate or the tuner chooses one.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -77,5 +78,11 @@ struct Candidate {
 
 /// The most promising first.
 using Candidates = std::vector<Candidate>;
+
+/// Sorted by estimated time. Those that tie keep their order.
+inline Candidates ranked(Candidates list) {
+  std::ranges::stable_sort(list, {}, &Candidate::nanoseconds);
+  return list;
+}
 
 }  // namespace treadle::opencl

@@ -84,11 +84,6 @@ Candidates tilings_for(const Gemm& gemm, const Task& task, int64_t copies, int64
   return list;
 }
 
-Candidates ranked(Candidates list) {
-  std::ranges::stable_sort(list, {}, &Candidate::nanoseconds);
-  return list;
-}
-
 /// A fingerprint leaves out the sizes that are arguments.
 bool are_twins(const Kernel& one, const Kernel& other) {
   return fingerprint(one) == fingerprint(other) &&

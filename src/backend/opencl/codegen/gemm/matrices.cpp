@@ -18,8 +18,6 @@ bool is_in_vectors(ir::View view, const SymbolicLoop& batch, size_t array, int64
   return is_vectorizable(view, width);
 }
 
-int64_t chunk_k(DataType dtype) { return kChunkBytes / static_cast<int64_t>(size_of(dtype)); }
-
 ir::View last_two_axes(const ir::View& view) {
   return {{view.shape.end() - 2, view.shape.end()},
           {view.strides.end() - 2, view.strides.end()},
@@ -142,7 +140,7 @@ Location Matrices::packed_in_words() const {
   const ir::TensorType type{DataType::uint32, {count() * (words + 1), pitch}};
   const auto load = [=, *this] {
     const Tensor source = constant->load();
-    const unsigned flip = source.dtype() == DataType::uint8 ? 0x80 : 0;
+    const unsigned flip = flip_to_int8(source.dtype());
     const auto* byte = static_cast<const std::uint8_t*>(source.data());
     Tensor result(type.dtype, type.shape);
     for (int64_t at = 0; at < constant->type.size(); ++at) {
@@ -206,7 +204,7 @@ DataType tensor_core_operand(const Gemm& gemm, const Task& task) {
 
 bool is_lhs_in_chunks(const Gemm& gemm, const Task& task) {
   const DataType operand = tensor_core_operand(gemm, task);
-  return gemm.input_location.dtype == operand && gemm.is_lhs_in_vectors(chunk_k(operand));
+  return gemm.input_location.dtype == operand && gemm.is_lhs_in_vectors(elements_in_chunk(operand));
 }
 
 bool is_rhs_in_chunks(const Gemm& gemm, const Task& task) {
@@ -216,7 +214,7 @@ bool is_rhs_in_chunks(const Gemm& gemm, const Task& task) {
   }
   const ir::View by_columns = apply_view(ir::Transpose{{1, 0}}, gemm.weights_view).value();
   return quantized_weights(task) == nullptr && gemm.weights.dtype == operand &&
-         gemm.is_rhs_in_vectors(by_columns, chunk_k(operand));
+         gemm.is_rhs_in_vectors(by_columns, elements_in_chunk(operand));
 }
 
 }  // namespace treadle::opencl

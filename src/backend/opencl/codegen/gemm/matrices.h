@@ -15,6 +15,10 @@ inline constexpr int64_t kFewRows = 8;
 /// Tensor cores' operands are copied in chunks of this many bytes along K.
 inline constexpr int64_t kChunkBytes = 16;
 
+inline int64_t elements_in_chunk(DataType dtype) {
+  return kChunkBytes / static_cast<int64_t>(size_of(dtype));
+}
+
 /// Constant matrices, one after another.
 struct Matrices {
   ir::ConstantPointer constant;

@@ -47,10 +47,8 @@ bool is_narrow_rows(const Task& task) {
 
 Kernel narrow_row_part(const Task& task, const Task* norm) {
   const ir::NarrowMatrix& weights = *quantized_weights(task);
-  const auto power_of_two = [](int64_t most) {
-    return static_cast<int64_t>(std::bit_floor<std::uint64_t>(most));
-  };
-  const int64_t work_items = power_of_two(std::min(kNarrowWorkItems, task.traits.max_work_items));
+  const int64_t work_items =
+      power_of_two_below(std::min(kNarrowWorkItems, task.traits.max_work_items));
   const int64_t quads = ceil_divide(weights.rows, 4);
   // A matrix that leaves compute units idle is spread over twice the work-items, in smaller units.
   const bool is_small = quads * kMaxSharers < task.traits.compute_units * work_items;
@@ -62,8 +60,8 @@ Kernel narrow_row_part(const Task& task, const Task* norm) {
   const int64_t wanted = task.traits.has_fast_local_memory
                              ? 2 * units - 1
                              : task.traits.compute_units * work_items / quads;
-  const int64_t sharers =
-      power_of_two(std::clamp<int64_t>(wanted, 1, std::min(spread * kMaxSharers, work_items)));
+  const int64_t sharers = power_of_two_below(
+      std::clamp<int64_t>(wanted, 1, std::min(spread * kMaxSharers, work_items)));
 
   KernelBuilder kernel(task, DataType::float32, vector_width(weights.rows));
   define_quantized_weights(kernel, weights);

@@ -74,8 +74,7 @@ Candidates row_products_candidates(const Task& task, std::span<const Group* cons
   }
   apart[0].nanoseconds += task.traits.times().launch * static_cast<double>(groups.size() - 1);
   list.push_back(apart[0]);
-  std::ranges::stable_sort(list, {}, &Candidate::nanoseconds);
-  return list;
+  return ranked(std::move(list));
 }
 
 Kernels generate_row_products(const Task& task, std::span<const Group* const> groups) {

@@ -234,7 +234,7 @@ Kernel GemmWriter::finish_kernel() {
 
 Kernel GemmWriter::finish_on_tensor_cores() {
   const DataType operand = tensor_core_operand(gemm_, task_);
-  const int64_t chunk_k = kChunkBytes / static_cast<int64_t>(size_of(operand));
+  const int64_t chunk_k = elements_in_chunk(operand);
   const bool has_rhs_chunks = is_rhs_in_chunks(gemm_, task_);
   has_rhs_chunks ? read_rhs(true, chunk_k) : read_rhs();
   const DataType rhs = task_.graph.type(task_.input(1).value).dtype;
