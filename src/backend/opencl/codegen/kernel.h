@@ -61,7 +61,7 @@ struct Kernel {
   std::vector<SizeParameter> sizes;
 
   /// Work-groups are one-dimensional; `groups` counts them along three axes. The last counts copies
-  /// of the kernel, which differ only in their buffers.
+  /// of the kernel, which differ only in their buffers and in how they store.
   size_t work_items = 1;
   std::array<Size, 3> groups = {1, 1, 1};
 

@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t kFanIn = 16;
 constexpr double kOperationsPerComparison = 32;
 
+/// A TopK of up to this many entries finds them one by one, and does not sort.
 constexpr int64_t kMaxRounds = 4;
 
 constexpr int64_t kSuppressionWorkItems = 256;
@@ -47,7 +48,7 @@ class Sorter {
     return location;
   }
 
-  /// For each line.
+  /// Room for that many runs in each line, of up to `pitch` entries each.
   Runs allocate_runs(Size runs, Size pitch) {
     const Size count = lines_.outer * lines_.inner * runs;
     return {allocate(key_, count * pitch), allocate(DataType::int32, count * pitch),

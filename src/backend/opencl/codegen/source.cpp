@@ -70,7 +70,7 @@ std::string define_buffer(const BufferParameter& buffer, std::span<const size_t>
                      pointer);
 }
 
-/// They follow those in `parameters`.
+/// The macros for a kernel's buffers and sizes. Its own parameters follow those in `parameters`.
 std::string parameter_definitions(const KernelSource& source, ParameterList parameters = {}) {
   constexpr std::array kBaseTypes = {"__global const uchar* restrict", "__global uchar* restrict",
                                      "__read_only image2d_t", "__read_only image1d_buffer_t"};

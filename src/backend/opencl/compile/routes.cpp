@@ -90,7 +90,8 @@ class RoutePlanner {
     return true;
   }
 
-  /// As far as the group's expression. Empty if the group must stay.
+  /// The routes that would replace the group's moves, without its expression. Empty if it must
+  /// stay.
   Routes routes_through(const Group& group) const {
     if (group.anchor == nullptr) return through_map(group);
     const auto* concat = group.anchor_as<ir::Concat>();
@@ -134,7 +135,7 @@ class RoutePlanner {
     return {{end.value, {group.outputs[0], {{*unrolled}, roll}}}};
   }
 
-  /// For the operand that is stored last.
+  /// Routes the operand that is stored last, since the others are ready by then.
   Routes through_map(const Group& group) const {
     const auto source = std::ranges::max_element(
         group.operands, {}, [&](const Access& operand) { return writers_[operand.value].last; });

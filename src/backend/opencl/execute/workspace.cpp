@@ -18,7 +18,7 @@ size_t with_room(size_t needed, size_t old) { return std::max(needed, old + old 
 Workspace::Workspace(std::shared_ptr<const Context> context)
     : context_(std::move(context)), queue_(context_->make_queue()) {}
 
-// In both, the old memory goes first, so that the two are never needed together.
+// Arenas and staging free their old memory before they allocate, so that the two never add up.
 
 void Workspace::reserve_arenas(std::span<const size_t> sizes) {
   arena_bytes_.resize(std::max(arena_bytes_.size(), sizes.size()));

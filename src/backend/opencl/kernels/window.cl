@@ -1,5 +1,4 @@
-// Where the taps of a window lie in the input. There are three spatial axes; unused ones have size
-// 1.
+// Where the taps of a window lie in the input. Of the three spatial axes, unused ones have size 1.
 
 // For an output pixel, counted over the images and the spatial axes.
 INLINE Corner OWN(corner_of)(PARAMETERS, const int pixel) {

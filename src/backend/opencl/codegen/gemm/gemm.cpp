@@ -36,7 +36,8 @@ Candidates tensor_core_tilings(const Gemm& gemm, const Task& task, GemmCost cost
   return tensor_tilings(cost, task.traits, is_split ? Arithmetic::split : Arithmetic::plain);
 }
 
-/// On the GPUs of `can_be_image`. The copies of a kernel cannot choose among images.
+/// Whether the weights can be an image. That is known to gain only on GPUs that share the host's
+/// memory. Siblings in one launch would have to choose among images, which OpenCL C forbids.
 bool suits_images(const Gemm& gemm, const Task& task, int64_t copies) {
   if (!task.traits.shares_host_memory || !gemm.constant_weights || copies > 1) return false;
   const Matrices& weights = *gemm.constant_weights;

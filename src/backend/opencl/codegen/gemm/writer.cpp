@@ -127,7 +127,8 @@ bool GemmWriter::has_half_weights() const {
                                        task_.graph.type(task_.input(1).value).dtype;
 }
 
-/// As in a first layer. Unrolled, each element's place in the window is a constant.
+/// Whether K is short and the lhs is read element by element, as in a first layer. If the loop over
+/// K is then unrolled, each element's place in the window is a constant.
 bool GemmWriter::is_short_gather() const {
   const Size k_size = gemm_.size.k_size;
   return !gemm_.is_lhs_in_vectors() && k_size.is_constant() && k_size <= kMaxUnrolledK &&
@@ -255,7 +256,8 @@ Kernel GemmWriter::finish_on_tensor_cores() {
   kernel_.define("AS_HALVES", may_overflow ? "CHECKED_HALVES" : "");
   const bool is_split = task_.variant.arithmetic == Variant::Arithmetic::split;
   kernel_.define("SPLITS_FLOATS", is_split ? 1 : 0);
-  // An epilogue for each of a lane's sums is much code. It pays only once it is in the cache.
+  // An epilogue for each of a lane's sums is much code. It pays only if many work-groups find it
+  // in the instruction cache.
   const bool comes_often =
       work_groups(tiling_, gemm_.size).hint() >= kWarmGroups * task_.traits.compute_units;
   kernel_.define("STORES_DIRECTLY", comes_often && tiling_.local_split_k == 1 && !is_split ? 1 : 0);
