@@ -264,6 +264,15 @@ TEST(FusedOps, ASiblingThatComesLaterJoinsTheFirst) {
   EXPECT_THAT(methods_of(scenario), ElementsAre(EndsWith("2 at once"), "softmax", testing::_));
 }
 
+TEST(FusedOps, ASiblingStaysBehindATopKWhoseIndicesItReads) {
+  Scenario scenario(0);
+  const Value x = scenario.input({45, 24});
+  scenario.check(dense(scenario, x, 36));
+  const Value indices = ir::top_k(scenario.input({45, 40}), 1, 36, true)[1];
+  scenario.check(dense(scenario, x, 36) + ir::cast(indices, DataType::float32));
+  EXPECT_THAT(methods_of(scenario), testing::Each(testing::Not(EndsWith("2 at once"))));
+}
+
 TEST(FusedOps, SiblingsHaveEpiloguesOfTheirOwn) {
   Scenario scenario(0);
   const Value x = scenario.input({45, 24});

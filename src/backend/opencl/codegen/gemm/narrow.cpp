@@ -1,6 +1,5 @@
 #include "backend/opencl/codegen/gemm/narrow.h"
 
-#include <bit>
 #include <numeric>
 
 #include "backend/opencl/codegen/gemm/row_products.h"
