@@ -118,6 +118,33 @@ TEST(CpuBackend, LooksAQuantisedActivationUpInItsProductsEpilogue) {
   EXPECT_THAT(methods_of(scenario), testing::ElementsAre(testing::StartsWith("integer matmul")));
 }
 
+TEST(CpuBackend, KeepsTheCastsToBytesInsideAChainThatIsNoTable) {
+  Scenario scenario(0);
+  const auto real = [](const Value& x) { return cast(x, DataType::float32); };
+  const auto bytes = [](const Value& x) { return cast(x, DataType::uint8); };
+  const Value input = scenario.input({9, 32}, DataType::uint8, 0, 255);
+
+  // Without its inner cast, the second would be a quantised sum.
+  const Value halved = bytes(real(input) * 0.5);
+  scenario.check(halved);
+  scenario.check(bytes(round(real(bytes(real(input) * 0.25)) + real(halved))));
+
+  // Two chains read these floats, so the product stores them.
+  const Value sums =
+      ir::emit(ir::MatMul{}, {input, scenario.constant({32, 24}, DataType::int8, -9, 9),
+                              scenario.constant({}, DataType::uint8, 0, 9),
+                              scenario.constant({24}, DataType::int8, 0, 0)});
+  const Value saturated = real(bytes(real(sums)));
+  scenario.check(bytes(saturated * 0.5));
+  scenario.check(bytes(saturated * 0.25));
+
+  const auto actual = run_on(*cpu::create_backend({.threads = 1}), scenario);
+  const auto expected = run_reference(scenario.graph(), scenario.inputs());
+  for (size_t index = 0; index < expected.size(); ++index) {
+    EXPECT_EQ(ir::numbers_of<int64_t>(actual[index]), ir::numbers_of<int64_t>(expected[index]));
+  }
+}
+
 /// Any scales, where the differential test has only those that round exactly.
 TEST(CpuBackend, AddsQuantisedValuesInIntegersToWithinOneStep) {
   for (unsigned seed = 0; seed < 40; ++seed) {

@@ -71,7 +71,9 @@ Result result_of(const Term& term, std::span<const Term> terms, std::span<const 
   Result x = term.kind == Term::Kind::function ? earlier[term.arguments[0]] : Result();
   if (!x) return {};
   if (term.op == ScalarOp::round && !x->zero_point) x->zero_point = 0;
-  if (term.op == ScalarOp::round || term.op == ScalarOp::cast) return x;
+  // A cast before the last term is to bytes, so it truncates and saturates.
+  const bool is_last_cast = term.op == ScalarOp::cast && &term == &terms.back();
+  if (term.op == ScalarOp::round || is_last_cast) return x;
   if (arity_of(term) != 2) return {};
   const size_t other = term.arguments[1];
   if (terms[other].kind == Term::Kind::number)

@@ -18,7 +18,8 @@ bool Rescaling::suits(const Formula& formula) {
 
 Rescaling::Rescaling(Formula& formula)
     : output_(formula.output), dtype_(formula.dtype), stride_(formula.row_stride()) {
-  if (dtype_ == DataType::float32) formula.take_first(ScalarOp::cast);
+  // In a longer Formula, a cast of the sums is one to bytes, which must stay.
+  if (dtype_ == DataType::float32 && formula.terms.size() == 2) formula.take_first(ScalarOp::cast);
   formula.take_first(ScalarOp::add, [&](const Term& x) { return offset_.take(formula, x); });
   formula.take_first(ScalarOp::multiply, [&](const Term& x) { return scale_.take(formula, x); });
   if (is_bytes(dtype_)) take_quantization(formula);
