@@ -68,6 +68,7 @@ struct BasicGraph {
 
   const TensorType& type(ValueId value) const { return values[value].type; }
   const Sizes& shape(ValueId value) const { return values[value].type.shape; }
+  bool is_constant(ValueId value) const { return values[value].constant != nullptr; }
   bool is_sensitive(ValueId value) const { return values[value].sensitivity != Sensitivity::none; }
 
   ValueId add_value(ValueInfo info = {}) {

@@ -63,8 +63,6 @@ class ScaleFolder {
   }
 
  private:
-  bool is_constant(ir::ValueId value) const { return graph_.values[value].constant != nullptr; }
-
   /// For a product, the channels must be its columns.
   std::optional<ScaleLink> link_after(ir::ValueId value, bool is_by_columns = true) const {
     if (uses_[value] != 1 || reader_[value] == ir::kNone) return std::nullopt;
@@ -80,7 +78,7 @@ class ScaleFolder {
     const bool per_channel =
         (!is_by_columns || graph_.type(other).size() == graph_.shape(other).back()) &&
         graph_.shape(node.outputs[0]) == graph_.shape(value);
-    if (!is_constant(other) || !per_channel || graph_.is_sensitive(node.outputs[0])) {
+    if (!graph_.is_constant(other) || !per_channel || graph_.is_sensitive(node.outputs[0])) {
       return std::nullopt;
     }
     return ScaleLink{reader_[value], op->op, other};
@@ -91,7 +89,7 @@ class ScaleFolder {
     const bool is_product =
         ir::as<ir::Conv>(node) != nullptr || ir::as<ir::MatMul>(node) != nullptr;
     ir::ValueId value = node.outputs[0];
-    if (!is_product || !is_constant(node.inputs[1]) || !is_float(graph_.type(value).dtype))
+    if (!is_product || !graph_.is_constant(node.inputs[1]) || !is_float(graph_.type(value).dtype))
       return {};
     if (graph_.values[node.inputs[1]].constant->narrow) return {};  // It would become floats.
     std::vector<ScaleLink> chain;
@@ -107,7 +105,7 @@ class ScaleFolder {
   std::vector<ScaleLink> normalization_from(const ir::Node& node) const {
     const auto* op = ir::as<ir::Elementwise>(node);
     if (op == nullptr || op->op != ScalarOp::subtract || !is_float(op->dtype) ||
-        !is_constant(node.inputs[1])) {
+        !graph_.is_constant(node.inputs[1])) {
       return {};
     }
     const auto scale = link_after(node.outputs[0], false);
@@ -134,7 +132,8 @@ class ScaleFolder {
   /// Attention divides its scores. The reciprocal's rounding is far less than that of their sums.
   bool divides_a_gemm(const ir::Node& node) const {
     const auto* op = ir::as<ir::Elementwise>(node);
-    if (op == nullptr || op->op != ScalarOp::divide || !is_constant(node.inputs[1])) return false;
+    if (op == nullptr || op->op != ScalarOp::divide || !graph_.is_constant(node.inputs[1]))
+      return false;
     const size_t producer = graph_.values[node.inputs[0]].producer;
     return producer != ir::kNone && ir::as<ir::MatMul>(graph_.nodes[producer]) != nullptr &&
            !graph_.is_sensitive(node.outputs[0]);

@@ -76,8 +76,6 @@ class ConvolutionMerger {
   }
 
  private:
-  bool is_constant(ir::ValueId value) const { return graph_.values[value].constant != nullptr; }
-
   const ir::Node* sole_source(ir::ValueId value) const {
     const size_t producer = graph_.values[value].producer;
     return uses_[value] == 1 && producer != ir::kNone ? &graph_.nodes[producer] : nullptr;
@@ -85,11 +83,13 @@ class ConvolutionMerger {
 
   std::optional<Branch> branch_to(ir::ValueId value) const {
     Branch branch{sole_source(value), ir::kNone};
-    if (branch.node != nullptr && is_sum(*branch.node) && is_constant(branch.node->inputs[1])) {
+    if (branch.node != nullptr && is_sum(*branch.node) &&
+        graph_.is_constant(branch.node->inputs[1])) {
       branch = {sole_source(branch.node->inputs[0]), branch.node->inputs[1]};
     }
     const bool suits = branch.node != nullptr && ir::as<ir::Conv>(*branch.node) != nullptr &&
-                       is_constant(branch.node->inputs[1]) && is_float(graph_.type(value).dtype);
+                       graph_.is_constant(branch.node->inputs[1]) &&
+                       is_float(graph_.type(value).dtype);
     return suits ? std::optional(branch) : std::nullopt;
   }
 

@@ -74,7 +74,7 @@ class Fuser {
   Access access_to(ValueId value, bool allow_strides) const {
     const Access& access = accesses_[value];
     // Folding leaves a view of a constant only if it is symbolic. Kernels pack whole constants.
-    const bool is_constant = graph_.values[access.value].constant != nullptr;
+    const bool is_constant = graph_.is_constant(access.value);
     return is_constant || (!allow_strides && !access.view.is_dense()) ? stored(value) : access;
   }
 

@@ -59,9 +59,7 @@ class Builder {
   int64_t pieces() const { return resources_.pieces; }
   bool has_fast_math() const { return resources_.fast_math; }
   DataType dtype(const Access& access) const { return graph_->type(access.value).dtype; }
-  bool is_constant(const Access& access) const {
-    return graph_->values[access.value].constant != nullptr;
-  }
+  bool is_constant(const Access& access) const { return graph_->is_constant(access.value); }
 
   /// Where a value starts, or a view's first element is. The current op keeps it alive.
   Address address(ir::ValueId value);

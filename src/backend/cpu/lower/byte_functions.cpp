@@ -21,7 +21,7 @@ ir::ValueIds byte_sources(const ir::Graph& graph) {
                                                                             : sources[value];
   };
   const auto is_number = [&](ir::ValueId value) {
-    return graph.values[value].constant && graph.type(value).size() == 1;
+    return graph.is_constant(value) && graph.type(value).size() == 1;
   };
   for (const ir::Node& node : graph.nodes) {
     const auto* first = std::ranges::find_if_not(node.inputs, is_number);
@@ -36,9 +36,7 @@ ir::ValueIds byte_sources(const ir::Graph& graph) {
 
 /// Whether only functions with constants lie between it and an integer product.
 bool is_requantized_sum(const ir::Graph& graph, ir::ValueId value) {
-  const auto is_constant = [&](ir::ValueId input) {
-    return graph.values[input].constant != nullptr;
-  };
+  const auto is_constant = [&](ir::ValueId input) { return graph.is_constant(input); };
   while (graph.values[value].producer != ir::kNone) {
     const ir::Node& node = graph.nodes[graph.values[value].producer];
     if (!is_function_of_floats(node)) return backend::is_integer_gemm(node);
