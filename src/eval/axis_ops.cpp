@@ -96,8 +96,7 @@ void compute(const ir::Norm& op, Inputs inputs, Outputs outputs) {
   });
 }
 
-// A segmentation model ends in this, with a line for each pixel. So nothing is allocated for a
-// line.
+// There may be a line for each pixel of an image, so nothing is allocated for a line.
 void compute(const ir::TopK& op, Inputs inputs, Outputs outputs) {
   const AxisSplit split = split_at(inputs[0].shape(), op.axis);
   ir::visit_wide_type(inputs[0].dtype(), [&]<typename T>(T) {

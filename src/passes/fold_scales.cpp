@@ -63,7 +63,7 @@ class ScaleFolder {
   }
 
  private:
-  /// For a product, the channels must be its columns.
+  /// With `is_by_columns`, as a product needs, the constant may vary along the last axis only.
   std::optional<ScaleLink> link_after(ir::ValueId value, bool is_by_columns = true) const {
     if (uses_[value] != 1 || reader_[value] == ir::kNone) return std::nullopt;
     const ir::Node& node = graph_.nodes[reader_[value]];

@@ -12,7 +12,7 @@
 namespace treadle::ir {
 namespace {
 
-/// Along one axis. Those that count along the indices themselves are known to be in range.
+/// The indices along one axis. Those that are an iota, not data, may be known to be in range.
 struct Coordinate {
   Value indices;
   bool is_in_range = false;
@@ -20,7 +20,8 @@ struct Coordinate {
 
 using Coordinates = std::vector<Coordinate>;
 
-/// Counted from the start. One that is out of range fails the run.
+/// The indices, counted from the start. They go through a Gather from an iota, so that one that is
+/// out of range fails the run.
 Value checked(const Coordinate& coordinate, Size size, DataType dtype) {
   require(is_integer(coordinate.indices.dtype()), "indices must be integers");
   if (coordinate.is_in_range) return cast(coordinate.indices, dtype);
@@ -56,7 +57,7 @@ Value as_rows(const Value& x, int64_t leading_axes) {
   return reshape(x, {split.size, split.inner});
 }
 
-/// That along `axis` of each position of `like`, for indexing x.
+/// The coordinate along `axis` of each position of `like`, as an index into x.
 Coordinate own_coordinate(const Value& like, int64_t axis, const Value& x) {
   return {along_axis(iota(like.builder(), like.size(axis)), axis, like.rank()),
           like.size(axis) <= x.size(axis)};

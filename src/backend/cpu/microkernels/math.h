@@ -74,7 +74,7 @@ HWY_INLINE Vector exp_in_range(Vector x) {
   return times_power_of_two(exp_of_remainder(x, n), n);
 }
 
-/// For an x of at most 0, as a weight beside one of 1. What would be denormal is 0.
+/// exp(x) for x <= 0, as a softmax needs it. What would be denormal is 0.
 HWY_INLINE Vector exp_as_weight(Vector x) {
   const Vector biased_rounder = splat(kRounder + 127);
   const Vector biased = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), biased_rounder);

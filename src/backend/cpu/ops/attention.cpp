@@ -23,7 +23,7 @@ class HeadRows {
     }
   }
 
-  /// Of floats. If they are transposed, a row is one float of each of their lines.
+  /// For a packed copy in float32. A transposed one is [batch, heads, columns, rows].
   HeadRows(const Strided& packed, const Sizes& shape, bool are_transposed)
       : address_(packed.address),
         bytes_(sizeof(float)),

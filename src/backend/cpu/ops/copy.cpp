@@ -26,8 +26,8 @@ CopyAxis take_loop(SymbolicLoop& loop, size_t axis) {
   return {take(loop.shape), take(loop.strides[0]), take(loop.strides[1])};
 }
 
-/// The loop that runs along the source, if the innermost does not; else the next one out. Where
-/// that would leave tiny matrices, it is the innermost that does not.
+/// Which outer loop gives the rows of the matrices. For a transposition it is the one that is dense
+/// in the source, unless that is very short. Else it is the innermost whose matrices are not tiny.
 size_t choose_row_axis(const SymbolicLoop& outer, bool transposes, int64_t columns) {
   constexpr int64_t kMinMatrixSize = 128;
   constexpr int64_t kMinTransposedRows = 3;

@@ -22,24 +22,26 @@ std::string add_norm(Builder&, const Group&, const ir::Norm&, const Formula&);
 std::string add_resample(Builder&, const Group&, const ir::Resample&, const Formula&);
 std::string add_attention(Builder&, const Group&, const ir::Attention&, const Formula&);
 
+/// For float64, with dense operands and no Formula.
 std::string add_double_matmul(Builder&, const Group&);
 
 // For any type. These only choose and move elements.
 std::string add_concat(Builder&, const Group&, const ir::Concat&);
 std::string add_pad(Builder&, const Group&, const ir::Pad&);
 std::string add_gather(Builder&, const Group&, const ir::Gather&);
-std::string add_scatter(Builder&, const Group&, const ir::Scatter&);
 std::string add_update(Builder&, const Group&, const ir::Update&);
-std::string add_top_k(Builder&, const Group&, const ir::TopK&);
-std::string add_suppression(Builder&, const Group&, const ir::NonMaxSuppression&);
 std::string add_view(Builder&, const Group&);
 std::string add_reference(Builder&, const Group&);
 
 // For the usual types. They leave the others to `add_reference`.
+std::string add_scatter(Builder&, const Group&, const ir::Scatter&);
+std::string add_top_k(Builder&, const Group&, const ir::TopK&);
 std::string add_reduce(Builder&, const Group&, const ir::Reduce&);
 std::string add_cumulative(Builder&, const Group&, const ir::Cumulative&);
 std::string add_integer_sums(Builder&, const Group&, ir::AxisRange);
 std::string add_integer_map(Builder&, const Group&, const ir::Elementwise&);
+
+std::string add_suppression(Builder&, const Group&, const ir::NonMaxSuppression&);
 
 /// Compiles the body once. One loop runs its ops for each step.
 std::string add_scan(Builder&, const Group&, const ir::Scan&);

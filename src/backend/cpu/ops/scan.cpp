@@ -12,7 +12,7 @@
 namespace treadle::cpu {
 namespace {
 
-/// A look at the clock would show in the time of a step as short as this, so few of them take one.
+/// Checking for an interrupt would slow steps shorter than this, so only one in 64 does.
 constexpr double kShortStepOperations = 1e6;
 
 /// Where one of the body's buffers is in each step.

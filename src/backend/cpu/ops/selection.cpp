@@ -7,10 +7,10 @@
 namespace treadle::cpu {
 namespace {
 
-/// Floats can count so far exactly, as the vector kernel does.
+/// The vector kernel holds positions in floats, which are exact up to this.
 constexpr int64_t kMaxExtremesLength = int64_t{1} << 24;
 
-/// Grows with the element. NaN is above all numbers, and both zeros are one.
+/// An unsigned key in the order of the elements. NaN is above all numbers, and -0 equals +0.
 template <typename T>
 std::uint32_t rank_of(T x) {
   constexpr std::uint32_t kSign = 1U << 31U;
@@ -23,8 +23,8 @@ std::uint32_t rank_of(T x) {
   }
 }
 
-/// Leaves the `count` first entries at the front of `room`, in order. Each is a rank and a
-/// position, and the first is the least. `room` has more than `count`.
+/// Leaves the best `count` elements at the front of `room`, which must be longer, best first. Each
+/// has its key in the high 32 bits, and its position in the low ones.
 template <typename T>
 void select(const T* line, int64_t size, int64_t stride, bool largest, int64_t count,
             std::span<std::uint64_t> room) {

@@ -48,8 +48,8 @@ void map_through_bytes(const std::array<CopyKernel, 2>& conversions, const Map& 
   }
 }
 
-/// A few rows at a time cost more than they compute. Then each position along the last axis of the
-/// rows gets an Expression of its own, for rows along the axis before.
+/// A very short second-last axis would make tiny pieces, whose overhead exceeds their work. Then
+/// this gives an Expression for each position along that axis. Otherwise it gives none.
 std::vector<Expression> peeled(const Kernels& kernels, const Formula& formula) {
   constexpr int64_t kMaxPeeledRows = 4;
   constexpr int64_t kMinPieceSize = 256;

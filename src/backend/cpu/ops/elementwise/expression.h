@@ -38,7 +38,7 @@ class Expression {
     int arity = 0;     ///< How many of the term's arguments count. An idiom brings its own.
     int64_t slot = 0;  ///< Where in the scratch memory its result goes.
     MapKernel kernel = nullptr;
-    std::array<CopyKernel, 2> through_bytes = {};  ///< For a cast to them: there, and back.
+    std::array<CopyKernel, 2> through_bytes = {};  ///< For a cast: to bytes, and back to floats.
     std::array<float, kRepeats> numbers = {};
   };
 

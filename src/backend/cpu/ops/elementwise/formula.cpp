@@ -89,6 +89,7 @@ Formula outline_of(const ir::Graph& graph, const Group& group) {
     terms[0].operand = formula.operands.size();
     formula.operands.push_back({{}, DataType::float32, dense_strides(type.shape)});
   }
+  // Before the last term, a cast to float32 changes nothing. One to bytes does, so it stays.
   for (size_t index = 0; index + 1 < terms.size(); ++index) {
     const Term& term = terms[index];
     if (arity_of(term) == 1 && term.op == ir::ScalarOp::cast && !is_bytes(term.dtype)) {

@@ -54,7 +54,7 @@ class Rescaling {
   Coefficient scale_{1};
   Bounds bounds_;
   std::int32_t zero_point_ = 0;
-  std::optional<DataType> quantized_;  ///< Once its cast has been taken.
+  std::optional<DataType> quantized_;  ///< The type of the cast to bytes, if that was taken.
   std::optional<Epilogue> floats_;
   std::shared_ptr<const ByteTable> table_;
 };
