@@ -89,6 +89,13 @@ Layout preferred(const Layout& given, bool is_constant) {
   return is_constant ? Layout(given.dims(), kFloat, dnnl::memory::format_tag::any) : given;
 }
 
+/// oneDNN's own scratchpad belongs to the thread that has made the kernel, and any may run it.
+dnnl::primitive_attr with_own_scratchpad() {
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
 struct Layer {
   dnnl::primitive_desc kernel;
   Layout weights;  ///< As treadle has them.
@@ -112,7 +119,8 @@ Layer describe_convolution(const Graph& graph, int64_t node, bool has_bias,
       preferred(weights, graph.is_constant(graph.input(node, 1))), bias,
       channels_last(graph.shape(graph.output(node))), graph.attribute(node, "strides"), gaps,
       graph.attribute(node, "pads_before"), graph.attribute(node, "pads_after"));
-  return {dnnl::convolution_forward::primitive_desc(convolution, engine), weights};
+  return {dnnl::convolution_forward::primitive_desc(convolution, with_own_scratchpad(), engine),
+          weights};
 }
 
 Layer describe_product(const Graph& graph, int64_t node, bool has_bias,
@@ -123,7 +131,7 @@ Layer describe_product(const Graph& graph, int64_t node, bool has_bias,
   const Layout weights = dense(graph.shape(graph.input(node, 1)));
   const dnnl::matmul::desc matmul(dense(graph.shape(graph.input(node, 0))), weights,
                                   has_bias ? dense(bias) : Layout(), dense(result));
-  return {dnnl::matmul::primitive_desc(matmul, engine), weights};
+  return {dnnl::matmul::primitive_desc(matmul, with_own_scratchpad(), engine), weights};
 }
 
 // The backend: one for each Session.
@@ -228,6 +236,7 @@ class Program {
       scratch_[result].resize(product(graph.shape(result)));
     }
     arguments[DNNL_ARG_DST] = view(result, kernel.dst_desc());
+    arguments[DNNL_ARG_SCRATCHPAD] = dnnl::memory(kernel.scratchpad_desc(), backend_.engine);
     kernels_.emplace_back(dnnl::primitive(kernel), arguments);
     api->add_kernel(graph.handle, kernel.impl_info_str(), {nodes.data(), nodes.size()});
   }
