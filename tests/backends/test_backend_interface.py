@@ -133,6 +133,10 @@ def test_a_bare_name_is_a_file_in_the_working_folder_and_is_never_searched_for(
         open_session(backend_libraries=[system_library])
     shutil.copy(library, "libmine.so")
     check_run(open_session(backend_libraries=["libmine.so", tmp_path / "libmine.so"]))
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    with pytest.raises(treadle.Error, match="cannot be loaded"):
+        open_session(backend_libraries=["libmine.so"])
 
 
 def test_the_tool_lists_its_devices_and_verifies_one(tool, library, write_model):
