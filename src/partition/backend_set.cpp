@@ -79,7 +79,8 @@ std::vector<backend::Refusals> BackendSet::refusals(const ir::Graph& graph) cons
   std::vector<backend::Refusals> all;
   for (size_t index = 0; index < size(); ++index) {
     const Record& record = records_[index];
-    backend::Refusals& refused = all.emplace_back(backend(index).refusals(graph));
+    backend::Refusals& refused = all.emplace_back();
+    if (!record.breakdown) refused = backend(index).refusals(graph);
     for (size_t node = 0; node < graph.nodes.size(); ++node) {
       const auto failure = record.failures.find(graph.nodes[node].origin.get());
       if (failure != record.failures.end()) refused[node] = failure->second;
@@ -126,6 +127,7 @@ std::vector<CostTable> BackendSet::times(const ir::Graph& graph) {
     tables[index].partition = measured.start_ms;
     tables[index].transfer = measured.transfer_ms;
     tables[index].transferred_byte = measured.transferred_byte_ms;
+    if (records_[index].breakdown) continue;  // All its nodes are impossible.
     std::ranges::transform(tables[index].nodes, backend(index).estimate(graph, measured),
                            tables[index].nodes.begin(), std::plus{});
   }
