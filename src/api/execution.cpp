@@ -24,7 +24,7 @@ Tensor pinned_tensor(const runtime::BackendSet& backends, const ir::TensorType& 
   const std::vector<runtime::MemoryId> memories = backends.memories();
   if (memories.size() == 1 || type.size() == 0) return {type.dtype, type.shape};
   Tensor tensor;
-  const backend::MemorySpace& space = *backends.backend(memories[1]).memory();
+  const backend::MemorySpace& space = *backends.space_of(memories[1]);
   const auto pin = [&] {
     space.allocate_pinned(type.byte_size()).lend(tensor, type.dtype, type.shape);
   };

@@ -104,8 +104,7 @@ class CompiledSegment::Invocation {
 
   Tensor& create(size_t slot, MemoryId memory) {
     RunContext::Copy& made = copy(slot, memory);
-    context_.pool.take(made.tensor, shapes_.slot_types[slot],
-                       memory == kHostMemory ? nullptr : backends_.backend(memory).memory());
+    context_.pool.take(made.tensor, shapes_.slot_types[slot], backends_.space_of(memory));
     made.exists = true;
     return made.tensor;
   }

@@ -84,8 +84,7 @@ void Executor::move_invariants(const CompiledSegment& body, const GraphCall& cal
     // If this fails, the partition that reads the value will fail too, and fall back.
     attempt([&] {
       Tensor moved;
-      context.pool.take(moved, ir::type_of(inputs[index]),
-                        memory == kHostMemory ? nullptr : backends_.backend(memory).memory());
+      context.pool.take(moved, ir::type_of(inputs[index]), backends_.space_of(memory));
       copy_elements(inputs[index], moved);
       inputs[index] = std::move(moved);
     });

@@ -33,6 +33,11 @@ class BackendSet {
   /// Where a tensor is. Nothing if that is a device which is not in this set.
   std::optional<MemoryId> memory_of(const Tensor& tensor) const;
 
+  /// Null for the host's memory.
+  const backend::MemorySpace* space_of(MemoryId memory) const {
+    return memory == kHostMemory ? nullptr : backend(memory).memory();
+  }
+
   /// The host, and each device that has its own memory.
   std::vector<MemoryId> memories() const;
 
