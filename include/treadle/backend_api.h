@@ -80,7 +80,8 @@ typedef struct treadle_backend_settings {
   int fast_math;
   int fp16;
   int threads; /* At least 1. */
-  /* For each of the backend's own options: the user's text, or null. */
+  /* For each of the backend's own options: the user's text, or null. It lasts until `create`
+   * returns. */
   const char* const* values;
 } treadle_backend_settings;
 
@@ -105,7 +106,7 @@ typedef struct treadle_backend_api {
   /* Sets the milliseconds of each node that it would claim. If this is null, it is timed. */
   void (*estimate)(void* backend, treadle_graph* graph, double* milliseconds);
 
-  /* No value is empty, and each output is a different node's. */
+  /* No value is empty. Each output is computed by a node, and is listed once. */
   const char* (*compile)(void* backend, treadle_graph* graph, void** program);
   void (*release)(void* program);
 

@@ -35,7 +35,7 @@ enum class Tuning { none, quick, full };
 struct Options {
   /// Any of "opencl", "cpu" and "reference"; nothing else then computes. Bare "opencl" is the first
   /// GPU, else any OpenCL device; "opencl:1" and "opencl:nvidia" name one. Left empty, they are the
-  /// CPU and all OpenCL GPUs and accelerators.
+  /// CPU and all OpenCL GPUs and accelerators. `backend_libraries` adds to both lists.
   std::vector<std::string> backends = {};
 
   /// Left out, `order` if `backends` is given, else `cost`.

@@ -9,7 +9,7 @@ namespace treadle::runtime {
 
 struct BackendChoice {
   backend::BackendEntries immediate;
-  /// Null if those are all. Else they are the host's, and this gives the devices before it.
+  /// Null if `immediate` has all. Else that has only the host's, and this gives those before it.
   std::function<backend::BackendEntries()> open_devices = nullptr;
 };
 

@@ -120,7 +120,7 @@ class Backend {
     return estimate_times(graph, speeds);
   }
 
-  /// No node of `graph` reads or gives an empty value, and each output is a different node's.
+  /// No node of `graph` reads or gives an empty value. Each output is computed, and listed once.
   /// Whatever it relies on about symbolic sizes becomes a guard.
   virtual std::unique_ptr<Program> compile(const ir::Graph& graph) = 0;
 

@@ -163,7 +163,7 @@ BackendEntries create_backends(const Options& options) {
 BackendEntries create_default_devices(const Options& options) {
   const Registry registry(options);
   std::vector<Device> devices = registry.default_devices();
-  devices.pop_back();
+  devices.pop_back();  // The host's.
   return registry.create(devices);
 }
 

@@ -18,14 +18,16 @@ BackendEntries create_backends(const Options& options);
 /// loads the drivers, and may take a second.
 BackendEntries create_default_devices(const Options& options);
 
-/// Whether that call is slow, and the options can be checked without it.
+/// Whether `create_default_devices` would be slow, and the options can be checked without it.
 bool may_list_devices_later(const Options& options);
 
 /// Throws what `create_backends` would for a backend, a name or a value, but needs no device.
 void check_names_and_values(const Options& options);
 
-/// For the self-test of the device with that id, and what that is held against.
+/// For the self-test of the built-in device with that id.
 SubjectSource test_subjects(const std::string& id);
+
+/// The backend `reference`, with whose results a self-test compares.
 std::unique_ptr<Backend> create_oracle();
 
 }  // namespace treadle::backend

@@ -12,7 +12,8 @@
 
 namespace treadle::runtime {
 
-/// Its const functions are safe in any thread. The others need the SegmentCompiler's lock.
+/// `refusals` and the functions that are not const need the SegmentCompiler's lock. The others are
+/// safe in any thread.
 class BackendSet {
  public:
   BackendSet(backend::BackendEntries entries, const Options& options);

@@ -40,8 +40,8 @@ class SizePattern {
 /// tokens and its mask are. If that was chance, the pattern soon fails, and the next one knows it.
 class SizeHistory {
  public:
-  /// As the segment before has them. What is symbolic there has varied already, and so are the last
-  /// `varying_count` taken to have.
+  /// `first` has the sizes as the segment before left them. Those that are symbolic there count as
+  /// having varied, and so do the last `varying_count`.
   SizeHistory(SizeSpan first, size_t varying_count);
 
   /// Notes these sizes, and gives a pattern that they fit.
