@@ -141,7 +141,7 @@ void Dispatcher::deliver_warnings() {
   if (worker() != nullptr) return relay_->deliver_warnings();
   if (!worker_->has_found_device() || has_warned_of_fork_.test_and_set()) return;
   backend::warn(immediate_.backends().options(),
-                "only cpu is used, since OpenCL cannot be used after a fork");
+                "only cpu is used, since the other devices cannot be used after a fork");
 }
 
 void Dispatcher::run_immediately(DispatchContext& context) {
