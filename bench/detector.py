@@ -75,9 +75,7 @@ def compare(path: Path, tolerance: float, arguments: argparse.Namespace) -> bool
     error = relative_error(essence([*session.run(feed).values()]), essence(peer.run(None, feed)))
     own, other = median_milliseconds([lambda: session.run(feed), lambda: peer.run(None, feed)], 2)
     used = ",".join(sorted({step["backend"] for step in session.plan()["steps"]}))
-    print(
-        f"{path.stem:12} {own:8.2f} {other:8.2f} {own / other:6.2f} {error:8.1e} {used}"
-    )
+    print(f"{path.stem:12} {own:8.2f} {other:8.2f} {own / other:6.2f} {error:8.1e} {used}")
     return error <= tolerance
 
 

@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from common import (, summarise
+from common import (
     CACHE,
     TRAINED_MODELS,
     Array,
@@ -25,6 +25,7 @@ from common import (, summarise
     onnx_runtime_session,
     peak_mebibytes,
     relative_error,
+    summarise,
 )
 from cpu_cases import Folders
 from shape_workloads import WORKLOADS, Workload
