@@ -23,7 +23,7 @@ bool is_available(std::string_view name) {
   // A device that is named by a word, as in "opencl:mali", is for the library to find.
   const bool is_id = names_device && parse_natural(name.substr(kDevicePrefix.size()));
   return std::ranges::any_of(devices(), [&](const Device& device) {
-    return is_id ? device.id == name : device.backend == "opencl";
+    return is_id ? device.id == name : device.backend == "opencl" && device.why_left_out.empty();
   });
 }
 

@@ -69,7 +69,10 @@ bool is_on(std::string_view name, std::string_view value) {
 /// Arm NN's list holds preferences: programs name GpuAcc first on machines without a GPU too.
 void skip_absent_gpu(Options& options) {
   if (options.backends.size() < 2 || std::ranges::count(options.backends, "GpuAcc") == 0) return;
-  if (std::ranges::count(devices(), "opencl", &Device::backend) > 0) return;
+  const auto is_usable = [](const Device& device) {
+    return device.backend == "opencl" && device.why_left_out.empty();
+  };
+  if (std::ranges::any_of(devices(), is_usable)) return;
   std::erase(options.backends, "GpuAcc");
   options.on_warning("the backend 'GpuAcc' is ignored: there is no OpenCL device");
 }

@@ -25,6 +25,7 @@ std::vector<ANeuralNetworksDevice>& all_devices() {
   static std::vector<ANeuralNetworksDevice> list = [] {
     std::vector<ANeuralNetworksDevice> found;
     for (const treadle::Device& device : treadle::devices()) {
+      if (!device.why_left_out.empty()) continue;
       found.push_back({device.id, (device.id == "reference" ? "nnapi-" : "treadle-") + device.id,
                        std::string(treadle::version()) + ", " + device.name,
                        type_of_device(device)});

@@ -19,7 +19,8 @@ def get_available_providers() -> list[str]:
 
 
 def get_device() -> str:
-    return "GPU" if any(device.kind != "cpu" for device in devices()) else "CPU"
+    has_gpu = any(device.kind != "cpu" and not device.why_left_out for device in devices())
+    return "GPU" if has_gpu else "CPU"
 
 
 def options_for(providers: Providers | None, provider_options: ProviderOptions | None) -> Options:

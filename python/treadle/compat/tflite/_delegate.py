@@ -81,6 +81,8 @@ def _is_available(name: str) -> bool:
     backend, _, choice = name.partition(":")
     if backend not in ("GpuAcc", "opencl"):
         return False
-    ids = [device.id for device in devices() if device.backend == "opencl"]
+    opencl = [device for device in devices() if device.backend == "opencl"]
+    if choice.isdecimal():
+        return any(device.id == name for device in opencl)
     # A device that is named by a word, as in "opencl:mali", is for the library to find.
-    return name in ids if choice.isdecimal() else bool(ids)
+    return any(not device.why_left_out for device in opencl)
