@@ -16,7 +16,7 @@ namespace {
 /// subgraph after another, and does not say which is the last.
 struct Tally {
   Report report;
-  std::vector<std::string> backends;
+  Options options;  ///< Only the backends and their libraries.
 };
 thread_local Tally tally;
 
@@ -57,7 +57,8 @@ class Delegate {
   void apply(host::Context& context) {
     const std::scoped_lock lock(mutex_);
     const Graph graph = read_graph(context);
-    tally.backends = settings_.options.backends;
+    tally.options.backends = settings_.options.backends;
+    tally.options.backend_libraries = settings_.options.backend_libraries;
     tally.report.total += graph.nodes.size();
     if (is_inside_a_partition(context)) {
       tally.report.taken += graph.nodes.size();
@@ -157,7 +158,7 @@ extern "C" TREADLE_API const char* treadle_litert_report() {
   thread_local std::string line;
   const auto write = [] {
     const Tally taken = std::exchange(tally, {});
-    line = describe(taken.report, {.backends = taken.backends}, "LiteRT");
+    line = describe(taken.report, taken.options, "LiteRT");
   };
   return succeeds(write, [](const char*) {}) ? line.c_str() : "";
 }

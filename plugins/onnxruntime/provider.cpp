@@ -9,7 +9,7 @@ namespace {
 
 struct SessionReport {
   Report report;
-  Options options;  ///< Only its backends.
+  Options options;  ///< Only its backends and their libraries.
 };
 
 // The host makes a session on the caller's thread, and tells no provider when it has finished.
@@ -129,7 +129,9 @@ void Provider::publish_report() const {
   Report report = compiled_;
   report.total += unclaimed_.total;
   report.left.insert(unclaimed_.left.begin(), unclaimed_.left.end());
-  last_session = {std::move(report), {.backends = settings_.options.backends}};
+  last_session = {std::move(report),
+                  {.backends = settings_.options.backends,
+                   .backend_libraries = settings_.options.backend_libraries}};
 }
 
 }  // namespace treadle::plugins::ort
