@@ -221,7 +221,7 @@ void execute(ExecuteNetworkCommand command) {
   command.options.backends = available_backends("-c", command.options.backends);
   command.other_backends = available_backends("-B", command.other_backends);
   // Two sets of backends can be compared only if they draw the same random numbers.
-  if (!command.other_backends.empty()) command.options.seed = 0;
+  if (!command.other_backends.empty() && !command.options.seed) command.options.seed = 0;
   NetworkRunner(command).run();
 }
 
