@@ -57,6 +57,18 @@ bool is_quantised(const Observations& tensors) {
   });
 }
 
+/// For all backends, or for any one of them.
+bool allows_less_precision(const Options& options) {
+  Options rough = options;
+  for (const auto& [backend, values] : options.backend_options) {
+    for (const auto& [name, value] : values) {
+      if (name != "fp16" && name != "fast_math" && name != "FastMathEnabled") continue;
+      if (!rough.fp16) rough.set("fp16", value);
+    }
+  }
+  return rough.fp16 || rough.fast_math;
+}
+
 /// Both sides must draw the same random numbers.
 Options seeded(Options options) {
   options.seed = options.seed.value_or(0);
@@ -77,8 +89,7 @@ class Verifier {
     add_random_inputs(inputs_, model_.inputs(), command.shapes);
     const auto note = [&](const Session::Observation& one) { expected_.push_back(one); };
     expected_outputs_ = reference_.observe(inputs_, note);
-    const bool is_rough =
-        command.options.fp16 || command.options.fast_math || is_quantised(expected_);
+    const bool is_rough = allows_less_precision(command.options) || is_quantised(expected_);
     tolerance_ = command.tolerance.value_or(is_rough ? kRoughTolerance : kExactTolerance);
   }
 

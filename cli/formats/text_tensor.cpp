@@ -80,7 +80,8 @@ std::size_t line_at(std::string_view text, std::size_t position) {
 
 double parse_number(std::string_view text, std::size_t start, std::size_t end) {
   double value = 0;
-  const char* first = text.data() + start + (text[start] == '+' ? 1 : 0);
+  const bool has_plus = text[start] == '+' && !text.substr(start).starts_with("+-");
+  const char* first = text.data() + start + (has_plus ? 1 : 0);
   const auto [stop, error] = std::from_chars(first, text.data() + end, value);
   if (error != std::errc() || stop != text.data() + end) {
     fail("line {}: '{}' is not a number", line_at(text, start),

@@ -219,11 +219,12 @@ void SegmentCompiler::fall_back(const ir::Graph& graph, const PartitionFailure& 
 /// real run fails too, and warns. Only a bug in treadle is reported here.
 std::optional<double> SegmentCompiler::time_plan(const Segment& segment, PartitionPlan plan,
                                                  Programs& programs) {
-  std::vector<CompiledPartition> partitions = uncompiled_partitions(backends_, segment, plan);
+  std::vector<CompiledPartition> partitions;
   std::optional<PartitionFailure> failure;
   std::optional<double> milliseconds;
   // The model may not accept zeros.
   attempt([&] {
+    partitions = uncompiled_partitions(backends_, segment, plan);
     failure = compile(segment, partitions, programs);
     if (failure) return;
     const CompiledSegment trial(backends_, segment, std::move(plan), std::move(partitions));

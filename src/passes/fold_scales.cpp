@@ -1,8 +1,10 @@
 // (conv(x, w) + b) * s + t becomes conv(x, w * s) + (b * s + t), and likewise for a matrix product.
 // A batch norm that follows neither becomes x * s + t.
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
+#include "ir/numbers.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
 #include "passes/passes.h"
@@ -117,7 +119,18 @@ class ScaleFolder {
     // A single mean is a zero point, which must give exactly 0.
     const bool matches = shift && shift->op == ScalarOp::add && is_like_mean(*scale) &&
                          is_like_mean(*shift) && graph_.type(node.inputs[1]).size() > 1;
-    return matches ? std::vector{*scale, *shift} : std::vector<ScaleLink>();
+    return matches && is_near_zero(node.inputs[1], scale->constant) ? std::vector{*scale, *shift}
+                                                                    : std::vector<ScaleLink>();
+  }
+
+  /// Far from zero, x * s and mean * s would cancel, and their rounding would be what is left.
+  bool is_near_zero(ir::ValueId mean, ir::ValueId scale) const {
+    constexpr double kMaxDeviations = 16;
+    const auto numbers = [&](ir::ValueId value) {
+      return ir::numbers_of<double>(graph_.values[value].constant->load());
+    };
+    return std::ranges::equal(numbers(mean), numbers(scale),
+                              [](double m, double s) { return std::abs(m * s) <= kMaxDeviations; });
   }
 
   void fold_mean(const ir::Node& subtraction, const std::vector<ScaleLink>& links) {

@@ -79,6 +79,7 @@ static int negates(treadle_graph* graph, int64_t node) {
 }
 
 static void claim(void* backend, treadle_graph* graph, const char** reasons) {
+  if (has_fault(backend, "claim")) api->op(graph, -1);
   for (int64_t node = 0; node < api->node_count(graph); ++node) {
     if (((Backend*)backend)->trace) trace_node(((Backend*)backend)->trace, graph, node);
     const int64_t producer = api->producer(graph, api->node_inputs(graph, node).data[0]);

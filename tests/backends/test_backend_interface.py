@@ -50,7 +50,9 @@ def test_it_runs_what_it_claims_at_any_size_and_the_plan_has_its_reason_for_the_
     }
 
 
-@pytest.mark.parametrize(("milliseconds", "backend"), [(0, "scripted"), (1000, "cpu")])
+@pytest.mark.parametrize(
+    ("milliseconds", "backend"), [(0, "scripted"), (1000, "cpu"), ("nan", "cpu"), (-1, "cpu")]
+)
 def test_its_estimates_decide_the_plan(open_session, milliseconds, backend):
     model = "(float[1000000] x) => (float[1000000] b) {b = Neg(x)}"
     session = open_session({"milliseconds": milliseconds}, model, backends=None, tuning="none")
@@ -73,6 +75,12 @@ def test_a_failure_moves_the_step_with_a_warning(open_session, caplog, fault, wo
     assert places(session)["b"][0] == "cpu"
     assert words in places(session)["b"][1]
     assert re.search(f"moves from scripted to cpu: .*{words}", caplog.text)
+
+
+def test_a_claim_that_misreads_the_graph_gets_no_node(open_session):
+    session = open_session({"fault": "claim"})
+    check_run(session)
+    assert places(session)["b"] == ("cpu", "scripted has asked for the node -1 of 3")
 
 
 def test_it_reads_attributes_by_name(open_session, tmp_path):

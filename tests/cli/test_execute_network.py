@@ -163,6 +163,7 @@ def test_large_integers_are_printed_exactly(tool, write_model):
     ("files", "content", "message"),
     [
         ("a.txt,bad", "1\n2x\n", "bad: line 2: '2x' is not a number"),
+        ("a.txt,bad", "1 +-2", r"'\+-2' is not a number"),
         ("a.txt,bad", "1 (2)", r"'\(2\)' is not a number"),
         ("a.txt,bad", "1 2 3", "bad: it has 3 numbers, but 2 are needed$"),
         ("a.txt,bad", "1\n2,5", "3 numbers, but 2 .* line 2 is a decimal comma"),

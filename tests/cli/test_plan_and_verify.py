@@ -57,6 +57,12 @@ def test_names_stay_text(tool, write_model):
     assert r'label="a\"];\\x0a\\x1b[2J\\\nMatMul' in tool.output("plan", path, "--dot")
 
 
+@pytest.mark.parametrize(("value", "tolerance"), [("true", "0.05"), ("false", "0.001")])
+def test_verify_allows_for_one_backends_fast_math(tool, write_model, value, tolerance):
+    flags = "--backends", "cpu", "--backend-option", f"cpu.fast_math={value}"
+    assert f"within {tolerance}\n" in tool.output("verify", write_model(SMOOTH), *flags)
+
+
 @pytest.mark.parametrize("backend", ["cpu", "opencl"])
 def test_verify_passes_and_else_names_the_first_node_that_differs(tool, write_model, backend):
     command = "verify", write_model(SMOOTH), "--backends", backend

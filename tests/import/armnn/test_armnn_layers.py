@@ -57,7 +57,7 @@ def test_newer_layers_follow_their_definitions(backend, kind, channels_first):
     newer_layers.case.network(kind, channels_first, backend, Schemes(1, 1, 1)).check(backend)
 
 
-@pytest.mark.parametrize("backend", ["reference", "cpu", "opencl,cpu"])
+@pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
     ("kind", "regular"), [("float32", False), ("float32", True), ("uint8", False)]
 )

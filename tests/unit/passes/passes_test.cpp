@@ -118,6 +118,16 @@ TEST(FoldScales, LeavesAScaleAndAShiftOfABatchNormThatStandsAlone) {
   EXPECT_EQ(count<ir::Elementwise>(optimized(scenario)), 2);
 }
 
+TEST(FoldScales, SubtractsALargeMeanFirst) {
+  Scenario scenario(0);
+  const auto times = [&](const Shape& shape) {
+    return scenario.tensor(shape, DataType::float32, 1.7e9, 1.7e9 + 999);
+  };
+  const Value centered = scenario.input(times({4, 8})) - scenario.builder().constant(times({8}));
+  scenario.check(centered * scenario.constant({8}) + scenario.constant({8}));
+  EXPECT_EQ(count<ir::Elementwise>(optimized(scenario)), 3);
+}
+
 TEST(MergeConvolutions, AddsTheWeightsOfAWindowThatLiesWithinTheOther) {
   struct Case {
     ir::Window second;

@@ -66,15 +66,16 @@ struct Selection {
 template <typename T>
 std::string add_selection(Builder& builder, const Selection& problem, const ir::TopK& op) {
   const Dim room_size = 2 * op.count;
-  const Address rooms =
-      builder.temporary(builder.threads() * room_size.size(), sizeof(std::uint64_t));
-  const auto compute = [problem, room_size, rooms, length = Dim(problem.shape.size),
+  const int room_count = is_known_equal(problem.lines(), 1) ? 1 : builder.threads();
+  const Address rooms = builder.temporary(room_count * room_size.size(), sizeof(std::uint64_t));
+  const auto compute = [problem, room_size, rooms, room_count, length = Dim(problem.shape.size),
                         stride = Dim(problem.shape.inner), wanted = Dim(op.count),
                         largest = op.largest](const Frame& frame, Range lines) {
     const int64_t inner = frame[stride];
     const int64_t count = frame[wanted];
-    const std::span room(frame.at<std::uint64_t>(rooms, frame.thread() * frame[room_size]),
-                         frame[room_size]);
+    const std::span room(
+        frame.at<std::uint64_t>(rooms, frame.thread() % room_count * frame[room_size]),
+        frame[room_size]);
     for_each_run(lines, inner, [&](int64_t block, Range lanes) {
       const T* input = frame.at<T>(problem.input, block * frame[length] * inner);
       T* values = frame.at<T>(problem.values, block * count * inner);

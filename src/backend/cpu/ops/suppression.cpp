@@ -35,9 +35,9 @@ void suppress(const Kernels& kernels, const float* corners, std::span<const std:
   int64_t count = 0;
   for (const int64_t candidate : ranking) {
     if (count == most) break;
+    check_interrupt();
     const Box box = box_at(corners + 4 * candidate);
     if (kernels.is_hidden(box, list, count, overlap)) continue;
-    check_interrupt();
     list.top[count] = box.top;
     list.left[count] = box.left;
     list.bottom[count] = box.bottom;

@@ -252,6 +252,25 @@ TEST(Variants, OfFloat32CarryInfinitiesAndTheLargestNumbers) {
   EXPECT_TRUE(agree(run_on(device, {}, scenario).outputs[0], expected));
 }
 
+TEST(Variants, OfFloat32KeepANaNWhoseBitsAreAllSet) {
+  Tensor special(DataType::float32, {64, 1});
+  special.values<float>()[3] = std::bit_cast<float>(INT32_MAX);  // NVIDIA's GPUs make this one.
+  Scenario scenario(0);
+  scenario.check(
+      dense(scenario, ir::concat({scenario.input({64, 63}), scenario.input(special)}, 1), 64));
+  opencl::DeviceInfo device = discrete_gpu();
+  device.filter_variants = [](opencl::Candidates& candidates) {
+    std::ranges::stable_partition(candidates, [](const opencl::Candidate& candidate) {
+      return candidate.variant.method == Variant::Method::tensor_cores;
+    });
+  };
+  for (const backend::Settings& settings : {backend::Settings(), kFast}) {
+    const Tensor result = run_on(device, settings, scenario).outputs[0];
+    EXPECT_EQ(std::ranges::count_if(result.values<float>(), [](float x) { return std::isnan(x); }),
+              64);
+  }
+}
+
 TEST(Variants, InStripsAgreeWithReference) {
   const ir::Window strided = {{5, 5}, {2, 2}, {1, 1}, {2, 1}, {2, 2}};
   const ir::Window unpadded = {{2, 3}, {1, 1}, {2, 1}, {0, 0}, {0, 0}};

@@ -114,6 +114,7 @@ bool are_alike(const Task& one, const Task& other) {
   const Gemm first = gemm_of(one);
   const Gemm second = gemm_of(other);
   return first.constant_weights && second.constant_weights &&
+         one.is_directly_sensitive() == other.is_directly_sensitive() &&
          narrow_arithmetic(first, one) == narrow_arithmetic(second, other) &&
          tensor_core_operand(first, one) == tensor_core_operand(second, other) &&
          is_lhs_in_chunks(first, one) == is_lhs_in_chunks(second, other) &&

@@ -7,10 +7,13 @@ typedef struct {
   uint4 low;
 } OWN(Fragment);
 
-// TF32 ignores the last 13 bits. Rounding first keeps that from shrinking every product.
+// TF32 ignores the last 13 bits. Adding half of their range first keeps that from shrinking every
+// product. As an integer, that would carry a NaN over into -0, and only a split float has its `low`
+// to keep the NaN. So any other is scaled up by as much, on average.
 INLINE OWN(Fragment) OWN(fragment)(const uint4 bits) {
   OWN(Fragment) x;
-  x.high = CHUNK_K == 4 ? bits + 0x1000u : bits;
+  const uint4 nudged = SPLITS_FLOATS ? bits + 0x1000u : as_uint4(as_float4(bits) * 0x1.00171p0f);
+  x.high = CHUNK_K == 4 ? nudged : bits;
   x.low = as_uint4(as_float4(bits) - as_float4(x.high & ~0x1fffu));
   return x;
 }
