@@ -245,9 +245,10 @@ TEST(Variants, OfFloat32CarryInfinitiesAndTheLargestNumbers) {
   const Tensor expected = run_reference(scenario.graph(), scenario.inputs())[0];
   opencl::DeviceInfo device = discrete_gpu();
   device.filter_variants = [](opencl::Candidates& candidates) {
-    std::ranges::stable_partition(candidates, [](const opencl::Candidate& candidate) {
-      return candidate.variant.arithmetic == Variant::Arithmetic::split;
-    });
+    std::stable_partition(candidates.begin(), candidates.end(),
+                          [](const opencl::Candidate& candidate) {
+                            return candidate.variant.arithmetic == Variant::Arithmetic::split;
+                          });
   };
   EXPECT_TRUE(agree(run_on(device, {}, scenario).outputs[0], expected));
 }
@@ -260,9 +261,10 @@ TEST(Variants, OfFloat32KeepANaNWhoseBitsAreAllSet) {
       dense(scenario, ir::concat({scenario.input({64, 63}), scenario.input(special)}, 1), 64));
   opencl::DeviceInfo device = discrete_gpu();
   device.filter_variants = [](opencl::Candidates& candidates) {
-    std::ranges::stable_partition(candidates, [](const opencl::Candidate& candidate) {
-      return candidate.variant.method == Variant::Method::tensor_cores;
-    });
+    std::stable_partition(candidates.begin(), candidates.end(),
+                          [](const opencl::Candidate& candidate) {
+                            return candidate.variant.method == Variant::Method::tensor_cores;
+                          });
   };
   for (const backend::Settings& settings : {backend::Settings(), kFast}) {
     const Tensor result = run_on(device, settings, scenario).outputs[0];
