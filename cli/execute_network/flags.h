@@ -138,7 +138,7 @@ inline void add_refused_flags(CLI::App& app) {
   add("--output-network-details", "use 'treadle plan'");
   add("--output-network-details-only", "use 'treadle plan'");
   add("--MLGOTuningFilePath", "use --tuning-level and --tuning-path");
-  add("-b,--dynamic-backends-path", "its backends are built in, and -c chooses among them");
+  add("-b,--dynamic-backends-path", "Arm NN's cannot be loaded, and -c chooses among treadle's");
   add("-A,--compare-with-tflite", "use '-B CpuRef', or -C with a file of TFLite's outputs");
 }
 

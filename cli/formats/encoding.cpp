@@ -16,6 +16,10 @@ namespace {
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 
+[[noreturn]] void fail_not_text(const std::string& reason) {
+  fail("it is not a text file: {}; use UTF-8, or UTF-16 with a byte-order mark", reason);
+}
+
 /// libmagic goes by byte-order marks and by validity. Detectors that go by statistics, such as
 /// uchardet's and ICU's, misread short lists of words in sound UTF-8.
 std::string detect_encoding(std::string_view bytes) {
@@ -24,8 +28,9 @@ std::string detect_encoding(std::string_view bytes) {
   // Encodings need none of the patterns in its database.
   const bool is_ready = magic && magic_load(magic.get(), "/dev/null") == 0 &&
                         magic_setparam(magic.get(), MAGIC_PARAM_ENCODING_MAX, &size) == 0;
-  const char* name = is_ready ? magic_buffer(magic.get(), bytes.data(), size) : nullptr;
-  if (name == nullptr) throw std::bad_alloc();
+  if (!is_ready) throw std::bad_alloc();
+  const char* name = magic_buffer(magic.get(), bytes.data(), size);
+  if (name == nullptr) fail_not_text("it has a code that is no character");
   return name;
 }
 
@@ -36,10 +41,6 @@ std::string iconv_name(const std::string& encoding) {
     return "windows-1252";
   }
   return encoding.starts_with("utf-") ? encoding : "utf-8";
-}
-
-[[noreturn]] void fail_not_text(const std::string& reason) {
-  fail("it is not a text file: {}; use UTF-8, or UTF-16 with a byte-order mark", reason);
 }
 
 std::string to_utf8(std::string bytes, const std::string& encoding) {

@@ -164,6 +164,7 @@ def test_large_integers_are_printed_exactly(tool, write_model):
     [
         ("a.txt,bad", "1\n2x\n", "bad: line 2: '2x' is not a number"),
         ("a.txt,bad", "1 +-2", r"'\+-2' is not a number"),
+        ("a.txt,bad", "\xff\xfe\0\0\0\0x\xfex\0\0\0", "bad: it is not a text file"),
         ("a.txt,bad", "1 (2)", r"'\(2\)' is not a number"),
         ("a.txt,bad", "1 2 3", "bad: it has 3 numbers, but 2 are needed$"),
         ("a.txt,bad", "1\n2,5", "3 numbers, but 2 .* line 2 is a decimal comma"),
@@ -175,7 +176,7 @@ def test_large_integers_are_printed_exactly(tool, write_model):
 def test_text_that_is_wrong_or_in_doubt_is_refused(
     files, content, message, tool, network, tmp_path
 ):
-    (tmp_path / "bad").write_text(content)
+    (tmp_path / "bad").write_text(content, encoding="latin-1")
     assert re.search(message, tool.error(*network, "-d", files))
 
 
