@@ -14,6 +14,12 @@ void OwnOptions::declare(std::initializer_list<std::string_view> names,
   }
 }
 
+void OwnOptions::declare_precision(Settings& settings) {
+  declare({"fast_math", "FastMathEnabled"},
+          [&](OptionText text) { settings.fast_math = text.flag(); });
+  declare({"fp16"}, [&](OptionText text) { settings.fp16 = text.flag(); });
+}
+
 void OwnOptions::refuse_others(std::string_view backend) const {
   for (const OptionText& text : given_) {
     if (std::ranges::count(declared_, text.name) > 0) continue;

@@ -35,6 +35,9 @@ class OwnOptions {
   void declare(std::initializer_list<std::string_view> names,
                const std::function<void(OptionText)>& set);
 
+  /// Declares `fast_math` and `fp16`, which then override the Session's in `settings`.
+  void declare_precision(Settings& settings);
+
   /// Throws if one was given that is not declared.
   void refuse_others(std::string_view backend) const;
 

@@ -168,12 +168,12 @@ BackendEntries create_default_devices(const Options& options) {
 }
 
 bool may_list_devices_later(const Options& options) {
+  if (options.fp16 || !options.backend_libraries.empty()) return false;
   const Registry registry(options);
   const auto needs_devices = [&](const auto& entry) {
     return !registry.parse(entry.first).factory.knows_devices();
   };
-  return !registry.knows_devices() && !options.fp16 && options.backend_libraries.empty() &&
-         std::ranges::none_of(options.backend_options, needs_devices);
+  return !registry.knows_devices() && std::ranges::none_of(options.backend_options, needs_devices);
 }
 
 void check_names_and_values(const Options& options) { Registry(options).check_names_and_values(); }

@@ -4,10 +4,15 @@
 
 #include <string>
 
+#include "platform/cores.h"
 #include "platform/process.h"
 #include "printable.h"
 
 namespace treadle::backend {
+
+int Settings::threads_to_use() const {
+  return threads > 0 ? threads : CoreSpeeds().quickest_thread_count();
+}
 
 Settings settings_of(const Options& options) {
   return {.fast_math = options.fast_math,

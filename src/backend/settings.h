@@ -22,6 +22,8 @@ struct Settings {
   CachePointer measurement_cache = kernel_cache;
 
   decltype(Options::on_progress) on_progress = {};
+
+  int threads_to_use() const;
 };
 
 /// With no cache as yet.

@@ -12,12 +12,6 @@ FileKind kind_of_file(const fs::path& path) {
   return fs::is_directory(status) ? FileKind::folder : FileKind::special;
 }
 
-fs::path absolute_path(const fs::path& path) {
-  std::error_code error;
-  const fs::path folder = fs::current_path(error);
-  return (error ? fs::path(".") : folder) / path;
-}
-
 fs::path real_path(const fs::path& path, std::error_code& error) {
   return fs::canonical(path, error);
 }

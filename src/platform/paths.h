@@ -14,9 +14,6 @@ enum class FileKind : std::uint8_t { missing, regular, folder, special };
 /// Links are followed. Devices, pipes and sockets are `special`.
 FileKind kind_of_file(const std::filesystem::path& path);
 
-/// Links stay as they are. If the working folder is gone, a relative path gets "./" before it.
-std::filesystem::path absolute_path(const std::filesystem::path& path);
-
 /// The absolute path without links, of a file that exists. Otherwise `error` says why not.
 std::filesystem::path real_path(const std::filesystem::path& path, std::error_code& error);
 

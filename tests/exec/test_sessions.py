@@ -178,7 +178,7 @@ def test_a_model_that_treadle_cannot_take_runs_as_before(under_exec, write_model
     ("obstacle", "reason"),
     [
         ("ort.__version__ = '1.22.0'", "1.25.* 1.22.0"),
-        ("import os; os.environ['TREADLE_OPTIONS'] = 'backends=opencl:99'", "no OpenCL device"),
+        ("import os; os.environ['TREADLE_OPTIONS'] = 'backends=opencl:99'", "matches '99'"),
     ],
 )
 def test_a_session_that_cannot_have_treadle_runs_as_before(under_exec, obstacle, reason):

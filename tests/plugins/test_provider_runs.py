@@ -147,7 +147,7 @@ def test_the_report_names_the_devices():
         ("thread", "2", "'thread'"),
         ("fp16", "maybe", "'maybe'"),
         ("backends", "cuda", "'cuda'"),
-        ("backends", "opencl:99", "no OpenCL device matches"),
+        ("backends", "opencl:99", "matches '99'"),
         ("cpu.threads", "many", "'many'"),
     ],
 )

@@ -23,13 +23,12 @@ Device describe(const InstructionSet& set, int threads) {
 
 class CpuBackend final : public backend::Backend {
  public:
-  CpuBackend(const backend::Settings& settings, const InstructionSet& set, const CoreSpeeds& cores)
+  CpuBackend(const backend::Settings& settings, const InstructionSet& set)
       : kernels_(set.kernels),
         fast_math_(settings.fast_math),
         fp16_(settings.fp16),
-        pool_(settings.threads > 0 ? settings.threads : cores.quickest_thread_count(),
-              !settings.lets_threads_sleep),
-        pieces_(cores.pieces_for(pool_.threads())),
+        pool_(settings.threads_to_use(), !settings.lets_threads_sleep),
+        pieces_(CoreSpeeds().pieces_for(pool_.threads())),
         device_(describe(set, pool_.threads())) {}
 
   const Device& device() const override { return device_; }
@@ -71,7 +70,7 @@ std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settin
 
 std::unique_ptr<backend::Backend> create_backend(const backend::Settings& settings,
                                                  const InstructionSet& set) {
-  return std::make_unique<CpuBackend>(settings, set, CoreSpeeds());
+  return std::make_unique<CpuBackend>(settings, set);
 }
 
 }  // namespace treadle::cpu

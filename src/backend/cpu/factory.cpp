@@ -1,6 +1,5 @@
 // The name and the options of the `cpu` backend.
 #include "backend/cpu/cpu_backend.h"
-#include "platform/cores.h"
 #include "platform/cpu_info.h"
 
 namespace treadle::cpu {
@@ -12,7 +11,7 @@ backend::BackendEntry make_entry(backend::Settings settings, const Options& opti
     backend::warn_ignored(options, "the option 'cpu.fp16'",
                           "this processor has no half arithmetic");
   }
-  if (settings.threads == 0) settings.threads = CoreSpeeds().quickest_thread_count();
+  settings.threads = settings.threads_to_use();
   return {create_backend(settings), with_cache(settings, options, options.cache_file),
           backend::kWattsOfCore * settings.threads, has_halves};
 }
@@ -25,9 +24,7 @@ class CpuFactory final : public backend::Factory {
 
   Maker configure(const Options& options, backend::OwnOptions& own) const override {
     backend::Settings settings = backend::settings_of(options);
-    own.declare({"fast_math", "FastMathEnabled"},
-                [&](OptionText text) { settings.fast_math = text.flag(); });
-    own.declare({"fp16"}, [&](OptionText text) { settings.fp16 = text.flag(); });
+    own.declare_precision(settings);
     own.declare({"threads", "NumberOfThreads"},
                 [&](OptionText text) { settings.threads = backend::thread_count(text); });
     return [&options, settings](const Device&) { return make_entry(settings, options); };

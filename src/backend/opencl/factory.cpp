@@ -2,6 +2,7 @@
 #include <array>
 #include <climits>
 
+#include "backend/opencl/driver/fork_guard.h"
 #include "backend/opencl/opencl_backend.h"
 #include "backend/opencl/variant_subjects.h"
 
@@ -53,9 +54,7 @@ struct CachePlaces {
 };
 
 void declare_settings(backend::OwnOptions& own, Settings& settings) {
-  own.declare({"fast_math", "FastMathEnabled"},
-              [&](OptionText text) { settings.fast_math = text.flag(); });
-  own.declare({"fp16"}, [&](OptionText text) { settings.fp16 = text.flag(); });
+  own.declare_precision(settings);
   own.declare({"TuningLevel"}, [&](OptionText text) {
     // Arm NN's levels are none, rapid, normal and exhaustive.
     constexpr std::array kLevels = {Tuning::none, Tuning::quick, Tuning::quick, Tuning::full};
@@ -98,7 +97,14 @@ class OpenClFactory final : public backend::Factory {
   }
 
   Device choose(std::string_view choice) const override {
-    return choose_device(choice).description;
+    if (all_devices().empty()) {
+      if (!are_devices_known()) require_not_forked();
+      fail(ErrorCode::device, "there is no OpenCL device; install the GPU's driver, or use 'cpu'");
+    }
+    Device device = Factory::choose(choice);
+    if (info_of(device).is_usable) return device;
+    fail(ErrorCode::device, "{} ({}) cannot be used: {}", device.id, device.name,
+         device.why_left_out);
   }
 
   Maker configure(const Options& options, backend::OwnOptions& own) const override {

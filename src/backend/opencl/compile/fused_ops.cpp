@@ -21,7 +21,10 @@ constexpr int64_t kMaxNormalizingColumns = 1 << 15;
 
 /// Larger moves fill a device by themselves.
 constexpr int64_t kMaxMovedElements = 1 << 16;
-/// Each has its arguments, and a device need allow no more than 1024 bytes of those.
+
+/// Each tensor takes up to 16 bytes of a kernel's arguments, of which a device need allow only
+/// 1024. Those that are moved bring sizes too.
+constexpr size_t kMaxProductTensors = 44;
 constexpr size_t kMaxMovedTensors = 24;
 
 class FusedOpPlanner {
@@ -70,6 +73,22 @@ class FusedOpPlanner {
            (map != nullptr && std::ranges::any_of(map->operands, is_theirs));
   }
 
+  size_t count_tensors(const Group& group) const {
+    const Group* map = storage_.map_after(group.outputs[0]);
+    return group.inputs.size() + group.operands.size() + 1 +
+           (map != nullptr ? map->operands.size() : 0);
+  }
+
+  /// How many of those that come first could share a launch, if they are products.
+  size_t max_siblings(Groups rest) const {
+    size_t count = 0;
+    for (size_t tensors = 0; count < std::min(rest.size(), kMaxSiblings); ++count) {
+      tensors += count_tensors(*rest[count]);
+      if (tensors > kMaxProductTensors) break;
+    }
+    return count;
+  }
+
   bool is_sibling(Groups earlier, const Group& group) const {
     const Group& first = *earlier[0];
     return is_gemm(task_for(first)) && is_gemm(task_for(group)) &&
@@ -104,7 +123,7 @@ class FusedOpPlanner {
   /// How many products of the same row come first, which have work-groups of one size.
   size_t count_row_products(Groups rest) const {
     size_t count = 0;
-    for (; count < std::min(rest.size(), kMaxSiblings); ++count) {
+    for (const size_t most = max_siblings(rest); count < most; ++count) {
       const Group& group = *rest[count];
       const Groups earlier = rest.first(count);
       if (!is_row_product(task_for(group)) || !is_whole(graph_, group.inputs[0]) ||
@@ -147,8 +166,7 @@ class FusedOpPlanner {
         group.inputs.erase(group.inputs.begin() + 1);
         group.operands = map->operands;
       }
-      tensors += group.inputs.size() + group.operands.size() + 1;
-      if (const Group* map = storage_.map_after(group.outputs[0])) tensors += map->operands.size();
+      tensors += count_tensors(group);
       if (tensors > kMaxMovedTensors || depends_on(group, rest.first(count))) break;
     }
     return count;
@@ -189,9 +207,7 @@ class FusedOpPlanner {
         return fused_op(FusedOp::Kind::squeeze_excite, 4);
     }
     size_t count = 1;
-    while (count < std::min(rest.size(), kMaxSiblings) &&
-           is_sibling(rest.first(count), *rest[count]))
-      ++count;
+    while (count < max_siblings(rest) && is_sibling(rest.first(count), *rest[count])) ++count;
     return fused_op(count > 1 ? FusedOp::Kind::siblings : FusedOp::Kind::single, count);
   }
 

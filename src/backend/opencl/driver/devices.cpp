@@ -6,12 +6,10 @@
 #include <set>
 #include <tuple>
 
-#include "backend/factory.h"
 #include "backend/opencl/driver/properties.h"
 #include "core/error.h"
 #include "platform/background.h"
 #include "platform/fork_barrier.h"
-#include "util/text.h"
 
 namespace treadle::opencl {
 namespace {
@@ -100,22 +98,5 @@ const std::vector<DeviceInfo>& all_devices() {
 }
 
 bool are_devices_known() { return has_asked_drivers; }
-
-const DeviceInfo& choose_device(std::string_view choice) {
-  if (all_devices().empty()) {
-    if (!are_devices_known()) require_not_forked();
-    fail(ErrorCode::device, "there is no OpenCL device; install the GPU's driver, or use 'cpu'");
-  }
-  std::vector<std::string> names;
-  for (const DeviceInfo& device : all_devices()) {
-    const Device& listed = device.description;
-    names.push_back(fmt::format("{} ({})", listed.id, listed.name));
-    if (!backend::matches(listed, choice)) continue;
-    if (device.is_usable) return device;
-    fail(ErrorCode::device, "{} cannot be used: {}", names.back(), listed.why_left_out);
-  }
-  fail(ErrorCode::invalid_argument, "no OpenCL device matches '{}'; there is {}", choice,
-       join(names));
-}
 
 }  // namespace treadle::opencl

@@ -1,9 +1,8 @@
-// The OpenCL devices on this machine, and choosing one.
+// The OpenCL devices on this machine.
 #pragma once
 
 #include <functional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "backend/opencl/driver/drivers.h"
@@ -36,9 +35,5 @@ std::vector<DeviceInfo> find_devices(std::span<const Platform> platforms);
 /// Those of all drivers, which are asked once in a process.
 const std::vector<DeviceInfo>& all_devices();
 bool are_devices_known();
-
-/// `choice` is a position in that list, a part of a device's or vendor's name, or empty for the
-/// first. Throws if no device fits.
-const DeviceInfo& choose_device(std::string_view choice);
 
 }  // namespace treadle::opencl

@@ -18,7 +18,7 @@ using Kernels = Spy<&opencl::Api::clCreateKernel>;
 using Waits = Spy<&opencl::Api::clFinish>;
 
 std::unique_ptr<backend::Backend> spied_backend() {
-  opencl::DeviceInfo device = opencl::choose_device("");
+  opencl::DeviceInfo device = opencl::all_devices().at(0);
   Builds::install(device);
   Buffers::install(device);
   Releases::install(device);
@@ -91,7 +91,7 @@ TEST(OpenCl, EveryBufferIsReleased) {
 }
 
 TEST(OpenCl, AFailedBuildNamesTheCallTheStatusAndTheLog) {
-  const opencl::Context context(opencl::choose_device(""));
+  const opencl::Context context(opencl::all_devices().at(0));
   const auto build = [&] { context.build("__kernel void broken() { no_such_name = 1; }", ""); };
   EXPECT_THAT(build,
               Fails(ErrorCode::device, "clBuildProgram failed with CL_BUILD_PROGRAM_FAILURE"));
@@ -99,7 +99,7 @@ TEST(OpenCl, AFailedBuildNamesTheCallTheStatusAndTheLog) {
 }
 
 TEST(OpenCl, AFailedLaunchIsAnError) {
-  opencl::DeviceInfo device = opencl::choose_device("");
+  opencl::DeviceInfo device = opencl::all_devices().at(0);
   device.platform.api.clEnqueueNDRangeKernel = [](auto...) -> cl_int {
     return CL_OUT_OF_RESOURCES;
   };
@@ -110,9 +110,9 @@ TEST(OpenCl, AFailedLaunchIsAnError) {
 }
 
 TEST(OpenCl, AnUnknownDeviceListsTheKnown) {
-  EXPECT_THAT([] { opencl::choose_device("no such maker"); },
+  EXPECT_THAT([] { opencl::factory().choose("no such maker"); },
               Fails(ErrorCode::invalid_argument, "opencl:0"));
-  EXPECT_THAT([] { opencl::choose_device("99"); }, Fails(ErrorCode::invalid_argument, "'99'"));
+  EXPECT_THAT([] { opencl::factory().choose("99"); }, Fails(ErrorCode::invalid_argument, "'99'"));
 }
 
 TEST(OpenCl, ReadsSmallOutputsInOneTransferWithTheStatus) {

@@ -6,6 +6,7 @@
 #include "ir/ops/matmul.h"
 #include "ir/ops/nn/attention.h"
 #include "ir/ops/nn/resize.h"
+#include "support/tensors.h"
 
 namespace treadle::test {
 namespace {
@@ -96,6 +97,45 @@ TEST(FusedOps, AttentionOfManyFloatsOnTensorCoresKeepsTheirPrecision) {
     EXPECT_TRUE(is_near(outcome, scenario, 2e-6));
     EXPECT_EQ(outcome.methods[0].ends_with("3xTF32, staged"), device.traits.has_tensor_cores);
     if (!device.traits.has_tensor_cores) break;
+  }
+}
+
+TEST(FusedOps, AttentionOfManyFloatsTakesInfiniteKeysAndValues) {
+  const Shape shape = {1, 2, 600, 16};
+  Scenario scenario(0);
+  Tensor keys = scenario.tensor(shape, DataType::float32, -1, 1);
+  Tensor values = scenario.tensor(shape, DataType::float32, -1, 1);
+  values.values<float>()[16 * 7 + 5] = INFINITY;
+  keys.values<float>()[16 * 900] = -INFINITY;  // The queries are positive, so none attends to it.
+  scenario.check(attend(scenario.input({1, 2, 150, 16}, DataType::float32, 0.1, 1),
+                        scenario.input(keys), scenario.input(values), {}));
+  const Tensor expected = run_reference(scenario.graph(), scenario.inputs())[0];
+  for (const int sign : {-1, 1}) {
+    opencl::DeviceInfo device = discrete_gpu();
+    device.traits.compute_units = 4;
+    device.filter_variants = [sign](opencl::Candidates& all) {
+      const auto splits = [sign](const auto& one) { return sign * one.variant.tiling.split_k; };
+      all = {std::ranges::max(all, {}, splits)};
+    };
+    const Outcome outcome = run_on(device, {}, scenario);
+    EXPECT_TRUE(agree(outcome.outputs[0], expected)) << outcome.methods[0];
+    if (!device.traits.has_tensor_cores) break;
+    if (sign > 0) {
+      EXPECT_THAT(outcome.methods[0], HasSubstr("split keys, 3xTF32"));
+    }
+  }
+}
+
+TEST(FusedOps, ProductsWithManyOperandsShareFewerLaunches) {
+  for (const int64_t rows : {1, 40}) {
+    Scenario scenario(0);
+    const Value x = scenario.input({rows, 16});
+    for (int product = 0; product < 4; ++product) {
+      Value y = dense(scenario, x, 16);
+      for (int operand = 0; operand < 9; ++operand) y = y + scenario.input({rows, 16});
+      scenario.check(y);
+    }
+    EXPECT_THAT(methods_of(scenario), testing::SizeIs(2));
   }
 }
 

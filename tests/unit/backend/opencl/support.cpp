@@ -26,13 +26,13 @@ Value four_bit_weights(Scenario& scenario, int64_t length, int64_t columns) {
 }
 
 opencl::DeviceInfo own_device() {
-  opencl::DeviceInfo device = opencl::choose_device("");
+  opencl::DeviceInfo device = opencl::all_devices().at(0);
   device.hides_faults = false;
   return device;
 }
 
 opencl::DeviceInfo discrete_gpu() {
-  opencl::DeviceInfo device = opencl::choose_device("");
+  opencl::DeviceInfo device = opencl::all_devices().at(0);
   device.traits.architecture = &opencl::kNvidia;
   device.traits.has_half_arithmetic = false;
   device.traits.dot_product = opencl::DotProduct::none;
@@ -52,7 +52,7 @@ opencl::DeviceInfo mobile_gpu() {
     mali.is_tested = mali.uses_host_memory_in_place = true;
     return mali;
   }();
-  opencl::DeviceInfo device = opencl::choose_device("");
+  opencl::DeviceInfo device = opencl::all_devices().at(0);
   device.traits.architecture = &kTestedMali;
   device.traits.dot_product = std::max(device.traits.dot_product, opencl::DotProduct::plain);
   device.traits.can_fix_subgroups = false;

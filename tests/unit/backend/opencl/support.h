@@ -18,7 +18,7 @@ struct Spy {
   template <typename... Arguments>
   static auto call(Arguments... arguments) {
     ++calls;
-    return (opencl::choose_device("").platform.api.*kFunction)(arguments...);
+    return (opencl::all_devices().at(0).platform.api.*kFunction)(arguments...);
   }
 
   static void install(opencl::DeviceInfo& device) { device.platform.api.*kFunction = &call; }

@@ -169,8 +169,8 @@ cl_program miscompile(cl_context context, cl_uint /*count*/, const char** texts,
     }
   }
   const char* changed = text.c_str();
-  return opencl::choose_device("").platform.api.clCreateProgramWithSource(context, 1, &changed,
-                                                                          nullptr, status);
+  return opencl::all_devices().at(0).platform.api.clCreateProgramWithSource(context, 1, &changed,
+                                                                            nullptr, status);
 }
 
 constexpr char kNothing[] = "";

@@ -91,29 +91,78 @@ INLINE void OWN(add_values)(__local const OWN(Stage) * stage, const float4* weig
 
 #endif
 
+// Four columns of a row, before they are divided by the total.
+typedef struct {
+  float4 sum;
+  float maximum, total;
+} OWN(Result);
+
+// The parts of an infinite operand give a NaN. So these are computed again, slowly and in floats.
+INLINE OWN(Result) OWN(exact_result)(PARAMETERS, const OWN(Rows) me, const int lane,
+                                     const int column) {
+  const int query = queries_AT(me.entry, OWN_HEAD(lane), OWN_QUERY(lane));
+  OWN(Result) result = {(float4)(0), -FLT_MAX, 0};
+#pragma unroll 1
+  for (int key = me.first_key; key < me.end_key; ++key) {
+    float product = 0;
+#pragma unroll 1
+    for (int at = 0; at < HEAD_SIZE; ++at) {
+      product += LOAD_queries(query + at) * LOAD_keys(keys_AT(me.entry, me.group, key) + at);
+    }
+    const float score = OWN(with_mask)(ARGUMENTS, me, lane, key, SCALED(product));
+    const float maximum = fmax(result.maximum, score);
+    const float correction = native_exp(result.maximum - maximum);
+    const float weight = native_exp(score - maximum);
+    const float4 value = LOAD4_values(values_AT(me.entry, me.group, key) + column);
+    result.sum = result.sum * correction + weight * value;
+    result.total = result.total * correction + weight;
+    result.maximum = maximum;
+  }
+  return result;
+}
+
+INLINE void OWN(store_result)(PARAMETERS, const OWN(Rows) me, const int lane, const int column,
+                              const OWN(Result) result) {
+#if IS_SPLIT
+  const int partial = get_group_id(1) * OUTPUT_ROWS + OWN_OUTPUT_ROW(lane);
+  WRITE4_PLAIN(float4, partial_sums + partial * VALUE_SIZE + column, result.sum);
+  if (column > 0) return;
+  partial_softmax[2 * partial] = result.maximum;
+  partial_softmax[2 * partial + 1] = result.total;
+#else
+  STORE(OWN_OUTPUT_ROW(lane) * VALUE_SIZE + column,
+        GIVES_ZEROS(result.total) ? (float4)(0) : result.sum / result.total);
+#endif
+}
+
+#define COLUMN_OF_TILE(tile) (8 * (tile) + MEMBER / 2 * 4)
+
 // Neighbouring lanes trade halves of their fragments, so that each has four columns of one row.
 INLINE void OWN(finish)(PARAMETERS, const OWN(Rows) me, const OWN(Softmax) * softmax) {
   float2 totals = softmax->totals;
   FOR(step, 2) totals += OWN(exchange)(totals, 1 << step);
   const bool is_lower = MEMBER % 2 == 1;
   const int lane = 16 * WARP + QUAD + (is_lower ? 8 : 0);
-  const float total = is_lower ? totals.y : totals.x;
+  OWN(Result) result;
+  result.maximum = is_lower ? softmax->maxima.y : softmax->maxima.x;
+  result.total = is_lower ? totals.y : totals.x;
+  uint spoilt_tiles = 0;
   FOR(tile, SUM_TILES) {
     const float4 own = softmax->sums[tile];
     const float2 other = OWN(exchange)(is_lower ? own.lo : own.hi, 1);
-    const float4 sum = is_lower ? (float4)(other, own.hi) : (float4)(own.lo, other);
-    const int column = 8 * tile + MEMBER / 2 * 4;
-    if (!OWN_ROW_EXISTS(lane) || column >= VALUE_SIZE) continue;
-#if IS_SPLIT
-    const int partial = get_group_id(1) * OUTPUT_ROWS + OWN_OUTPUT_ROW(lane);
-    WRITE4_PLAIN(float4, partial_sums + partial * VALUE_SIZE + column, sum);
-    if (column > 0) continue;
-    partial_softmax[2 * partial] = is_lower ? softmax->maxima.y : softmax->maxima.x;
-    partial_softmax[2 * partial + 1] = total;
-#else
-    STORE(OWN_OUTPUT_ROW(lane) * VALUE_SIZE + column,
-          GIVES_ZEROS(total) ? (float4)(0) : sum / total);
-#endif
+    result.sum = is_lower ? (float4)(other, own.hi) : (float4)(own.lo, other);
+    if (!OWN_ROW_EXISTS(lane) || COLUMN_OF_TILE(tile) >= VALUE_SIZE) continue;
+    if (SPLITS_FLOATS && !isfinite(TOTAL(result.sum))) {
+      spoilt_tiles |= 1u << tile;
+    } else {
+      OWN(store_result)(ARGUMENTS, me, lane, COLUMN_OF_TILE(tile), result);
+    }
+  }
+#pragma unroll 1
+  for (int tile = 0; spoilt_tiles >> tile != 0; ++tile) {
+    if ((spoilt_tiles >> tile) % 2 == 0) continue;
+    const int column = COLUMN_OF_TILE(tile);
+    OWN(store_result)(ARGUMENTS, me, lane, column, OWN(exact_result)(ARGUMENTS, me, lane, column));
   }
 }
 
