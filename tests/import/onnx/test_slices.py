@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from graphs import BACKENDS, HOST_BACKENDS, assert_agree, check, load, parse, run_onnxruntime
+from graphs import BACKENDS, HOST_BACKENDS, Graph, assert_agree, check, load, parse, run_onnxruntime
 
 ONE_AXIS = """(float[2, 4] x, int64[1] start, int64[1] end, int64[1] step) => (float[2, ?] y) {
     axes = Constant <value_ints = [-1]> ()
@@ -42,6 +42,15 @@ def test_all_bounds_along_one_axis(step, backend):
             "step": np.int64([step]),
         }
         assert_agree(session.run(feed).values(), run_onnxruntime(model, feed))
+
+
+@pytest.mark.parametrize("is_known", [False, True])
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_the_largest_integer_is_an_open_end_in_either_direction(dtype, is_known):
+    graph = Graph()
+    ends = dtype([np.iinfo(dtype).max] * 2)
+    bounds = [dtype([1, -2]), ends if is_known else graph.given(ends)]
+    graph.check(graph.Slice(graph.input(3, 5), *bounds, dtype([0, 1]), dtype([1, -1])))
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -2,8 +2,10 @@
 #include "ir/ops/movement.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "core/error.h"
+#include "core/limits.h"
 #include "import/onnx/operators.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/nn/blocks.h"
@@ -123,12 +125,29 @@ Composite import_reshape(NodeReader& node) {
   };
 }
 
+/// As in ONNX Runtime, the largest int32 or int64 leaves the end of a backward slice open too.
+Value with_open_ends(const Value& given, const Integers& steps) {
+  if (!given.is_known()) {
+    const Value ends = cast(reshape(given, {std::ssize(steps)}), DataType::int64);
+    const Value is_backward = less(integer_list(given.builder(), steps), 0);
+    const Value is_largest = equal(ends, INT32_MAX) | equal(ends, INT64_MAX);
+    return select(is_backward & is_largest, -kMaxSize, ends);
+  }
+  Sizes ends = given.sizes();
+  for (size_t index = 0; index < ends.size() && index < steps.size(); ++index) {
+    const int64_t end = ends[index].is_constant() ? ends[index].hint() : 0;
+    if (steps[index] < 0 && (end == INT32_MAX || end == INT64_MAX)) ends[index] = -kMaxSize;
+  }
+  return integer_list(given.builder(), ends);
+}
+
 Composite import_slice(NodeReader& node) {
   const IntegerList given_starts = node.integers_or_input("starts", 1);
   const IntegerList given_ends = node.integers_or_input("ends", 2);
   const IntegerList given_axes = node.integers_or_input("axes", 3);
   return [=](const Arguments& in) {
     Value starts = given_starts.value(in);
+    Value ends = given_ends.value(in);
     const Integers axes = given_axes.find(in).value_or(integer_range(0, starts.size()));
     const Integers steps = in[4] ? in[4].integers() : Integers(starts.size(), 1);
     // Unlike Python, ONNX starts a backward slice at the first entry if it would start before it.
@@ -136,8 +155,9 @@ Composite import_slice(NodeReader& node) {
       Sizes lowest;
       for (const int64_t axis : axes) lowest.push_back(-in[0].size(axis));
       starts = maximum(cast(starts, DataType::int64), integer_list(in.builder(), lowest));
+      ends = with_open_ends(ends, steps);
     }
-    return slice(in[0], axes, starts, given_ends.value(in), steps);
+    return slice(in[0], axes, starts, ends, steps);
   };
 }
 
