@@ -82,6 +82,18 @@ def test_a_mode_of_attention_on_which_releases_disagree_is_refused():
     np.testing.assert_allclose(result, query @ key.swapaxes(-1, -2) / 2, atol=1e-5)
 
 
+@pytest.mark.parametrize(("opset", "seen"), [(23, 3), (24, 1)])
+def test_a_mask_of_one_column_broadcasts_only_before_opset_24(opset, seen):
+    graph = Graph(opset)
+    inputs = [graph.input(1, 2, 3, 4) for _ in range(3)]
+    model = graph.model(graph.Attention(*inputs, graph.normal(3, 1)))
+    query, key, value = graph.feed.values()
+    weights = np.exp(query @ key[:, :, :seen].swapaxes(-1, -2) / 2)
+    expected = weights / weights.sum(-1, keepdims=True) @ value[:, :, :seen]
+    for backend in HOST_BACKENDS:
+        assert_agree(run(model, graph.feed, backend), [expected])
+
+
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_cast_through_bfloat16(backend):
     graph = Graph()

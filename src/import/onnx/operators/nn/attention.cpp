@@ -15,10 +15,15 @@ namespace {
 
 using namespace ir;  // NOLINT(google-build-using-namespace)
 
-/// A mask that is shorter than the keys hides the rest.
-Value given_bias(const Value& mask, DataType dtype, Size keys) {
+/// A mask that is shorter than the keys hides the rest. But before opset 24, one column broadcasts.
+Value given_bias(const Value& mask, DataType dtype, Size keys, int64_t opset) {
   const Value bias =
       mask.dtype() == DataType::boolean ? bias_from_mask(mask, dtype) : cast(mask, dtype);
+  if (opset < 24 && bias.size(-1) == 1) {
+    Sizes shape = bias.shape();
+    shape.back() = keys;
+    return broadcast_to(bias, shape);
+  }
   Sizes after(bias.rank());
   after[normalize_axis(-1, bias.rank())] = keys - bias.size(-1);
   return pad(bias, Sizes(bias.rank()), after, Border::constant, scalar_like(bias, -INFINITY));
@@ -26,9 +31,9 @@ Value given_bias(const Value& mask, DataType dtype, Size keys) {
 
 /// Adds what the mask, the past and the count of keys say.
 AttentionOptions with_inputs(AttentionOptions options, const Arguments& in, const Value& query,
-                             Size keys) {
+                             Size keys, int64_t opset) {
   enum { kMask = 3, kPastKey, kKeyCount = 6 };
-  if (in[kMask]) options.bias = given_bias(in[kMask], query.dtype(), keys);
+  if (in[kMask]) options.bias = given_bias(in[kMask], query.dtype(), keys, opset);
   options.first_position =
       integer_list(in.builder(), {in[kPastKey] ? in[kPastKey].size(2) : Size(0)});
   options.key_count = in[kKeyCount];
@@ -63,6 +68,7 @@ Composite import_attention(NodeReader& node) {
   require(shown >= 0 && shown <= 3, "qk_matmul_output_mode must be from 0 to 3");
   refuse_if_ambiguous(node, shown, softcap > 0,
                       node.has_input(3) || node.has_input(6) || reach.after >= 0);
+  const int64_t opset = node.opset();
   return [=, shows_scores = node.has_output(3)](const Arguments& in) {
     const bool is_merged = in[0].rank() == 3;
     const auto with_past = [&](const Value& x, const Value& past) {
@@ -72,8 +78,8 @@ Composite import_attention(NodeReader& node) {
     const Value query = is_merged ? split_heads(in[0], query_heads) : in[0];
     const Value key = with_past(in[1], in[4]);
     const Value value = with_past(in[2], in[5]);
-    const AttentionOptions options =
-        with_inputs({.scale = scale, .softcap = softcap, .reach = reach}, in, query, key.size(2));
+    const AttentionOptions options = with_inputs(
+        {.scale = scale, .softcap = softcap, .reach = reach}, in, query, key.size(2), opset);
     const Value output = attend(query, key, value, options);
     const auto [scaled, capped, biased, weights] =
         shows_scores ? attention_scores(query, key, options) : AttentionScores();
