@@ -126,3 +126,10 @@ def test_scatter_takes_the_mean(dtype):
     expected = means if dtype == "float32" else np.floor(means).astype(dtype)
     for backend in HOST_BACKENDS:
         assert_agree(run(model, graph.feed, backend), [expected] * 2)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_reductions_of_integers_that_float32_would_round(dtype):
+    graph = Graph()
+    x = graph.given(dtype([[2**24 + 1, 0], [30_000_003, 40_000_004]]))
+    graph.check(graph.ReduceL2(x, [1]), graph.ReduceLogSumExp(x, [1]))

@@ -32,7 +32,8 @@ OperatorImporter reducing(Reduction reduction) {
   return reducing([=](const Value& x, const Integers& axes) { return reduce(x, reduction, axes); });
 }
 
-Value as_float(const Value& x) { return is_float(x.dtype()) ? x : cast(x, DataType::float32); }
+/// Integers become float64, since float32 would round those above 2^24.
+Value as_float(const Value& x) { return is_float(x.dtype()) ? x : cast(x, DataType::float64); }
 
 Value sum_of_magnitudes(const Value& x, const Integers& axes) { return sum(abs(x), axes); }
 
