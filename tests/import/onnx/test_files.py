@@ -66,6 +66,16 @@ def test_external_data_linked_as_in_the_hugging_face_cache(external, tmp_path):
     assert_is_dense_layer(snapshot / "model.onnx")
 
 
+def test_a_tensor_that_is_no_longer_external_is_read_from_the_model(external):
+    model = onnx.load(external, load_external_data=False)
+    data = external.with_name("weights.bin")
+    model.graph.initializer[0].raw_data = data.read_bytes()
+    model.graph.initializer[0].data_location = TensorProto.DEFAULT
+    external.write_bytes(model.SerializeToString())
+    data.write_bytes(bytes(data.stat().st_size))
+    assert_is_dense_layer(external)
+
+
 def test_external_data_that_is_missing_or_short(external):
     data = external.with_name("weights.bin")
     data.write_bytes(data.read_bytes()[:-1])

@@ -143,6 +143,7 @@ void read_field(Field& field, TensorProto& tensor) {
       tensor.external[key] = value;
       break;
     }
+    case 14: tensor.is_marked_external = field.integer() != 0; break;
     default: field.skip();
   }
 }
@@ -276,12 +277,20 @@ void reserve_nodes(Field field, std::uint32_t number, GraphProto& graph) {
   graph.nodes.reserve(count);
 }
 
+/// A tool that moves a tensor's elements into the model may leave their former location behind.
+void drop_stale_location(TensorProto& tensor) {
+  const bool has_elements =
+      !tensor.bytes.empty() || !tensor.reals.empty() || !tensor.integers.empty();
+  if (has_elements && !tensor.is_marked_external) tensor.external.clear();
+}
+
 template <typename Message>
 Message read(Field field) {
   Message message;
   if constexpr (std::is_same_v<Message, GraphProto>) reserve_nodes(field, 1, message);
   if constexpr (std::is_same_v<Message, FunctionProto>) reserve_nodes(field, 7, message.body);
   while (field.next()) read_field(field, message);
+  if constexpr (std::is_same_v<Message, TensorProto>) drop_stale_location(message);
   return message;
 }
 

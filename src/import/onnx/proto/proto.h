@@ -25,6 +25,8 @@ struct TensorProto {
   std::vector<double> reals;
   Integers integers;
   std::map<std::string_view, std::string_view> external;
+
+  bool is_marked_external = false;  ///< By its data_location, which some writers leave out.
 };
 
 struct GraphProto;
