@@ -77,6 +77,18 @@ def test_an_optional_that_a_branch_gives(has):
     check(parse(PERHAPS), {"x": np.float32([1, -2]), "has": np.array(has)})
 
 
+def test_an_optional_sequence_whose_type_has_a_denotation():
+    model = parse("""(float[2] x, bool has) => (bool y) {
+        maybe = If(has) <
+            then_branch = t () => (optional(seq(float[2])) some) {
+                list = SequenceConstruct(x)  some = Optional(list)},
+            else_branch = e () => (optional(seq(float[2])) none) {
+                none = Optional <type = seq(float[2])> ()}>
+        y = OptionalHasElement(maybe)}""")
+    model.graph.node[0].attribute[1].g.node[0].attribute[0].tp.denotation = "TENSOR"
+    check(model, {"x": np.float32([1, -2]), "has": np.array(False)})
+
+
 def test_a_position_outside_the_list_is_an_error():
     graph = Graph()
     element = graph.SequenceAt(graph.SplitToSequence(graph.input(3)), graph.given(np.int64(3)))

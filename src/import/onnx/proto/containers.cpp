@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/error.h"
+#include "import/onnx/node_origin.h"
 #include "import/onnx/proto/node_order.h"
 
 namespace treadle::onnx {
@@ -93,7 +94,8 @@ class ContainerSplitter {
       if (!attribute.graph) continue;
       const auto graph = std::make_shared<GraphProto>(*attribute.graph);
       const Kinds own = ContainerSplitter(names_, this).split(*graph, inputs);
-      require(outputs.value_or(own) == own, "the branches of '{}' give different types", node.name);
+      require(outputs.value_or(own) == own, "the branches of '{}' give different types",
+              origin_of(node)->name);
       outputs = own;
       attribute.graph = graph;
     }

@@ -203,7 +203,7 @@ void read_field(Field& field, TensorTypeProto& type) {
 }
 
 void read_field(Field& field, TypeProto& type) {
-  type.is_sequence = field.number() == 4;
+  if (field.number() == 4) type.is_sequence = true;
   if (field.number() != 1) return field.skip();
   type = {nested<TensorTypeProto>(field)};
 }
