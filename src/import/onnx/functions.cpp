@@ -13,7 +13,7 @@ Functions::Functions(const std::vector<FunctionProto>& functions) {
   }
 }
 
-// A model may bring its own definition of an operator that is built in, and that is the slower.
+// If a model defines an operator that is built in, the built-in one is used, as it is faster.
 const FunctionProto* Functions::find(const NodeProto& node) const {
   const auto found = functions_.find({node.domain, node.op_type, node.overload});
   if (found == functions_.end() || operator_table().contains(qualified_name(node))) return nullptr;

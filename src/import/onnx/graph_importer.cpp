@@ -82,10 +82,12 @@ class GraphImporter {
     ++context_.operator_counts[node.origin->op];
     try {
       context_.budget.spend(copied_bytes(proto));
-      for (const std::string_view input : proto.inputs) {
+      NodeProto resolved = with_references_resolved(proto);
+      for (std::string_view& input : resolved.inputs) {
+        if (is_omitted(input)) input = std::string_view();
         node.inputs.push_back(input.empty() ? ir::kNone : read(input));
       }
-      node.op = import_operator(with_references_resolved(proto), node);
+      node.op = import_operator(std::move(resolved), node);
       for (const std::string_view output : proto.outputs) {
         node.outputs.push_back(output.empty() ? ir::kNone : define(output));
       }
@@ -159,6 +161,11 @@ class GraphImporter {
     return read_names_.contains(name);
   }
 
+  bool is_omitted(std::string_view name) const {
+    if (names_.contains(name)) return omitted_.contains(name);
+    return scope_.parent != nullptr && scope_.parent->is_omitted(name);
+  }
+
   bool is_bfloat16(std::string_view name) const {
     return bfloat16_names_.contains(name) ||
            (scope_.parent != nullptr && scope_.parent->is_bfloat16(name));
@@ -191,6 +198,7 @@ class GraphImporter {
 
   Composite call(const FunctionProto& function, const NodeProto& node) {
     for (const AttributeProto& attribute : node.attributes) {
+      if (attribute.is_tools_note()) continue;
       require(std::ranges::count(function.parameters, attribute.name) > 0 ||
                   find_attribute(function.defaults, attribute.name) != nullptr,
               "its function has no attribute '{}'", attribute.name);
@@ -200,9 +208,12 @@ class GraphImporter {
     attributes.insert(attributes.end(), function.defaults.begin(), function.defaults.end());
     Opsets opsets = function.opsets;
     opsets.insert(scope_.opsets.begin(), scope_.opsets.end());
-    const auto body = std::make_shared<const ir::SourceGraph>(
-        GraphImporter(context_, {opsets, attributes, nullptr, scope_.depth + 1})
-            .import(function.body));
+    GraphImporter callee(context_, {opsets, attributes, nullptr, scope_.depth + 1});
+    for (size_t index = 0; index < function.body.inputs.size(); ++index) {
+      const bool is_given = index < node.inputs.size() && !node.inputs[index].empty();
+      if (!is_given) callee.omitted_.insert(function.body.inputs[index].name);
+    }
+    const auto body = std::make_shared<const ir::SourceGraph>(callee.import(function.body));
     return [body](const Arguments& in) {
       Values inputs = in.all();
       inputs.resize(std::max(inputs.size(), body->inputs.size()));  // The last may be left out.
@@ -216,6 +227,7 @@ class GraphImporter {
   ir::SourceGraph graph_;
   std::unordered_map<std::string_view, ir::ValueId> names_;
   std::unordered_set<std::string_view> bfloat16_names_;
+  std::unordered_set<std::string_view> omitted_;     ///< The inputs that its function's call omits.
   std::unordered_set<std::string_view> read_names_;  ///< Filled in when it is first needed.
   std::map<bool, ir::ValueId> random_states_;        ///< By whether they are seeded.
   ir::ValueIds captures_;  ///< Values of the parent, in the order in which they became inputs.

@@ -143,8 +143,7 @@ void NodeReader::expect(std::string_view name, int64_t value) {
 
 void NodeReader::check_all_read() const {
   for (const AttributeProto& attribute : node_.attributes) {
-    const bool is_tools_note = attribute.name.starts_with("__");  // ONNX reserves such names.
-    if (!is_tools_note && std::ranges::find(read_, attribute.name) == read_.end()) {
+    if (!attribute.is_tools_note() && std::ranges::find(read_, attribute.name) == read_.end()) {
       fail(ErrorCode::unsupported, "attribute '{}' is not supported", attribute.name);
     }
   }

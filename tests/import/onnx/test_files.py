@@ -138,6 +138,24 @@ def test_functions_take_attributes_and_defaults():
     assert_agree(run(model, {"x": np.float32([-8, 3])}), [np.float32([-1, 3])])
 
 
+@pytest.mark.parametrize(("inputs", "factor"), [("x, n", 8), ('x, "", go', 16)])
+def test_an_input_that_a_call_omits_is_omitted_within_the_function(inputs, factor):
+    model = parser.parse_model(f"""<ir_version: 10, opset_import: ["": 17, "own": 1]>
+        g (float x) => (float y) <int64 n = {{3}}, bool go = {{1}}> {{y = own.Double({inputs})}}
+        <domain: "own", opset_import: ["": 17]>
+        Double (start, count, enters, least) => (end) {{
+          end = Loop(count, enters, start) <body = b (int64 i, bool c, float v) => (on, w) {{
+            ten = Constant <value_float = 10.0> ()
+            twice = Add(v, v)  w = Clip(twice, least)  on = Less(w, ten)}}>}}""")
+    assert_agree(run(model, {"x": np.array(1, np.float32)}), [np.array(factor, np.float32)])
+
+
+def test_a_call_may_have_an_attribute_that_a_tool_left():
+    model = parser.parse_model(FUNCTIONS.replace("BODY", "o = Relu(i)"))
+    model.graph.node[0].attribute.append(helper.make_attribute("__origin", "a tool"))
+    assert_agree(run(model, {"x": np.float32([-8, 3])}), [np.float32([0, 3])])
+
+
 def test_a_function_that_calls_itself_is_refused():
     with pytest.raises(treadle.Error, match=r"'o' \(own.Leak\): its function calls itself"):
         load(parser.parse_model(FUNCTIONS.replace("BODY", "o = own.Leak(i)")))

@@ -42,6 +42,9 @@ struct AttributeProto {
   std::optional<TensorProto> tensor;
   std::shared_ptr<const GraphProto> graph;
   bool names_sequence = false;  ///< Whether it is a type, and that of a sequence.
+
+  /// ONNX reserves such names for tools, and they do not change what a node computes.
+  bool is_tools_note() const { return name.starts_with("__"); }
 };
 
 struct NodeProto {
