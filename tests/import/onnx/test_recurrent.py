@@ -25,15 +25,15 @@ def test_recurrent_layers_with_lengths(operator, gates, attributes, direction):
     graph = Graph()
     count, units = 1 + (direction == "bidirectional"), 5
     inputs = [
-        graph.input(6, 3, 4),
+        graph.input(6, 4, 4),
         graph.normal(count, gates * units, 4) / 2,
         graph.normal(count, gates * units, units) / 2,
         graph.normal(count, 2 * gates * units),
-        graph.given(np.int32([6, 1, 4])),
-        graph.input(count, 3, units),
+        graph.given(np.int32([6, 1, 0, 4])),
+        graph.input(count, 4, units),
     ]
     if operator == "LSTM":
-        inputs += [graph.input(count, 3, units), graph.normal(count, 3 * units)]
+        inputs += [graph.input(count, 4, units), graph.normal(count, 3 * units)]
     attributes = {**attributes, "direction": direction, "hidden_size": units}
     graph.check(*getattr(graph, operator)(*inputs, outputs=2 + (operator == "LSTM"), **attributes))
 

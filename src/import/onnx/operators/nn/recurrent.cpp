@@ -73,8 +73,15 @@ Recurrence run_direction(const Arguments& in, const Kind& kind, Layer layer, int
     state.push_back(given ? entry(given, batch_first ? 1 : 0, index)
                           : full(in.builder(), {x.dtype(), {x.size(1), in[2].size(-1)}}, 0));
   }
-  return recur(kind.make_cell(layer), linear(x, entry(in[1], 0, index), input_bias), state,
-               backwards, in[kLengthsInput]);
+  const Value lengths = in[kLengthsInput];
+  Recurrence result = recur(kind.make_cell(layer), linear(x, entry(in[1], 0, index), input_bias),
+                            state, backwards, lengths);
+  // As in ONNX Runtime, a sequence of no steps ends in zeros, and not in its first state.
+  for (size_t part = 0; lengths && part < kind.state_count; ++part) {
+    if (!in[kFirstStateInput + part]) continue;
+    result.state[part] = select(along_axis(greater(lengths, 0), 0, 2), result.state[part], 0);
+  }
+  return result;
 }
 
 Composite import_recurrent(NodeReader& node, const Kind& kind) {
