@@ -75,7 +75,7 @@ void Graph::add_operation(Operation operation) {
   };
   const std::vector<const OperandType*> inputs = types_of(operation.inputs);
   const std::vector<const OperandType*> outputs = types_of(operation.outputs);
-  if (operation.code == ANEURALNETWORKS_IF || operation.code == ANEURALNETWORKS_WHILE) {
+  if (operation.is_control_flow()) {
     check_control_flow(operation);
   } else {
     check_signature(operation.code, inputs, outputs);
@@ -115,6 +115,10 @@ void Graph::finish() {
     check(entry.type.code != ANEURALNETWORKS_TENSOR_QUANT8_SYMM_PER_CHANNEL ||
               !entry.type.channel_scales.empty(),
           "an operand lacks the scales for its channels");
+  }
+  // An operand may have been given another model since its operation was added.
+  for (const Operation& operation : operations_) {
+    if (operation.is_control_flow()) check_control_flow(operation);
   }
   sort_operations();
   Builder builder;

@@ -28,6 +28,10 @@ class Graph {
     std::int32_t code;
     Indices inputs;
     Indices outputs;
+
+    bool is_control_flow() const {
+      return code == ANEURALNETWORKS_IF || code == ANEURALNETWORKS_WHILE;
+    }
   };
 
   // Each of these throws once the graph is finished.

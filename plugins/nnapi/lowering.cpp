@@ -91,9 +91,7 @@ Model lower(const Graph& graph, const InputRanks& ranks) {
 }
 
 bool is_implemented(const Graph& graph, const Graph::Operation& operation) {
-  if (operation.code != ANEURALNETWORKS_IF && operation.code != ANEURALNETWORKS_WHILE) {
-    return has_nnapi_operation(name_of_operation(operation.code));
-  }
+  if (!operation.is_control_flow()) return has_nnapi_operation(name_of_operation(operation.code));
   return std::ranges::all_of(operation.inputs, [&](std::uint32_t index) {
     const Graph* callee = graph.operands()[index].model.get();
     return callee == nullptr ||

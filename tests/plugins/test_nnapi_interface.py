@@ -293,6 +293,16 @@ def test_if():
         check(compilation, [np.uint8([byte]).view(bool), X], [expected])
 
 
+def test_a_branch_that_is_replaced_must_still_suit_its_operation():
+    model = Model()
+    condition, x = model.operand("bool", [1]), model.operand("float32", X.shape)
+    branch = model.constant(doubling())
+    y = model.add("IF", [condition, branch, branch, x], "float32", X.shape)
+    ok(nn.Model_setOperandValueFromModel(model.handle, branch, scaling_loop().handle))
+    ok(model.identify([condition, x], [y]))
+    assert nn.Model_finish(model.handle) == nn.BAD_DATA
+
+
 def test_while():
     compilation = scaling_loop().compile()
     for first, last in (1, 243), (500, 500):
