@@ -70,7 +70,8 @@ Bytes read_buffer(const FlatTable& buffer, const Bytes& file) {
 }
 
 TensorInfo read_info(const FlatTable& tensor, const Encoding& encoding, const Sizes& shape) {
-  const Sizes signature = tensor.list<std::int32_t, int64_t>(schema::Tensor::shape_signature);
+  Sizes signature = tensor.list<std::int32_t, int64_t>(schema::Tensor::shape_signature);
+  if (encoding.is_complex && !signature.empty()) signature.push_back(2);
   return encoding.declare(std::string(tensor.bytes(schema::Tensor::name)),
                           signature.empty() ? shape : signature);
 }

@@ -73,6 +73,17 @@ def test_what_litert_has_no_kernel_for_follows_its_definition(name, operands, op
     assert_agree(got, np.complex64(definition(*map(np.fft.rfft2, feed))), 0)
 
 
+def test_an_input_with_a_free_axis_has_the_axis_of_the_parts_too():
+    model = Model()
+    main = model.main
+    x = main.input("complex64", (1, 3))
+    main.table.tensors[x].shapeSignature = [-1, 3]
+    main.table.outputs = main.add("IMAG", [x], [main.tensor("float32")])
+    parts = random.standard_normal((4, 3, 2), np.float32)
+    [got] = run(treadle.Session(model.content(), backends=["cpu"]), [parts])
+    assert_agree(got, parts[..., 1], 0)
+
+
 def test_other_operators_refuse_them():
     model, _ = on_spectra("EXP", [None])
     with pytest.raises(treadle.Error, match=r"EXP .*complex numbers are not supported"):
