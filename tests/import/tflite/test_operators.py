@@ -89,6 +89,8 @@ CASES = [
     *each("ATAN2 POW FLOOR_DIV FLOOR_MOD", [POSITIVE, Real((3, 5))]),
     *each("FLOOR_DIV FLOOR_MOD BITWISE_XOR", [WHOLE, DIVISORS], outputs=("int32",)),
     Case("RIGHT_SHIFT", [WHOLE, abs(DIVISORS)], outputs=("int32",)),
+    Case("RIGHT_SHIFT", [WHOLE, np.int32([-1, -40, 31, 32, 40])], outputs=("int32",)),
+    Case("RIGHT_SHIFT", [Given(np.uint8([200] * 3)), np.uint8([7, 8, 9])], outputs=("uint8",)),
     *each("EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL", [WHOLE, 7], outputs=("bool",)),
     *each(
         "LOGICAL_AND LOGICAL_OR", [MASK, np.array([True, False, True, False])], outputs=("bool",)

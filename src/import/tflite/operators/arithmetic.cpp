@@ -56,6 +56,11 @@ Value add_all(const Arguments& in) {
 
 Value squared_difference(const Value& a, const Value& b) { return square(a - b); }
 
+/// LiteRT clamps the distance to what the type allows.
+Value clamped_right_shift(const Value& x, const Value& distance) {
+  return binary(ScalarOp::shift_right, x, clamp(distance, 0, 8 * size_of(x.dtype()) - 1));
+}
+
 /// From complex numbers to others, it takes the real part.
 Composite import_cast(OperatorReader& node) {
   enum { kInputType, kOutputType };
@@ -174,7 +179,7 @@ OperatorTable arithmetic_operators() {
       {"RELU6", clamping(0, 6)},
       {"RELU_0_TO_1", clamping(0, 1)},
       {"RELU_N1_TO_1", clamping(-1, 1)},
-      {"RIGHT_SHIFT", of_two(ScalarOp::shift_right)},
+      {"RIGHT_SHIFT", of_two(clamped_right_shift)},
       {"ROUND", unary(ScalarOp::round)},
       {"RSQRT", unary(ir::rsqrt)},
       {"SIGN", unary(sign)},
