@@ -139,6 +139,9 @@ CASES = [
         {"radius": 1, "bias": 2, "alpha": 0.5, "beta": 0.7},
     ),
     *each("MEAN SUM", [IMAGE, [1, -2, 1]], "Reducer", quantised=WIDER),
+    Case(
+        "MEAN", [Given(np.int32([[2**30, 2**30 + 2], [-3, -4]])), 1], "Reducer", outputs=("int32",)
+    ),
     *each("REDUCE_MAX REDUCE_MIN", [IMAGE, [0, 3]], "Reducer", {"keepDims": True}, quantised=SAME),
     Case("REDUCE_PROD", [IMAGE, 3], "Reducer", quantised=WIDER),
     *each("REDUCE_ALL REDUCE_ANY", [MASK, 0], "Reducer", outputs=("bool",)),
