@@ -334,6 +334,7 @@ class SubgraphImporter {
 
   /// Takes this subgraph as the one that gives the variables of `main` their first values.
   void initialize(SubgraphImporter& main) {
+    std::map<std::string, ir::ConstantPointer> last_assigned;
     for (const FlatTable& node : table_.tables(schema::SubGraph::operators)) {
       if (operator_name(node) == "VAR_HANDLE" && apply_to_variables(node)) continue;
       const Integers inputs = indices_in(node, schema::Operator::inputs);
@@ -342,8 +343,9 @@ class SubgraphImporter {
         fail(ErrorCode::unsupported,
              "doing more than to set variables to constants is not supported");
       }
-      main.variable(handle_of(node), tensor(inputs[1]).constant->load);
+      last_assigned[handle_of(node)] = tensor(inputs[1]).constant;
     }
+    for (const auto& [name, constant] : last_assigned) main.variable(name, constant->load);
   }
 
   ImportContext& context_;

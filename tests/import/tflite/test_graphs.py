@@ -135,6 +135,17 @@ def double(graph, handle):
     graph.add("ASSIGN_VARIABLE", [handle, *doubled], [])
 
 
+def test_a_variable_starts_with_the_last_value_that_it_is_given():
+    model = Model()
+    main, start = model.main, Subgraph(model)
+    for value in np.float32([[1], [2]]):
+        start.add("ASSIGN_VARIABLE", [start.handle("count"), start.constant(value)], [])
+    main.add("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=start.index)
+    inputs = [read(main, main.handle("count")), main.input("float32", [1])]
+    main.table.outputs = main.add("ADD", inputs, [main.tensor("float32", [1])], "Add")
+    model.check([np.float32([10])])
+
+
 def test_a_variable_that_one_branch_changes():
     model = Model()
     main, changes, leaves = model.main, Subgraph(model), Subgraph(model)
