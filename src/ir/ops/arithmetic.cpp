@@ -15,6 +15,13 @@ Value rounds_up(const Value& remainder, const Value& divisor) {
   return not_equal(remainder, 0) & (less(remainder, 0) ^ less(divisor, 0));
 }
 
+/// The type in which a power is computed. A float32 would round an integer result, and a half the
+/// exponent.
+DataType power_type(DataType base, DataType exponent) {
+  if (is_float(exponent) && !is_float(base)) return DataType::float64;
+  return base == DataType::float16 && exponent != base ? DataType::float32 : base;
+}
+
 }  // namespace
 
 Value elementwise(ScalarOp op, Values operands) {
@@ -87,10 +94,8 @@ Value power(const Value& base, const Value& exponent) {
     if (number == 3) return base * base * base;
     if (number == 0.5 && is_float(base.dtype())) return sqrt(base);
   }
-  if (is_float(exponent.dtype()) && !is_float(base.dtype())) {
-    return cast(binary(ScalarOp::power, cast(base, exponent.dtype()), exponent), base.dtype());
-  }
-  return binary(ScalarOp::power, base, cast(exponent, base.dtype()));
+  const DataType dtype = power_type(base.dtype(), exponent.dtype());
+  return cast(binary(ScalarOp::power, cast(base, dtype), cast(exponent, dtype)), base.dtype());
 }
 
 Value sign(const Value& x) { return select(greater(x, 0), 1, select(less(x, 0), -1, x)); }

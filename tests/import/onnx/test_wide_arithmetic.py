@@ -1,0 +1,18 @@
+"""Operators that must compute in a wider type than that of their operands."""
+
+import numpy as np
+
+from graphs import Graph
+
+
+def test_a_float_power_of_an_integer_is_exact():
+    graph = Graph()
+    exponents = graph.given(np.float32([20, 10, 2, 1]))
+    graph.check(graph.Pow(graph.given([3, 7, 5, 2**24 + 1]), exponents))
+
+
+def test_a_power_of_halves_does_not_round_its_exponent():
+    graph = Graph()
+    exponents = graph.given(np.float32([2049, 1.3333]))
+    result = graph.Pow(graph.given(np.float16([-1, 1000])), exponents)
+    graph.check(result, tolerance=0, step=1)
