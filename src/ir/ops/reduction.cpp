@@ -23,8 +23,10 @@ Value reduce(const Value& x, Reduction reduction, const Integers& axes) {
 
 Value mean(const Value& x, const Integers& axes) {
   const Size count = element_count(permuted(x.shape(), normalize_axes(axes, x.rank())));
-  // The sum of halves could overflow where their mean does not.
-  return cast(sum(widened(x), axes) / count, x.dtype());
+  // The sum of halves or of narrow integers could overflow where their mean does not.
+  const bool is_narrow_integer = is_integer(x.dtype()) && size_of(x.dtype()) < sizeof(int64_t);
+  const Value wide = is_narrow_integer ? cast(x, DataType::int64) : widened(x);
+  return cast(sum(wide, axes) / count, x.dtype());
 }
 
 Value cumulative(const Value& x, Reduction reduction, int64_t axis, bool exclusive,

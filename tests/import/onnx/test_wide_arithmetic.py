@@ -16,3 +16,9 @@ def test_a_power_of_halves_does_not_round_its_exponent():
     exponents = graph.given(np.float32([2049, 1.3333]))
     result = graph.Pow(graph.given(np.float16([-1, 1000])), exponents)
     graph.check(result, tolerance=0, step=1)
+
+
+def test_the_sum_in_a_mean_of_integers_does_not_wrap():
+    graph = Graph()
+    x = graph.given(np.int32([[2**30] * 3, [2**31 - 1, 2**31 - 1, 5], [-(2**31), -(2**31), 0]]))
+    graph.check(graph.ReduceMean(x, [1]))
