@@ -133,6 +133,14 @@ Value symbolic_range(const Value& start, const Value& end, const Value& step) {
   return cast(iota(start.builder(), count) * stride + numbers[0], start.dtype());
 }
 
+/// end - start. Integers are subtracted first, since a double would round a large one.
+double range_extent(const Value& start, const Value& end) {
+  int64_t extent = 0;
+  const bool is_exact = is_signed_integer(start.dtype()) && is_signed_integer(end.dtype()) &&
+                        !__builtin_sub_overflow(end.integer(), start.integer(), &extent);
+  return is_exact ? static_cast<double>(extent) : end.real() - start.real();
+}
+
 }  // namespace
 
 Value gather(const Value& x, const Value& indices, int64_t axis) {
@@ -239,7 +247,7 @@ Value range(const Value& start, const Value& end, const Value& step, DataType co
   const auto rounded = [&](double x) -> double {
     return counted_in == DataType::float32 ? static_cast<float>(x) : x;
   };
-  const double count = std::ceil(rounded(rounded(end.real() - start.real()) / step.real()));
+  const double count = std::ceil(rounded(rounded(range_extent(start, end)) / step.real()));
   require(count <= kMaxSize, "the range has no end");
   const DataType wide = is_float(start.dtype()) ? DataType::float64 : DataType::int64;
   const auto known = [&](const Value& x) {

@@ -22,3 +22,10 @@ def test_the_sum_in_a_mean_of_integers_does_not_wrap():
     graph = Graph()
     x = graph.given(np.int32([[2**30] * 3, [2**31 - 1, 2**31 - 1, 5], [-(2**31), -(2**31), 0]]))
     graph.check(graph.ReduceMean(x, [1]))
+
+
+def test_a_range_of_integers_that_no_double_holds():
+    graph = Graph()
+    start = 1_700_000_000_000_000_001
+    fed = graph.Range(graph.given(start), graph.given(start + 5), 1)
+    graph.check(fed, graph.Range(start, start + 1000, 100), graph.Range(start, start - 7, -2))
