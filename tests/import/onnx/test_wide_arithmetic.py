@@ -29,3 +29,16 @@ def test_a_range_of_integers_that_no_double_holds():
     start = 1_700_000_000_000_000_001
     fed = graph.Range(graph.given(start), graph.given(start + 5), 1)
     graph.check(fed, graph.Range(start, start + 1000, 100), graph.Range(start, start - 7, -2))
+
+
+def test_a_grid_of_halves_samples_a_wide_picture():
+    graph = Graph()
+    stripes = np.float16(np.arange(4099) % 2).reshape(1, 1, 1, -1)
+    grid = np.float16([[[[0.3, 0], [0.9, 0], [-0.55, 0]]]])
+    graph.check(graph.GridSample(graph.given(stripes), graph.given(grid)), tolerance=2e-3)
+
+
+def test_a_wide_affine_grid_of_halves():
+    graph = Graph()
+    identity = graph.given(np.float16([[[1, 0, 0], [0, 1, 0]]]))
+    graph.check(graph.AffineGrid(identity, [1, 1, 2, 70000]), tolerance=2e-3)

@@ -70,11 +70,12 @@ Value sample_grid(const Value& x, const Value& grid, const SamplingMethod& metho
   require(rank >= 1 && rank <= kMaxSpatialAxes && grid.rank() >= 2 && grid.size(-1) == rank &&
               grid.size(0) == x.size(0),
           "the grid does not suit the input");
+  const Value wide = widened(grid);
   std::vector<std::vector<Tap>> taps;
   for (int64_t axis = 0; axis < rank; ++axis) {
-    taps.push_back(taps_along(entry(grid, -1, rank - 1 - axis), x.size(axis + 1), method));
+    taps.push_back(taps_along(entry(wide, -1, rank - 1 - axis), x.size(axis + 1), method));
   }
-  const DataType real = is_float(x.dtype()) ? x.dtype() : grid.dtype();
+  const DataType real = is_float(x.dtype()) ? x.dtype() : wide.dtype();
   const Value pixels = cast(reshape(x, {split_at(x.shape(), rank + 1).outer, x.size(-1)}), real);
   const Value images =
       along_axis(cast(iota(x.builder(), x.size(0)), DataType::int32), 0, grid.rank() - 1);
@@ -85,7 +86,7 @@ Value sample_grid(const Value& x, const Value& grid, const SamplingMethod& metho
   Values indices;
   Values weights;
   for_each_index(Integers(rank, std::ssize(taps[0])), [&](IntegerSpan choice) {
-    Tap tap{images, scalar_like(grid, 1)};
+    Tap tap{images, scalar_like(wide, 1)};
     for (int64_t axis = 0; axis < rank; ++axis) {
       const Tap& own = taps[axis][choice[axis]];
       tap = {tap.index * x.size(axis + 1) + own.index, own.weight * tap.weight};
@@ -104,17 +105,17 @@ Value affine_grid(const Value& transforms, const Sizes& sizes, bool align_corner
   const int64_t rank = std::ssize(sizes);
   require(transforms.rank() == 3 && transforms.size(1) == rank && transforms.size(2) == rank + 1,
           "its transforms do not suit {} spatial axes", rank);
+  const Value wide = widened(transforms);
   const auto column = [&](int64_t index) {
-    return unsqueeze(entry(transforms, 2, index), integer_range(1, rank + 1));
+    return unsqueeze(entry(wide, 2, index), integer_range(1, rank + 1));
   };
   Value grid = column(rank);
   for (int64_t axis = rank; axis-- > 0;) {
     const int64_t span = std::max<int64_t>(align_corners ? sizes[axis] - 1 : sizes[axis], 1);
-    const Value doubled =
-        cast(iota(builder, sizes[axis]) * 2 - (sizes[axis] - 1), transforms.dtype());
+    const Value doubled = cast(iota(builder, sizes[axis]) * 2 - (sizes[axis] - 1), wide.dtype());
     grid = grid + along_axis(doubled / span, axis + 1, rank + 2) * column(rank - 1 - axis);
   }
-  return grid;
+  return cast(grid, transforms.dtype());
 }
 
 }  // namespace treadle::ir
