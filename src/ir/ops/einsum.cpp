@@ -51,6 +51,8 @@ Labelled simplified(Labelled x, std::string_view wanted) {
     const int64_t first = x.axis(label);
     if (first == axis && wanted.find(label) != std::string_view::npos) continue;
     if (first != axis) {
+      require(x.value.size(first) == x.value.size(axis), "axes of sizes {} and {} have no diagonal",
+              x.value.size(first), x.value.size(axis));
       const Value positions = iota(x.value.builder(), x.value.size(axis));
       const int64_t rank = x.value.rank();
       const Value on_diagonal =

@@ -66,3 +66,10 @@ def test_einsum(equation, shapes):
     result = graph.Cast(graph.Einsum(*(graph.input(*s) for s in shapes), equation=equation), to=1)
     expected = np.asarray(np.einsum(equation, *graph.feed.values()))
     assert_agree(run(graph.model(result), graph.feed), [expected])
+
+
+def test_einsum_refuses_the_diagonal_of_a_row():
+    graph = Graph()
+    result = graph.Cast(graph.Einsum(graph.input(1, 3), equation="ii->i"), to=1)
+    with pytest.raises(treadle.Error, match="sizes 1 and 3 have no diagonal"):
+        run(graph.model(result), graph.feed)
