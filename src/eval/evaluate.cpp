@@ -5,16 +5,17 @@
 #include "core/memory.h"
 #include "eval/kernels.h"
 #include "ir/shape_inference.h"
+#include "util/overloaded.h"
 
 namespace treadle::eval {
 
 void evaluate(const ir::Primitive& primitive, Inputs inputs, Outputs outputs) {
   if (std::ranges::all_of(outputs, [](const Tensor& output) { return output.size() == 0; })) return;
-  const auto dispatch = [&](const auto& op) {
-    if constexpr (requires { compute(op, inputs, outputs); }) {
-      compute(op, inputs, outputs);
-    } else {
+  const auto dispatch = [&]<typename Op>([[maybe_unused]] const Op& op) {
+    if constexpr (kIsAnyOf<Op, ir::Reshape, ir::Transpose, ir::Slice, ir::Broadcast>) {
       compute_view(primitive, inputs[0], outputs[0]);
+    } else {
+      compute(op, inputs, outputs);
     }
   };
   std::visit(dispatch, primitive);
