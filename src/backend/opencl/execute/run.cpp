@@ -285,6 +285,8 @@ cl_mem Run::import(const Transfer& transfer, const Tensor& tensor, cl_mem_flags 
 
 std::byte* Run::staging_for(const Transfer& transfer, const Tensor& tensor) {
   if (executable_.shares_host_memory || context_.is_pinned(tensor.data())) return nullptr;
+  // Reading the Status may overwrite this place with the arena's bytes, which are stale.
+  if (transfer.is_in_front && bindings_.substitutes[transfer.port]) return nullptr;
   return staging() + shaped_[transfer.staging_offset];
 }
 

@@ -69,7 +69,7 @@ class Run {
 
   std::byte* staging() { return workspace_.reserve_staging(shaped_[executable_.staging_bytes]); }
 
-  /// Null if the device copies the tensor's own memory as fast.
+  /// Null if the device should copy to or from the tensor's own memory.
   std::byte* staging_for(const Transfer& transfer, const Tensor& tensor);
 
   const Context& context_;

@@ -1,6 +1,7 @@
 // How the OpenCL backend uses its driver, seen through wrappers around the real one's functions.
 #include "backend/opencl/driver/context.h"
 #include "backend/opencl/support.h"
+#include "core/device_memory.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/matmul.h"
 #include "support/errors.h"
@@ -129,6 +130,30 @@ TEST(OpenCl, ReadsSmallOutputsInOneTransferWithTheStatus) {
   Reads::take_count();
   EXPECT_TRUE(is_near(run_on(device, {}, scenario), scenario, 1e-6));
   EXPECT_EQ(Reads::take_count(), 2);
+}
+
+TEST(OpenCl, ReadsViewsOfAnOutputThatStaysOnTheDevice) {
+  Scenario scenario(0);
+  const Shape shape = {3, 50};
+  const Value x = scenario.input(shape);
+  const Value kept = softmax(x, 1);
+  scenario.check(kept);
+  scenario.check(reshape(kept, {150}));
+  scenario.check(slice(kept, 0, 1, 2));
+  scenario.check(x * 2);  // Its transfer spans the place that `kept` has in the arena.
+  const ir::Graph graph = scenario.graph();
+  const auto backend = opencl::create_backend(discrete_gpu(), {});
+  const auto program = backend->compile(graph);
+  const auto workspace = backend->make_workspace();
+  Outcome outcome;
+  for (const ir::ValueId id : graph.outputs) outcome.outputs.push_back(poisoned(graph.type(id)));
+  Tensor& on_device = outcome.outputs[0];
+  backend->memory()->allocate(on_device.byte_size()).lend(on_device, DataType::float32, shape);
+
+  ASSERT_EQ(program->run(*workspace, scenario.inputs(), outcome.outputs, {}),
+            backend::RunResult::complete);
+  on_device = on_device.to_host();
+  EXPECT_TRUE(is_near(outcome, scenario, 1e-5));
 }
 
 }  // namespace
