@@ -96,6 +96,7 @@ Buffer Context::share(void* pages, size_t bytes) const {
 }
 
 void Context::unshare(const void* pages) const {
+  if (is_forked()) return;  // A thread of the parent may have held the lock.
   const std::scoped_lock lock(mutex_);
   shared_.erase(pages);
 }
@@ -154,11 +155,11 @@ std::byte* Context::pin(cl_mem buffer, size_t bytes) const {
 }
 
 void Context::unpin(cl_mem buffer, std::byte* data) const {
+  if (is_forked()) return;
   {
     const std::scoped_lock lock(mutex_);
     pinned_.erase(pinned_.upper_bound(data));
   }
-  if (is_forked()) return;
   const std::shared_ptr<const Queue> present = queue();
   api_.clEnqueueUnmapMemObject(present->get(), buffer, data, 0, nullptr, nullptr);
   api_.clFinish(present->get());
