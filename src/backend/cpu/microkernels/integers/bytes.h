@@ -158,8 +158,8 @@ HWY_FLATTEN inline void look_up(const Lookup& shared) {
   const Lookup lookup = shared;
   int64_t at = 0;
 #if HWY_ARCH_ARM_A64
-  constexpr int kPartSize =
-      64;  // NEON's takes four vectors, and leaves a byte that is beyond them.
+  // NEON's shuffle looks up in four vectors, and keeps a result whose index lies beyond them.
+  constexpr int kPartSize = 64;
   std::array<uint8x16x4_t, 4> parts;
   for_each_constant<4>(
       [&](auto part) { parts[part] = vld1q_u8_x4(lookup.table + part * kPartSize); });

@@ -113,7 +113,7 @@ ParallelLoop half_gemm_loop(Builder& builder, const Gemm& gemm, const Formula& f
 std::string add_narrow_gemm(Builder& builder, const Gemm& gemm, const ir::NarrowMatrix& weights,
                             const Formula& formula);
 
-/// Adds whichever of these suits the group. Returns `method`, with "integer" in front for that one.
+/// Adds whichever of these suits the group. Returns `method`, with a note on any but plain floats.
 std::string add_gemm(Builder& builder, const Group& group, const Gemm& gemm, const Formula& formula,
                      const std::string& method);
 
