@@ -81,6 +81,28 @@ def test_the_details_of_all_tensors():
     agree(model, script)
 
 
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_the_details_outlast_the_file(tmp_path, is_deleted):
+    path, content = tmp_path / "m.tflite", with_signatures().content()
+    path.write_bytes(content)
+    interpreters = ours.Interpreter(path), peer.Interpreter(model_content=content)
+    path.write_bytes(dequantiser([-1, 3]).content())
+    if is_deleted:
+        path.unlink()
+    for subgraph in (0, 1):
+        actual, expected = (each.get_tensor_details(subgraph) for each in interpreters)
+        assert repr(actual) == repr(expected)
+
+
+@pytest.mark.parametrize(("content", "code"), [(None, "file"), (b"no model", "invalid_model")])
+def test_a_file_that_cannot_be_loaded_is_named(tmp_path, content, code):
+    if content:
+        (tmp_path / "m.tflite").write_bytes(content)
+    with pytest.raises(treadle.Error, match=r"m\.tflite") as raised:
+        ours.Interpreter(tmp_path / "m.tflite")
+    assert raised.value.code == code
+
+
 @pytest.mark.filterwarnings("ignore:.*experimental_preserve_all_tensors")
 def test_intermediate_tensors_are_preserved_on_request():
     model = dequantiser()
