@@ -27,6 +27,7 @@ Audio resample(const Audio& audio, int sample_rate) {
       audio.sample_rate, sample_rate, audio.channels, audio.samples.data(), audio.frames(), nullptr,
       result.samples.data(), capacity, &frames, nullptr, &quality, nullptr);
   if (error != nullptr) fail("the audio cannot be resampled to {} Hz: {}", sample_rate, error);
+  if (frames == 0) fail("the audio is too short to have any samples at {} Hz", sample_rate);
   result.samples.resize(frames * audio.channels);
   return result;
 }

@@ -30,10 +30,14 @@ struct LibSndfile : SharedLibrary {
 void require_whole_file(std::string_view bytes) {
   // A writer to a pipe cannot go back to fill in the size, and leaves one of about 2 or 4 GB.
   constexpr std::uint64_t kMinPlaceholderSize = 0x7fff0000;
-  // Writers differ in whether the size counts the file's first 8 bytes, so it is not added here.
   const std::endian order = bytes.starts_with("RIFX") ? std::endian::big : std::endian::little;
-  const std::uint64_t declared = ByteReader(bytes, order).skip(4).integer(4);
-  if (declared > bytes.size() && declared < kMinPlaceholderSize) {
+  // RF64 has a size of 64 bits, in the chunk that comes first.
+  const bool is_rf64 = bytes.starts_with("RF64");
+  const std::uint64_t declared =
+      ByteReader(bytes, order).skip(is_rf64 ? 20 : 4).integer(is_rf64 ? 8 : 4);
+  const bool is_placeholder = is_rf64 ? declared == UINT64_MAX : declared >= kMinPlaceholderSize;
+  // Writers differ in whether the size counts the file's first 8 bytes, so it is not added here.
+  if (declared > bytes.size() && !is_placeholder) {
     fail("the audio is cut short: the file has {} of {} bytes", bytes.size(), declared + 8);
   }
 }

@@ -28,6 +28,10 @@ constexpr int kExifMarker = JPEG_APP0 + 1;
   fail_decoding(message.data());
 }
 
+bool has_several_scans(const jpeg_decompress_struct& decoder) {
+  return decoder.progressive_mode != 0 || decoder.comps_in_scan < decoder.num_components;
+}
+
 /// libjpeg only warns where it makes up pixels for missing or damaged data.
 void check_jpeg_warning(j_common_ptr decoder, int /*level*/) {
   switch (decoder->err->msg_code) {
@@ -36,8 +40,8 @@ void check_jpeg_warning(j_common_ptr decoder, int /*level*/) {
     case JWRN_ARITH_BAD_CODE:
     case JWRN_MUST_RESYNC: fail_jpeg(decoder);
     case JWRN_JPEG_EOF:
-      // A baseline file may lack only its end marker, but a progressive one may lack whole scans.
-      if (reinterpret_cast<j_decompress_ptr>(decoder)->progressive_mode) fail_jpeg(decoder);
+      // A file of one scan may lack only its end marker, but any other may lack whole scans.
+      if (has_several_scans(*reinterpret_cast<j_decompress_ptr>(decoder))) fail_jpeg(decoder);
       break;
     default: break;
   }

@@ -97,6 +97,22 @@ def test_a_file_from_a_pipe_has_no_sizes(received, write_wav):
     assert_array_equal(received("int16[N]", path), MONO)
 
 
+def test_an_rf64_file_is_read_unless_it_is_cut_short(tool, identity, received, write_wav):
+    path = write_wav(MONO)
+    sizes = struct.pack("<4sI3QI", b"ds64", 28, 72 + MONO.nbytes, MONO.nbytes, MONO.size, 0)
+    chunks, unused_size = path.read_bytes()[12:40], b"\xff" * 4
+    contents = b"RF64" + unused_size + b"WAVE" + sizes + chunks + unused_size + MONO.tobytes()
+    path.write_bytes(contents)
+    assert_array_equal(received("int16[N]", path), MONO)
+    path.write_bytes(contents[:-40])
+    assert "cut short" in tool.error("run", identity("int16[N]"), path)
+
+
+def test_audio_that_resampling_leaves_empty_is_refused(tool, identity, write_wav):
+    path = write_wav(MONO[:1], 44100)
+    assert "too short" in tool.error("run", identity("float[N]"), path, "--sample-rate", 16000)
+
+
 @pytest.mark.parametrize(
     ("declared", "size", "message"),
     [

@@ -165,6 +165,20 @@ def test_a_jpeg_may_lack_its_end_marker(read):
     assert_allclose(read(contents[:-2]), decode(contents), atol=LOSSY_TOLERANCE)
 
 
+def test_a_jpeg_with_a_scan_for_each_channel_needs_them_all(tool, identity, read, tmp_path):
+    head, scan = encode(SMOOTH.convert("L"), "JPEG")[:-2].split(b"\xff\xda\0\x08\x01\x01")
+    grey, colour = (
+        bytes.fromhex(f"ffc0 {length} 08 001e 0029 {channels}")
+        for length, channels in [("000b", "01 011100"), ("0011", "03 011100 021100 031100")]
+    )
+    head = head.replace(grey, colour)
+    scans = [b"\xff\xda\0\x08\x01" + bytes([channel]) + scan for channel in (1, 2, 3)]
+    contents = head + b"".join(scans) + b"\xff\xd9"
+    assert_allclose(read(contents), decode(contents), atol=LOSSY_TOLERANCE)
+    (tmp_path / "photo").write_bytes(head + scans[0])
+    assert " is cut short" in tool.error("run", identity(RAW), "photo")
+
+
 @pytest.mark.parametrize("kind", ["AVIF", "GIF", "PNG", "TIFF", "WEBP"])
 def test_further_frames_are_reported(tool, identity, read, kind):
     for others in ([], [ImageOps.invert(SMOOTH)]):
