@@ -1,19 +1,25 @@
 """What the benchmarks share. It imports no runtime, so that one's memory can be measured alone."""
 
+import math
+import multiprocessing
+import os
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[Any]
 Feed = Mapping[str, Array]
+Result = TypeVar("Result")
 
 ROOT = Path(__file__).resolve().parents[1]
 CACHE = ROOT / ".cache" / "bench"
 TRAINED_MODELS = ROOT.parent / "shared" / "models"
+
+os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1")
 
 
 def comma_list(text: str) -> list[str]:
@@ -26,17 +32,27 @@ def stored_feed(path: Path) -> Feed:
         return {key.removeprefix("0/in/"): stored[key] for key in stored if key.startswith("0/in/")}
 
 
-def smallest_shape(declared: Sequence[int | str | None] | None) -> list[int]:
-    """Each free axis is 1."""
-    return [size if isinstance(size, int) else 1 for size in declared or ()]
+def feed_for(path: Path, session: Any) -> Feed:
+    """The inputs that are stored beside the model, or else random ones whose free axes are 1."""
+    if (beside := Path(f"{path}.npz")).exists():
+        return stored_feed(beside)
+    random = np.random.default_rng(0)
+    feed = {}
+    for info in session.inputs:
+        shape = [size if isinstance(size, int) else 1 for size in info.shape or ()]
+        feed[info.name] = random.uniform(0, 2, shape).astype(info.dtype)
+    return feed
 
 
 def relative_error(actual: Array, expected: Array) -> float:
-    """In the L2 norm. It is infinite for another shape."""
+    """In the L2 norm. It is infinite for another shape, and for NaN, which `max` would skip."""
     if actual.shape != expected.shape:
-        return float("inf")
+        return math.inf
+    if np.array_equal(actual, expected):  # Even if all are zeros.
+        return 0.0
     expected = expected.astype(np.float64)
-    return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
+    error = float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
+    return math.inf if math.isnan(error) else error
 
 
 def summarise(results: Sequence[float | None]) -> int:
@@ -46,6 +62,15 @@ def summarise(results: Sequence[float | None]) -> int:
         return 1
     print(f"geometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
     return 0
+
+
+def in_fresh_process(function: Callable[..., Result], *arguments: object) -> Result:
+    """Returns once that process has ended."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        result = pool.apply(function, arguments)
+        pool.close()
+        pool.join()
+    return result
 
 
 def peak_mebibytes() -> float:

@@ -6,7 +6,6 @@ float32 model chooses in ONNX Runtime, so all sides see the same, and their logi
 """
 
 import argparse
-import multiprocessing
 import statistics
 import sys
 import time
@@ -18,11 +17,19 @@ from pathlib import Path
 import numpy as np
 
 import decoder_models
-from common import Array, comma_list, onnx_runtime_session, peak_mebibytes, relative_error
+from common import (
+    Array,
+    comma_list,
+    in_fresh_process,
+    onnx_runtime_session,
+    peak_mebibytes,
+    relative_error,
+)
 from decoder_runners import CudaGraph, Decoder, LlamaCpp, OnnxRuntime, Treadle
 
 PROMPT, GENERATED = 64, 200
 SHORT_CONTEXT, LONG_CONTEXT = 100, 2000
+HALF_TOLERANCE = 5e-2  # As in `treadle verify --fp16`. The peer stays in float32.
 TEXT = (
     "A treadle is a lever that the foot works, to drive a loom, a lathe or a potter's wheel. " * 4
 )
@@ -122,8 +129,7 @@ def compare(name: str, arguments: argparse.Namespace) -> bool:
     for side, (first, *later) in rounds.items():
         prompt = statistics.median(times[0] for times in later)
         token = statistics.median(statistics.mean(times[1:]) for times in later)
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            peak = pool.apply(peak_of, (side, name, arguments, tokens))
+        peak = in_fresh_process(peak_of, side, name, arguments, tokens)
         error = "" if side == "llama.cpp" else f"{relative_error(logits[side], exact):.2e}"
         figures = f"{prompt:8.1f} {token:8.2f} {sum(first):8.0f} {peak:6.0f} {error:>9}"
         print(f"{name:8} {side:13} {figures}")
@@ -131,7 +137,7 @@ def compare(name: str, arguments: argparse.Namespace) -> bool:
     if CASES[name].path is CASES[name].exact and not arguments.half:
         return bool((logits["treadle"].argmax(1) == exact.argmax(1)).all())
     own, peer = (relative_error(logits[side], exact) for side in sides[:2])
-    return own <= 1.1 * peer
+    return own <= max(1.1 * peer, HALF_TOLERANCE if arguments.half else 0)
 
 
 def compare_contexts(name: str, arguments: argparse.Namespace) -> None:
@@ -165,7 +171,8 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.contexts:
         for name in arguments.models:
-            compare_contexts(name, arguments)
+            if name != "whisper":  # It has only 448 positions.
+                compare_contexts(name, arguments)
         return 0
 
     print(f"one thread reads {read_bandwidth():.1f} GB/s; times are in ms, and peaks in MiB")

@@ -32,16 +32,16 @@ def chat_checkpoint() -> Path:
     return Path(snapshot_download(CHAT_MODEL, ignore_patterns=["onnx/*", "runs/*", "*.bin"]))
 
 
-def genai(provider: str = "cpu") -> Path:
-    """4-bit weights. With the provider "cuda", all else is float16."""
+def genai() -> Path:
+    """4-bit weights."""
 
     def build(path: Path) -> None:
         builder = [sys.executable, "-m", "onnxruntime_genai.models.builder"]
         places = ["-i", str(chat_checkpoint()), "-o", str(path.parent), "-c", str(CACHE)]
-        options = ["-p", "int4", "-e", provider, "--extra_options", "hf_token=false"]
+        options = ["-p", "int4", "-e", "cpu", "--extra_options", "hf_token=false"]
         subprocess.run([*builder, *places, *options], check=True)
 
-    return kept(f"genai_{provider}/model.onnx", build)
+    return kept("genai_cpu/model.onnx", build)
 
 
 def _optimum(model: str, task: str, path: Path) -> None:

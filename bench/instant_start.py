@@ -11,7 +11,6 @@ the same bits for the same inputs, and a GPU rounds differently.
 import argparse
 import hashlib
 import itertools
-import multiprocessing
 import os
 import random
 import statistics
@@ -21,15 +20,14 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 import treadle
-from common import Array, Feed, relative_error, smallest_shape
+from common import Array, Feed, Result, feed_for, in_fresh_process, relative_error
 from shape_workloads import SERIES, Series
 
-Result = TypeVar("Result")
 Options = dict[str, Any]
 
 CALLS_AFTER_TAKEOVER = 100
@@ -41,27 +39,14 @@ CACHE_VARIABLES = ("XDG_CACHE_HOME", "CUDA_CACHE_PATH", "POCL_CACHE_DIR", "MESA_
 CPU: Options = {"backends": ["cpu"]}
 
 
-def in_fresh_process(function: Callable[..., Result], *arguments: object) -> Result:
+def with_empty_caches(function: Callable[..., Result], *arguments: object) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(dict.fromkeys(CACHE_VARIABLES, folder))
-        pool = multiprocessing.get_context("spawn").Pool(1)
-        result = pool.apply(function, arguments)
-        pool.close()
-        pool.join()
-        return result
+        return in_fresh_process(function, *arguments)
 
 
 def verdict(is_met: bool) -> str:
     return "met" if is_met else "MISSED"
-
-
-def random_feed(path: Path) -> Feed:
-    """Each free axis is 1."""
-    generator = np.random.default_rng(0)
-    return {
-        info.name: generator.random(smallest_shape(info.shape)).astype(info.dtype)
-        for info in treadle.Session(path, **CPU).inputs
-    }
 
 
 def first_result_seconds(path: Path, feed: Feed, options: Options) -> float:
@@ -72,9 +57,9 @@ def first_result_seconds(path: Path, feed: Feed, options: Options) -> float:
 
 
 def compare_first_results(path: Path, options: Options, repeats: int) -> bool:
-    feed = random_feed(path)
+    feed = feed_for(path, treadle.Session(path, **CPU))
     pairs = [
-        [in_fresh_process(first_result_seconds, path, feed, each) for each in (options, CPU)]
+        [with_empty_caches(first_result_seconds, path, feed, each) for each in (options, CPU)]
         for _ in range(repeats)
     ]
     chosen, alone = (float(statistics.median(times)) for times in zip(*pairs, strict=True))
@@ -160,8 +145,8 @@ def run_until_taken_over(
 
 def compare_percentiles(name: str, path: Path, options: Options, count: int) -> bool:
     series = SERIES[name]
-    alone, digests = in_fresh_process(run_on_cpu, path, series, count)
-    chosen = in_fresh_process(run_until_taken_over, path, series, digests, options)
+    alone, digests = with_empty_caches(run_on_cpu, path, series, count)
+    chosen = with_empty_caches(run_until_taken_over, path, series, digests, options)
     ratio = float(np.percentile(chosen.milliseconds, 99) / np.percentile(alone.milliseconds, 99))
     seconds = chosen.takeover_seconds
     checks = {

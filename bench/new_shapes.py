@@ -9,7 +9,6 @@ in fresh processes, in MiB.
 """
 
 import argparse
-import multiprocessing
 import statistics
 import sys
 import time
@@ -22,6 +21,7 @@ from common import (
     Array,
     Feed,
     comma_list,
+    in_fresh_process,
     onnx_runtime_session,
     peak_mebibytes,
     relative_error,
@@ -61,11 +61,6 @@ def peak_of(load: Loader, workload: Workload, arguments: argparse.Namespace) -> 
     return peak_mebibytes()
 
 
-def peak_alone(load: Loader, workload: Workload, arguments: argparse.Namespace) -> float:
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(peak_of, (load, workload, arguments))
-
-
 def slowdowns(workload: Workload, arguments: argparse.Namespace) -> list[float]:
     """Over a call with a fresh input, and over one with the same arrays."""
     call = load_treadle(workload.path, arguments)
@@ -98,7 +93,8 @@ def compare(name: str, workload: Workload, arguments: argparse.Namespace) -> flo
     own, peers = statistics.mean(own_times), statistics.mean(peers_times)
     figures = [f"{x:.2f}" for x in (own, peers, own / peers, *slowdowns(workload, arguments))]
     for load in (load_treadle, load_peer):
-        figures.append(f"{peak_alone(load, workload, arguments):.0f}" if arguments.memory else "-")
+        peak = arguments.memory and in_fresh_process(peak_of, load, workload, arguments)
+        figures.append(f"{peak:.0f}" if peak else "-")
     print(ROW.format(name, *figures, f"{worst:.0e}"), flush=True)
     return float(own / peers)
 

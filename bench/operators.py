@@ -13,7 +13,6 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import onnx
 
 import treadle
@@ -31,8 +30,7 @@ def compare(case: OperatorCase, path: Path, arguments: argparse.Namespace) -> fl
     ours = partial(treadle.Session(path, backends=[arguments.backend], threads=1).run, case.feed())
     peer = partial(onnx_runtime_session(path, threads=1).run, None, case.feed())
     for actual, expected in zip(ours().values(), peer(), strict=True):
-        is_near = np.array_equal(actual, expected) or relative_error(actual, expected) <= TOLERANCE
-        if not is_near:
+        if relative_error(actual, expected) > TOLERANCE:
             print(f"{case.name:<28} FAILED: an output differs from ONNX Runtime's")
             return None
     own, peers = median_milliseconds([ours, peer], arguments.seconds, pause=0)

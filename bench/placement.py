@@ -9,24 +9,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 import treadle
-from common import Feed, smallest_shape, stored_feed
+from common import feed_for
 from timing import median_milliseconds
 
 ROW = "{:<36} {:>8} {:>8} {:>8} {:>6}  {}"
-
-
-def feed_for(path: Path, session: treadle.Session) -> Feed:
-    """The input that is stored beside the model, or else a random one."""
-    if (beside := path.with_name(f"{path.name}.npz")).exists():
-        return stored_feed(beside)
-    random = np.random.default_rng(0)
-    return {
-        info.name: random.uniform(0, 2, smallest_shape(info.shape)).astype(info.dtype)
-        for info in session.inputs
-    }
 
 
 def compare(path: Path, seconds: float) -> bool:
@@ -36,10 +23,11 @@ def compare(path: Path, seconds: float) -> bool:
     runs = [partial(session.run, feed_for(path, session)) for session in sessions]
     for run in runs:
         run()
+    plan = sessions[0].plan()  # It waits for the chosen plan; until then, runs are on the CPU.
     times = median_milliseconds(runs, seconds, pause=0.002)
     best = min(times[1:])
     is_good = times[0] <= 1.15 * best + 0.02
-    steps = " ".join(step["backend"] for step in sessions[0].plan()["steps"][:8])
+    steps = " ".join(step["backend"] for step in plan["steps"][:8])
     figures = *(f"{time:.3f}" for time in times), f"{times[0] / best:.2f}"
     print(ROW.format(path.name, *figures, steps + ("" if is_good else "  SLOW")), flush=True)
     return is_good

@@ -7,14 +7,11 @@ those in MODEL.npz, if there is one. It fails if the outputs differ, or if a plu
 """
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
-import numpy as np
-
 import treadle
-from common import Array, Feed, smallest_shape, stored_feed
+from common import Feed, feed_for, relative_error
 from cpu_runners import Run, interpreter_run
 from timing import median_milliseconds
 
@@ -49,19 +46,6 @@ def through_delegate(path: Path, feed: Feed, options: Options) -> Run:
     return interpreter_run(Interpreter(str(path), experimental_delegates=[delegate]), feed)
 
 
-def feed_for(path: Path, session: treadle.Session) -> Feed:
-    if (stored := Path(f"{path}.npz")).exists():
-        return stored_feed(stored)
-    return {info.name: np.ones(smallest_shape(info.shape), info.dtype) for info in session.inputs}
-
-
-def agree(actual: Array, expected: Array) -> bool:
-    if actual.shape != expected.shape:
-        return False
-    difference = actual.astype(np.float64) - expected
-    return bool(np.linalg.norm(difference) <= TOLERANCE * np.linalg.norm(expected.astype(float)))
-
-
 def compare(path: Path, backends: str, threads: int, seconds: float) -> bool:
     """Prints a row, and returns whether the plug-in passes."""
     session = treadle.Session(path, backends=backends.split(","), threads=threads)
@@ -69,7 +53,7 @@ def compare(path: Path, backends: str, threads: int, seconds: float) -> bool:
     through = through_delegate if path.suffix == ".tflite" else through_provider
     hosted = through(path, feed, {"backends": backends, "threads": str(threads)})
     pairs = zip(hosted(), session.run(feed).values(), strict=True)
-    is_right = all(agree(actual, expected) for actual, expected in pairs)
+    is_right = all(relative_error(actual, expected) <= TOLERANCE for actual, expected in pairs)
 
     own, inside = median_milliseconds([lambda: session.run(feed), hosted], seconds)
     is_quick = inside <= ALLOWED_RATIO * own + ALLOWED_MILLISECONDS
@@ -87,7 +71,6 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=1, help="for each side (%(default)s)")
     arguments = parser.parse_args()
 
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     print(f"{'model':36} {'own, ms':>9} {'plug-in':>9} {'ratio':>6} {'more, us':>8}")
     passes = [
         compare(path, arguments.backends, arguments.threads, arguments.seconds)

@@ -7,13 +7,12 @@ in fresh processes, which have imported it already.
 
 import argparse
 import importlib
-import multiprocessing
 import statistics
 import time
 from functools import partial
 from pathlib import Path
 
-from common import CACHE, TRAINED_MODELS, peak_mebibytes
+from common import CACHE, TRAINED_MODELS, in_fresh_process, peak_mebibytes
 from cpu_cases import EXPORTED, Case, Folders, exported
 from cpu_runners import LOADERS
 from timing import median_milliseconds
@@ -40,8 +39,7 @@ def compare_loading(name: str, case: Case, threads: int) -> None:
     samples: dict[str, list[tuple[float, float]]] = {runtime: [] for runtime in MODULES}
     for _ in range(REPEATS):
         for runtime, results in samples.items():
-            with multiprocessing.get_context("spawn").Pool(1) as pool:
-                results.append(pool.apply(load, (runtime, case, threads)))
+            results.append(in_fresh_process(load, runtime, case, threads))
     for runtime, results in samples.items():
         milliseconds, mebibytes = map(statistics.median, zip(*results, strict=True))
         print(f"{name}: {runtime} loads in {milliseconds:.0f} ms, and peaks at {mebibytes:.0f} MiB")

@@ -7,16 +7,14 @@ Prints the runs a second of one Session alone, and of each when several run at o
 import argparse
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 import treadle
-from common import smallest_shape
+from common import Feed, feed_for
 
 
-def runs_per_second(session: treadle.Session, seconds: float) -> float:
-    feed = {info.name: np.ones(smallest_shape(info.shape), info.dtype) for info in session.inputs}
+def runs_per_second(session: treadle.Session, feed: Feed, seconds: float) -> float:
     runs, start = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds:
         session.run(feed)
@@ -33,10 +31,12 @@ def main() -> None:
 
     most = max(arguments.sessions)
     sessions = [treadle.Session(arguments.model, backends=["cpu"]) for _ in range(most)]
+    feed = feed_for(arguments.model, sessions[0])
+    rate_of = partial(runs_per_second, feed=feed, seconds=arguments.seconds)
     for count in arguments.sessions:
-        alone = runs_per_second(sessions[0], arguments.seconds)
+        alone = rate_of(sessions[0])
         with ThreadPoolExecutor(count) as threads:
-            rates = list(threads.map(runs_per_second, sessions, [arguments.seconds] * count))
+            rates = list(threads.map(rate_of, sessions[:count]))
         print(
             f"alone {alone:.0f}; {count} at once {sum(rates) / alone:.2f} times that in all,",
             f"each from {min(rates):.0f} to {max(rates):.0f}",
