@@ -134,10 +134,12 @@ def compare(name: str, arguments: argparse.Namespace) -> bool:
         figures = f"{prompt:8.1f} {token:8.2f} {sum(first):8.0f} {peak:6.0f} {error:>9}"
         print(f"{name:8} {side:13} {figures}")
 
-    if CASES[name].path is CASES[name].exact and not arguments.half:
-        return bool((logits["treadle"].argmax(1) == exact.argmax(1)).all())
     own, peer = (relative_error(logits[side], exact) for side in sides[:2])
-    return own <= max(1.1 * peer, HALF_TOLERANCE if arguments.half else 0)
+    if CASES[name].path is not CASES[name].exact:
+        return own <= 1.1 * peer
+    if arguments.half:
+        return own <= HALF_TOLERANCE
+    return bool((logits["treadle"].argmax(1) == exact.argmax(1)).all())
 
 
 def compare_contexts(name: str, arguments: argparse.Namespace) -> None:

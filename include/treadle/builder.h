@@ -230,8 +230,7 @@ class TREADLE_API Builder {
                   const LstmOptions& options = {});
 
   /// The end of an SSD detector: decodes `boxes` [1, n, 4] against `anchors` [n, 4], which are both
-  /// y, x, height and width, and keeps the best by `scores` [1, n, classes]. It needs `cpu` or
-  /// `reference` among the backends.
+  /// y, x, height and width, and keeps the best by `scores` [1, n, classes].
   Detections detection_post_process(const Operand& boxes, const Operand& scores,
                                     const Operand& anchors, const DetectionOptions& options);
 

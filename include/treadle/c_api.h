@@ -74,7 +74,7 @@ TREADLE_API const int64_t* treadle_tensor_shape(const treadle_tensor* tensor);
 TREADLE_API size_t treadle_tensor_byte_size(const treadle_tensor* tensor);
 TREADLE_API void* treadle_tensor_data(treadle_tensor* tensor);
 
-/* Models. A file must not be changed in place while it is in use; bytes are copied. */
+/* Models. A file is read at once, and bytes are copied. */
 
 TREADLE_API treadle_status treadle_model_load(const char* path, treadle_model** model);
 TREADLE_API treadle_status treadle_model_load_bytes(const void* bytes, size_t size,

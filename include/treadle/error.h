@@ -20,7 +20,7 @@ enum class ErrorCode {
   internal,          ///< A fault in treadle itself.
   timeout,           ///< A loop has run for longer than Options::loop_timeout.
   deadline,          ///< A run has taken longer than Options::deadline.
-  cancelled,         ///< Execution::cancel has ended the run.
+  cancelled,         ///< Execution::cancel or Options::should_stop has ended the run.
 };
 
 /// The code's own name, such as "deadline".

@@ -59,6 +59,16 @@ struct Signature {
   std::map<std::string, std::int32_t> outputs;
 };
 
+/// What a TFLite file says about an input, an output, a weight or an intermediate result.
+struct TfliteTensor {
+  TensorInfo info;
+
+  /// Empty unless it is quantised; else one entry, or one for each entry of `quantized_axis`.
+  std::vector<double> scales;
+  std::vector<double> zero_points;
+  std::int64_t quantized_axis = 0;
+};
+
 /// An immutable model. Copies are cheap, and any number of Sessions may share one.
 class TREADLE_API Model {
  public:
@@ -95,6 +105,10 @@ class TREADLE_API Model {
   const std::vector<TensorInfo>& outputs() const;
   const Metadata& metadata() const;
   const std::vector<Signature>& signatures() const;
+
+  /// Those of one of a TFLite file's subgraphs, but for kinds that treadle does not support, such
+  /// as strings. Empty for another format.
+  std::vector<TfliteTensor> tflite_tensors(std::size_t subgraph = 0) const;
 
   /// A hash of the file and its external data, as hexadecimal text. It tells whether two loads by
   /// one release have read the same bytes, and is no defence against forgery.

@@ -70,7 +70,7 @@ struct Options {
   /// For each backend, the names and values of its own options.
   std::map<std::string, std::map<std::string, std::string>> backend_options = {};
 
-  /// Is told when a step moves to another backend because its own has failed. Left empty, the
+  /// Gets each warning, as of a step that has moved to another backend. Left empty, the
   /// warning goes to standard error. It must not call the Session.
   std::function<void(const std::string& message)> on_warning = {};
 

@@ -46,6 +46,9 @@ void Graph::set_model(std::int32_t index, std::shared_ptr<const Graph> model) {
   Entry& entry = without_role(index);
   model->check_finished();
   check(entry.type.code == ANEURALNETWORKS_MODEL, "the operand is not of the type MODEL");
+  constexpr int kMaxNesting = 64;  // As for the library's subgraphs. Each level takes some stack.
+  check(model->nesting_ < kMaxNesting, "models are nested too deeply");
+  nesting_ = std::max(nesting_, model->nesting_ + 1);
   entry.model = std::move(model);
   entry.role = Role::model;
 }

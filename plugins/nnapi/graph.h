@@ -84,6 +84,7 @@ class Graph {
   std::vector<size_t> order_;
   Indices inputs_;
   Indices outputs_;
+  int nesting_ = 0;  ///< How many levels of models it refers to.
   bool is_relaxed_ = false;
   bool is_finished_ = false;
 };

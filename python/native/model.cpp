@@ -10,7 +10,6 @@
 
 #include "arrays.h"
 #include "bindings.h"
-#include "treadle/tflite.h"
 
 namespace treadle::python {
 namespace {
@@ -105,10 +104,9 @@ nb::list describe_stored(const std::vector<TensorInfo>& infos) {
   return rows;
 }
 
-nb::list tflite_tensors(const InputArray& bytes, std::size_t subgraph) {
-  const std::span file(static_cast<const std::byte*>(bytes.data()), bytes.nbytes());
+nb::list tflite_tensors(const Model& model, std::size_t subgraph) {
   nb::list rows;
-  for (const auto& [info, scales, zero_points, axis] : list_tflite_tensors(file, subgraph)) {
+  for (const auto& [info, scales, zero_points, axis] : model.tflite_tensors(subgraph)) {
     if (!info.stored || !info.shape) continue;
     std::vector<std::int64_t> signature;
     for (const Dimension& each : *info.shape) signature.push_back(each.size.value_or(-1));
@@ -130,7 +128,6 @@ nb::list describe_tensors(const std::vector<TensorInfo>& infos) {
 }
 
 void bind_model(nb::module_& module) {
-  module.def("tflite_tensors", tflite_tensors);
   nb::class_<Model>(module, "Model")
       .def_static("from_path", from_path)
       .def_static("from_memory", from_memory, WithoutGil())
@@ -138,6 +135,7 @@ void bind_model(nb::module_& module) {
       .def("subgraph", &Model::subgraph, WithoutGil())
       .def("with_input_shapes", with_input_shapes)
       .def("inputs", [](const Model& self) { return describe_tensors(self.inputs()); })
+      .def("tflite_tensors", tflite_tensors)
       .def("format", &Model::format)
       .def("digest", &Model::digest)
       .def("operator_counts", [](const Model& self) { return to_dict(self.operator_counts()); })

@@ -28,11 +28,6 @@ class Model:
     def __reduce__(self) -> _Call:
         return self._reload()
 
-    def contents(self) -> bytes:
-        """The file that it was loaded from, which must have no external data."""
-        _, (contents,) = self._reload()
-        return bytes(contents)
-
     def subgraph(self, index: int) -> "Model":
         return Model(self.native.subgraph(index), lambda: (Model.subgraph, (self, index)))
 

@@ -7,6 +7,8 @@
 #include "import/builder/draft.h"
 #include "import/import.h"
 #include "import/onnx/proto/external_files.h"
+#include "import/tflite/importer.h"
+#include "import/tflite/tensor_list.h"
 
 namespace treadle {
 
@@ -15,7 +17,11 @@ Model::Model(std::shared_ptr<const Contents> contents) : contents_(std::move(con
 Model Model::Contents::read(const Bytes& file, const std::filesystem::path& path, size_t subgraph,
                             const Weights& weights) {
   Contents contents{import_model(file, path, subgraph, weights)};
-  if (contents.subgraph_count > 1) contents.file = file;
+  if (contents.subgraph_count > 1) {
+    contents.file = file;
+  } else if (tflite::is_model(file.view())) {
+    contents.tflite_tensors = tflite::list_tensors(file.view(), 0);
+  }
   contents.path = path;
   return Model(std::make_shared<Contents>(std::move(contents)));
 }
@@ -43,11 +49,20 @@ std::vector<std::string> Model::external_files(const std::filesystem::path& path
   return guarded([&] { return onnx::external_files(Bytes::of_file(path).view()); });
 }
 
+void Model::Contents::check_subgraph(size_t index) const {
+  if (index < subgraph_count) return;
+  fail(ErrorCode::invalid_argument, "there is no subgraph {}; the model has {}", index,
+       subgraph_count);
+}
+
+std::vector<TfliteTensor> Model::tflite_tensors(std::size_t subgraph) const {
+  contents_->check_subgraph(subgraph);
+  if (contents_->subgraph_count == 1) return contents_->tflite_tensors;
+  return guarded([&] { return tflite::list_tensors(contents_->file.view(), subgraph); });
+}
+
 Model Model::subgraph(std::size_t index) const {
-  if (index >= contents_->subgraph_count) {
-    fail(ErrorCode::invalid_argument, "there is no subgraph {}; the model has {}", index,
-         contents_->subgraph_count);
-  }
+  contents_->check_subgraph(index);
   if (contents_->subgraph_count == 1) return *this;
   return guarded([&] { return Contents::read(contents_->file, contents_->path, index); });
 }

@@ -81,15 +81,14 @@ def test_the_details_of_all_tensors():
     agree(model, script)
 
 
-@pytest.mark.parametrize("is_deleted", [False, True])
-def test_the_details_outlast_the_file(tmp_path, is_deleted):
-    path, content = tmp_path / "m.tflite", with_signatures().content()
+@pytest.mark.parametrize("subgraphs", [1, 2])
+def test_the_details_outlast_the_file(tmp_path, subgraphs):
+    model = with_signatures() if subgraphs > 1 else dequantiser()
+    path, content = tmp_path / "m.tflite", model.content()
     path.write_bytes(content)
     interpreters = ours.Interpreter(path), peer.Interpreter(model_content=content)
-    path.write_bytes(dequantiser([-1, 3]).content())
-    if is_deleted:
-        path.unlink()
-    for subgraph in (0, 1):
+    path.unlink()
+    for subgraph in range(subgraphs):
         actual, expected = (each.get_tensor_details(subgraph) for each in interpreters)
         assert repr(actual) == repr(expected)
 

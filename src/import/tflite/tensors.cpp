@@ -115,11 +115,7 @@ ir::ConstantPointer read_constant(const FlatTable& tensor, const ir::TensorType&
 
 }  // namespace
 
-TensorDescription describe_tensor(const FlatTable& tensor, const std::vector<FlatTable>& buffers,
-                                  const Bytes& file) {
-  if (tensor.scalar<std::uint32_t>(schema::Tensor::external_buffer) != 0) {
-    fail(ErrorCode::unsupported, "weights in other files are not supported");
-  }
+TensorDescription describe_without_constant(const FlatTable& tensor) {
   TensorDescription result{
       .encoding = read_encoding(tensor),
       .shape = tensor.list<std::int32_t, int64_t>(schema::Tensor::shape),
@@ -127,7 +123,15 @@ TensorDescription describe_tensor(const FlatTable& tensor, const std::vector<Fla
   if (result.encoding.is_complex) result.shape.push_back(2);
   kRankLimit.check(std::ssize(result.shape));
   result.info = read_info(tensor, result.encoding, result.shape);
+  return result;
+}
 
+TensorDescription describe_tensor(const FlatTable& tensor, const std::vector<FlatTable>& buffers,
+                                  const Bytes& file) {
+  if (tensor.scalar<std::uint32_t>(schema::Tensor::external_buffer) != 0) {
+    fail(ErrorCode::unsupported, "weights in other files are not supported");
+  }
+  TensorDescription result = describe_without_constant(tensor);
   const auto index = tensor.scalar<std::uint32_t>(schema::Tensor::buffer);
   require(index == 0 || index < buffers.size(), "it names buffer {}, which does not exist", index);
   const Bytes bytes = index == 0 ? Bytes() : read_buffer(buffers[index], file);

@@ -29,6 +29,8 @@ struct TensorDescription {
   std::optional<QuantizedBlocks> blocks;
 };
 
+TensorDescription describe_without_constant(const FlatTable& tensor);
+
 /// `buffers` are the model's, and `file` holds them.
 TensorDescription describe_tensor(const FlatTable& tensor, const std::vector<FlatTable>& buffers,
                                   const Bytes& file);

@@ -42,3 +42,9 @@ def test_a_wide_affine_grid_of_halves():
     graph = Graph()
     identity = graph.given(np.float16([[[1, 0, 0], [0, 1, 0]]]))
     graph.check(graph.AffineGrid(identity, [1, 1, 2, 70000]), tolerance=2e-3)
+
+
+def test_the_squared_deviations_of_halves_do_not_overflow():
+    graph = Graph()
+    x = graph.given(np.float16([300, -300, 600, -600]).reshape(1, 1, 2, 2))
+    graph.check(graph.MeanVarianceNormalization(x), tolerance=2e-3)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from treadle import Error, _native
+from treadle import Error
 from treadle._model import Model
 from treadle.compat._errors import ArgumentError
 
@@ -41,8 +41,7 @@ def tensor_details(
 
 def list_tensors(model: Model, subgraph: int) -> list[dict[str, Any]]:
     """The details of all of a subgraph's tensors, as its file stores them."""
-    contents = np.frombuffer(model.contents(), np.uint8)
     try:
-        return [tensor_details(*row) for row in _native.tflite_tensors(contents, subgraph)]
+        return [tensor_details(*row) for row in model.native.tflite_tensors(subgraph)]
     except (Error, TypeError) as error:
         raise ArgumentError(f"cannot list the tensors of subgraph {subgraph}: {error}") from error

@@ -42,7 +42,7 @@ Kernel bundle(const std::vector<BundlePart>& parts, std::string_view file) {
   std::vector<std::string> ranges;
   Size first_group = 0;
   size_t position = 0;
-  size_t most_parts = 1;
+  size_t max_parts = 1;
   for (size_t index = 0; const auto& [kernel, follows] : parts) {
     const std::string name = fmt::format("piece{}", index++);
     if (!follows) {
@@ -51,13 +51,13 @@ Kernel bundle(const std::vector<BundlePart>& parts, std::string_view file) {
       position = 0;
     }
     ranges.back() += fmt::format(" X({}, {})", name, position++);
-    most_parts = std::max(most_parts, position);
+    max_parts = std::max(max_parts, position);
     add_part(whole, kernel, name, first_group);
     if (std::ranges::count(methods, kernel.method) == 0) methods.push_back(kernel.method);
   }
   std::ranges::reverse(ranges);
-  whole.definitions = fmt::format("#define MOST_PARTS {}\n#define FOR_OWN_PARTS(X) {} }}\n",
-                                  most_parts, join(ranges, " } else "));
+  whole.definitions = fmt::format("#define MAX_PARTS {}\n#define FOR_OWN_PARTS(X) {} }}\n",
+                                  max_parts, join(ranges, " } else "));
   whole.method = join(methods, " and ");
   if (parts.size() > 1) whole.method += fmt::format(", {} at once", parts.size());
   return whole;

@@ -58,8 +58,8 @@ std::string ChainSource::text() const {
   define("WORK_ITEMS", layout.work_items);
   define("LINK_COUNT", layout.links);
   define("BUFFER_COUNT", layout.buffers);
-  define("MOST_BASES", layout.most_bases);
-  define("MOST_WORDS", layout.most_words);
+  define("MAX_BASES", layout.max_bases);
+  define("MAX_WORDS", layout.max_words);
   define("ALL_LOCALS", locals);
   define("FOR_BUFFERS(X)", buffers);
   define("RUN_LINKS", cases);

@@ -14,8 +14,8 @@ struct ChainLayout {
   size_t buffers = 0;
   size_t work_items = 0;
   /// That any one link has.
-  size_t most_bases = 0;
-  size_t most_words = 0;
+  size_t max_bases = 0;
+  size_t max_words = 0;
 };
 
 struct ChainSource {

@@ -54,8 +54,8 @@ class ChainBuilder {
 
     ChainLayout& layout = chain_.layout;
     layout = {chain_.links.size(), buffers_.size(), std::max(layout.work_items, launch.work_items),
-              std::max(layout.most_bases, launch.bases.size()),
-              std::max(layout.most_words, source.vectors() * KernelSource::kWordsPerVector)};
+              std::max(layout.max_bases, launch.bases.size()),
+              std::max(layout.max_words, source.vectors() * KernelSource::kWordsPerVector)};
   }
 
   size_t end_launch() const { return chain_.end_launch(); }

@@ -24,7 +24,7 @@ enum : size_t { kStatusArgument, kTableArgument, kEarlierLaunchesArgument, kFirs
 size_t index_words(const ChainLayout& layout) { return 1 + 2 * layout.links; }
 
 size_t link_words(const ChainLayout& layout, size_t own_words) {
-  return kHeaderWords + layout.most_bases + own_words;
+  return kHeaderWords + layout.max_bases + own_words;
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ BoundChain::BoundChain(const Context& context, const Executable& executable, con
       device_table_(context.allocate(
           sizeof(cl_int) *
           (index_words(chain.layout) +
-           chain.layout.links * link_words(chain.layout, chain.layout.most_words)))) {
+           chain.layout.links * link_words(chain.layout, chain.layout.max_words)))) {
   set_argument(kStatusArgument, status);
   set_argument(kTableArgument, device_table_.get());
 }
@@ -101,7 +101,7 @@ size_t BoundChain::fill_table(std::span<const BoundKernel> kernels, const SizeVa
     header.first_ticket = static_cast<cl_int>(tickets);
     std::memcpy(row, &header, sizeof(header));
     std::ranges::copy(chain_->links[link].buffers, row + kHeaderWords);
-    std::ranges::copy(kernels[link].words(), row + kHeaderWords + layout.most_bases);
+    std::ranges::copy(kernels[link].words(), row + kHeaderWords + layout.max_bases);
     end_tickets[link] = static_cast<cl_int>(tickets += groups);
     if (groups == 0) continue;
     header.awaited_start = link_starts[link];

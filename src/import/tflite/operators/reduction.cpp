@@ -31,11 +31,6 @@ OperatorImporter reducing(Reduction reduction) {
   return reducing([=](const Value& x, const Integers& axes) { return reduce(x, reduction, axes); });
 }
 
-/// LiteRT sums int32 in int64, since the sum can overflow where the mean does not.
-Value mean_with_wide_sum(const Value& x, const Integers& axes) {
-  return mean(x.dtype() == DataType::int32 ? cast(x, DataType::int64) : x, axes);
-}
-
 OperatorImporter finding_extreme(bool largest) {
   return [=](OperatorReader& node) -> Composite {
     node.ignore({0});  // The type of the indices is that of its output.
@@ -88,7 +83,7 @@ OperatorTable reduction_operators() {
       {"L2_NORMALIZATION", import_l2_normalization},
       {"LOCAL_RESPONSE_NORMALIZATION", import_local_response_normalization},
       {"LOG_SOFTMAX", plain([](const Arguments& in) { return softmax(in[0], -1, true); })},
-      {"MEAN", reducing(mean_with_wide_sum)},
+      {"MEAN", reducing(mean)},
       {"REDUCE_ALL", reducing(Reduction::minimum)},
       {"REDUCE_ANY", reducing(Reduction::maximum)},
       {"REDUCE_MAX", reducing(Reduction::maximum)},

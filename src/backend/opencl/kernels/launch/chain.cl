@@ -11,8 +11,8 @@ typedef struct {
   int kind;
   int first_ticket;
   int groups[3];
-  int buffers[MOST_BASES];
-  int words[MOST_WORDS];  // In the table, only as many as the link has.
+  int buffers[MAX_BASES];
+  int words[MAX_WORDS];  // In the table, only as many as the link has.
 } OWN(Link);
 
 typedef struct {

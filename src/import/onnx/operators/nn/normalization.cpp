@@ -139,8 +139,10 @@ Composite import_mean_variance_normalization(NodeReader& node) {
   const double epsilon = node.real("epsilon", 1e-9);
   return [=](const Arguments& in) {
     const Integers axes = distinct_axes(given, in[0].rank());
-    const Value deviation = in[0] - mean(in[0], axes);
-    return divides ? deviation / (sqrt(mean(square(deviation), axes)) + epsilon) : deviation;
+    const Value x = widened(in[0]);  // The squares of halves would overflow.
+    Value deviation = x - mean(x, axes);
+    if (divides) deviation = deviation / (sqrt(mean(square(deviation), axes)) + epsilon);
+    return cast(deviation, in[0].dtype());
   };
 }
 

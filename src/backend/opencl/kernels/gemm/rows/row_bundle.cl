@@ -6,7 +6,7 @@
 #define FINISH(part, position) OWN(part##_finish)(ARGUMENTS, locals->shares[position]);
 
 typedef struct {
-  float4 shares[MOST_PARTS][WORK_ITEMS];
+  float4 shares[MAX_PARTS][WORK_ITEMS];
 } OWN(Locals);
 
 KERNEL {
