@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/device_memory.h"
 #include "core/error.h"
+#include "core/memory/device_memory.h"
 #include "execute/inputs.h"
 
 namespace treadle::runtime {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "api/dispatcher.h"
+#include "api/start/dispatcher.h"
 
 namespace treadle::runtime {
 

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "api/execution_contents.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/parse.h"
 #include "execute/inputs.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "api/carried_state.h"
-#include "api/dispatcher.h"
+#include "api/start/dispatcher.h"
 #include "treadle/execution.h"
 
 namespace treadle {

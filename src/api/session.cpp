@@ -6,7 +6,7 @@
 #include "api/execution_contents.h"
 #include "api/model_contents.h"
 #include "api/options.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "execute/inputs.h"
 
 namespace treadle {

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "backend/common/speeds.h"
-#include "core/device_memory.h"
 #include "core/error.h"
+#include "core/memory/device_memory.h"
 #include "ir/graph.h"
 #include "treadle/devices.h"
 

@@ -9,8 +9,8 @@
 
 #include "cache/cache.h"
 #include "cache/cache_record.h"
-#include "platform/file.h"
-#include "platform/paths.h"
+#include "platform/files/file.h"
+#include "platform/files/paths.h"
 
 namespace treadle {
 namespace {

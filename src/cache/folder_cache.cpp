@@ -7,8 +7,8 @@
 
 #include "cache/cache.h"
 #include "cache/cache_record.h"
-#include "platform/file.h"
-#include "platform/paths.h"
+#include "platform/files/file.h"
+#include "platform/files/paths.h"
 #include "platform/process.h"
 
 namespace treadle {

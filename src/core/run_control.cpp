@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "core/error.h"
-#include "platform/background.h"
 #include "platform/machine_memory.h"
+#include "platform/threads/background.h"
 
 namespace treadle {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/device_memory.h"
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/memory/device_memory.h"
+#include "core/memory/host_memory.h"
 #include "core/shape.h"
 
 namespace treadle {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "eval/kernels.h"
 #include "ir/shape_inference.h"
 #include "util/overloaded.h"

@@ -1,7 +1,7 @@
 // Scan: its body's nodes, one by one, for each step.
 #include <algorithm>
 
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/run_control.h"
 #include "eval/kernels.h"
 #include "ir/graph.h"

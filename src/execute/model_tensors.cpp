@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/device_memory.h"
-#include "core/memory.h"
+#include "core/memory/device_memory.h"
+#include "core/memory/host_memory.h"
 #include "platform/process.h"
 
 namespace treadle::runtime {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 
 namespace treadle::runtime {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "core/bytes.h"
+#include "core/memory/bytes.h"
 #include "ir/source_graph.h"
 
 namespace treadle {

@@ -3,9 +3,9 @@
 #include <mutex>
 
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "ir/keys.h"
-#include "platform/fork_barrier.h"
+#include "platform/threads/fork_barrier.h"
 
 namespace treadle::ir {
 namespace {

@@ -13,8 +13,8 @@
 #include <functional>
 #include <memory>
 
-#include "core/bytes.h"
 #include "core/hash.h"
+#include "core/memory/bytes.h"
 #include "ir/tensor_type.h"
 
 namespace treadle::ir {

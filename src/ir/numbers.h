@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/data_type.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/shape.h"
 
 namespace treadle::ir {

@@ -5,7 +5,7 @@
 #include "core/guard.h"
 #include "core/run_control.h"
 #include "core/undisturbed.h"
-#include "platform/fork_barrier.h"
+#include "platform/threads/fork_barrier.h"
 #include "treadle/treadle.h"
 #include "util/text.h"
 

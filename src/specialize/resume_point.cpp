@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "ir/keys.h"
 #include "util/overloaded.h"
 

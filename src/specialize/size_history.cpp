@@ -1,6 +1,6 @@
 #include "specialize/size_history.h"
 
-#include "platform/fork_barrier.h"
+#include "platform/threads/fork_barrier.h"
 
 namespace treadle::runtime {
 namespace {

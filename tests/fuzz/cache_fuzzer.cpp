@@ -7,7 +7,7 @@
 
 #include "cache/cache.h"
 #include "cache/cache_record.h"
-#include "platform/file.h"
+#include "platform/files/file.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace treadle;  // NOLINT(google-build-using-namespace)

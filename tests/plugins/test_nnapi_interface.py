@@ -303,6 +303,19 @@ def test_a_branch_that_is_replaced_must_still_suit_its_operation():
     assert nn.Model_finish(model.handle) == nn.BAD_DATA
 
 
+def test_models_cannot_nest_without_end():
+    inner = doubling()
+    for _ in range(64):
+        model = Model()
+        condition, x = model.constant(np.array([True])), model.operand("float32", X.shape)
+        branch = model.constant(inner)
+        y = model.add("IF", [condition, branch, branch, x], "float32", X.shape)
+        inner = model.finish([x], [y])
+    model = Model()
+    branch = model.constant(doubling())
+    assert nn.Model_setOperandValueFromModel(model.handle, branch, inner.handle) == nn.BAD_DATA
+
+
 def test_while():
     compilation = scaling_loop().compile()
     for first, last in (1, 243), (500, 500):

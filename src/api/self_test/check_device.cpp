@@ -6,8 +6,8 @@
 
 #include "api/self_test/cases.h"
 #include "backend/registry.h"
-#include "core/device_memory.h"
 #include "core/guard.h"
+#include "core/memory/device_memory.h"
 #include "ir/numbers.h"
 #include "stopwatch.h"
 #include "treadle/devices.h"

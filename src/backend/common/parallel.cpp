@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "core/run_control.h"
-#include "platform/background.h"
 #include "platform/cores.h"
-#include "platform/thread_pool.h"
+#include "platform/threads/background.h"
+#include "platform/threads/thread_pool.h"
 
 namespace treadle {
 namespace {

@@ -8,7 +8,7 @@
 #include "ir/symbolic_graph.h"
 #include "platform/cores.h"
 #include "platform/cpu_info.h"
-#include "platform/fork_barrier.h"
+#include "platform/threads/fork_barrier.h"
 
 namespace treadle::cpu {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "backend/cpu/dims.h"
 #include "ir/graph.h"
-#include "platform/thread_pool.h"
+#include "platform/threads/thread_pool.h"
 
 namespace treadle::cpu {
 

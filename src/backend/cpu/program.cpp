@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/run_control.h"
 #include "core/symbolic/evaluator.h"
 #include "platform/denormals.h"

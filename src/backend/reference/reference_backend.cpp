@@ -2,7 +2,7 @@
 
 #include "backend/common/shared_cache.h"
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/run_control.h"
 #include "eval/evaluate.h"
 #include "ir/symbolic_graph.h"

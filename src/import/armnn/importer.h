@@ -1,7 +1,7 @@
 // Reading a model that Arm NN has serialised.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/memory/bytes.h"
 #include "ir/source_graph.h"
 
 namespace treadle::armnn {

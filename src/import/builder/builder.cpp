@@ -2,7 +2,7 @@
 #include "treadle/builder.h"
 
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "import/builder/draft.h"
 #include "ir/ops/movement.h"
 

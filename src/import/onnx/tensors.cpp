@@ -7,7 +7,7 @@
 #include "core/limits.h"
 #include "import/onnx/bfloat16.h"
 #include "ir/numbers.h"
-#include "platform/paths.h"
+#include "platform/files/paths.h"
 
 namespace treadle::onnx {
 namespace {

@@ -1,7 +1,7 @@
 // Reading a TFLite model.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/memory/bytes.h"
 #include "ir/source_graph.h"
 
 namespace treadle::tflite {

@@ -1,7 +1,7 @@
 #include "ir/ops/bit_cast.h"
 
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "ir/ops/arithmetic.h"
 
 namespace treadle::ir {

@@ -1,5 +1,5 @@
 // The CPU answers while a worker makes the chosen plan ready.
-#include "api/dispatcher.h"
+#include "api/start/dispatcher.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/movement.h"
 #include "ir/ops/reduction.h"
-#include "platform/background.h"
+#include "platform/threads/background.h"
 #include "support/errors.h"
 #include "support/fake_backends.h"
 #include "support/gate.h"

@@ -12,7 +12,7 @@
 #include <functional>
 #include <thread>
 
-#include "platform/file.h"
+#include "platform/files/file.h"
 #include "support/temporary_folder.h"
 
 namespace treadle::test {

@@ -1,5 +1,5 @@
 // Background threads, and what an exit or a fork does about them.
-#include "platform/background.h"
+#include "platform/threads/background.h"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>
@@ -9,9 +9,9 @@
 #include <functional>
 #include <thread>
 
-#include "platform/fork_barrier.h"
 #include "platform/process.h"
-#include "platform/thread_pool.h"
+#include "platform/threads/fork_barrier.h"
+#include "platform/threads/thread_pool.h"
 #include "support/gate.h"
 
 namespace treadle::test {

@@ -1,6 +1,6 @@
 // The thread pool's promises: each task once, from any callers, at rest when idle, and after a
 // fork.
-#include "platform/thread_pool.h"
+#include "platform/threads/thread_pool.h"
 
 #include <gmock/gmock.h>
 

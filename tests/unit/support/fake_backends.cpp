@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/reference/reference_backend.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/run_control.h"
 #include "ir/numbers.h"
 #include "ir/ops/arithmetic.h"

@@ -4,7 +4,7 @@
 
 #include "backend/cpu/lower/rules.h"
 #include "backend/cpu/ops/copy.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 
 namespace treadle::cpu {
 namespace {

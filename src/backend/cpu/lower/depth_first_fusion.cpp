@@ -5,7 +5,7 @@
 
 #include "backend/cpu/lower/rules.h"
 #include "backend/cpu/ops/ops.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "platform/cpu_info.h"
 
 namespace treadle::cpu {

@@ -1,6 +1,6 @@
 // The op for whatever has no tuned kernel: src/eval's, on the Program's buffers.
 #include "backend/cpu/ops/ops.h"
-#include "core/device_memory.h"
+#include "core/memory/device_memory.h"
 #include "eval/evaluate.h"
 #include "ir/symbolic_graph.h"
 

@@ -4,7 +4,7 @@
 #include "backend/common/work.h"
 #include "backend/cpu/lower/lowering.h"
 #include "backend/cpu/ops/ops.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/run_control.h"
 #include "ir/symbolic_graph.h"
 #include "util/text.h"

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <functional>
 
-#include "backend/opencl/codegen/axis_ops.h"
 #include "backend/opencl/codegen/bundle.h"
 #include "backend/opencl/codegen/gemm/gemm.h"
 #include "backend/opencl/codegen/gemm/row_products.h"
-#include "backend/opencl/codegen/window.h"
+#include "backend/opencl/codegen/ops/axis_ops.h"
+#include "backend/opencl/codegen/ops/window.h"
 
 namespace treadle::opencl {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/opencl/codegen/generate.h"
-#include "backend/opencl/compile/fused_ops.h"
+#include "backend/opencl/compile/fusion/fused_ops.h"
 
 namespace treadle::opencl {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "backend/opencl/compile/rules.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 
 namespace treadle::opencl {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "backend/opencl/compile/arena_plan.h"
-#include "backend/opencl/compile/chains.h"
+#include "backend/opencl/compile/fusion/chains.h"
 #include "backend/opencl/driver/memory.h"
 #include "backend/opencl/execute/bound_kernel.h"
 #include "core/run_control.h"

@@ -6,8 +6,8 @@
 
 #include "backend/common/parallel.h"
 #include "core/guard.h"
-#include "platform/background.h"
 #include "platform/cores.h"
+#include "platform/threads/background.h"
 
 namespace treadle::opencl {
 namespace {

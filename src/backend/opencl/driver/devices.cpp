@@ -8,8 +8,8 @@
 
 #include "backend/opencl/driver/properties.h"
 #include "core/error.h"
-#include "platform/background.h"
-#include "platform/fork_barrier.h"
+#include "platform/threads/background.h"
+#include "platform/threads/fork_barrier.h"
 
 namespace treadle::opencl {
 namespace {

@@ -1,6 +1,6 @@
 #include "backend/opencl/driver/memory.h"
 
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 
 namespace treadle::opencl {
 

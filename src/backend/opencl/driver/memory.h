@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "backend/opencl/driver/context.h"
-#include "core/device_memory.h"
+#include "core/memory/device_memory.h"
 
 namespace treadle::opencl {
 

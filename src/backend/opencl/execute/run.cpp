@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/run_control.h"
 #include "eval/evaluate.h"
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "core/guard.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/run_control.h"
 #include "ir/numbers.h"
 

@@ -7,8 +7,8 @@
 
 #include "backend/opencl/tune/trial.h"
 #include "core/run_control.h"
-#include "platform/background.h"
 #include "platform/cores.h"
+#include "platform/threads/background.h"
 #include "stopwatch.h"
 
 namespace treadle::opencl {

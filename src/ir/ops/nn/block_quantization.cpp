@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "core/error.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "ir/ops/arithmetic.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/movement.h"

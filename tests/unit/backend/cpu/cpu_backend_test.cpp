@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "backend/differential/scenario.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/run_control.h"
 #include "ir/numbers.h"
 #include "ir/ops/matmul.h"

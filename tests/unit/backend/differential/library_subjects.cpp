@@ -4,7 +4,7 @@
 #include "backend/differential/subjects.h"
 #include "backend/external/library.h"
 #include "backend/registry.h"
-#include "core/device_memory.h"
+#include "core/memory/device_memory.h"
 #include "partition/partitions.h"
 #include "support/tensors.h"
 

@@ -1,7 +1,7 @@
 // How the OpenCL backend uses its driver, seen through wrappers around the real one's functions.
 #include "backend/opencl/driver/context.h"
 #include "backend/opencl/support.h"
-#include "core/device_memory.h"
+#include "core/memory/device_memory.h"
 #include "ir/ops/indexing.h"
 #include "ir/ops/matmul.h"
 #include "support/errors.h"

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "backend/opencl/support.h"
-#include "core/device_memory.h"
+#include "core/memory/device_memory.h"
 #include "support/tensors.h"
 
 namespace treadle::test {

@@ -9,7 +9,7 @@
 #include "backend/opencl/support.h"
 #include "core/run_control.h"
 #include "core/undisturbed.h"
-#include "platform/background.h"
+#include "platform/threads/background.h"
 #include "support/errors.h"
 #include "support/temporary_folder.h"
 

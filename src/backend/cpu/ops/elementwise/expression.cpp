@@ -5,7 +5,7 @@
 #include "backend/cpu/ops/elementwise/conversion.h"
 #include "backend/cpu/ops/elementwise/idioms.h"
 #include "core/data_type.h"
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/strided_loop.h"
 #include "eval/scalar_functions.h"
 

@@ -5,8 +5,8 @@
 #include "backend/opencl/codegen/bundle.h"
 #include "backend/opencl/codegen/gemm/narrow.h"
 #include "backend/opencl/codegen/gemm/writer.h"
+#include "backend/opencl/codegen/ops/window.h"
 #include "backend/opencl/codegen/source.h"
-#include "backend/opencl/codegen/window.h"
 
 namespace treadle::opencl {
 namespace {

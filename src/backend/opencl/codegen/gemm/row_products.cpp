@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "backend/opencl/codegen/axis_ops.h"
 #include "backend/opencl/codegen/bundle.h"
 #include "backend/opencl/codegen/gemm/gemm.h"
 #include "backend/opencl/codegen/gemm/narrow.h"
+#include "backend/opencl/codegen/ops/axis_ops.h"
 
 namespace treadle::opencl {
 namespace {

@@ -2,7 +2,7 @@
 #include <array>
 
 #include "backend/opencl/codegen/gemm/gemm.h"
-#include "backend/opencl/codegen/window.h"
+#include "backend/opencl/codegen/ops/window.h"
 
 namespace treadle::opencl {
 namespace {

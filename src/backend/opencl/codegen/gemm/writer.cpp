@@ -4,7 +4,7 @@
 
 #include "backend/opencl/codegen/gemm/narrow.h"
 #include "backend/opencl/codegen/gemm/row_products.h"
-#include "backend/opencl/codegen/window.h"
+#include "backend/opencl/codegen/ops/window.h"
 
 namespace treadle::opencl {
 namespace {

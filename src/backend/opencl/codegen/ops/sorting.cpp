@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include "backend/opencl/codegen/axis_ops.h"
 #include "backend/opencl/codegen/bundle.h"
+#include "backend/opencl/codegen/ops/axis_ops.h"
 
 namespace treadle::opencl {
 namespace {

@@ -1,5 +1,5 @@
 // Pools and depthwise convolutions, in which channels do not mix.
-#include "backend/opencl/codegen/window.h"
+#include "backend/opencl/codegen/ops/window.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "api/backend_choice.h"
+#include "api/start/backend_choice.h"
 
 #include <utility>
 

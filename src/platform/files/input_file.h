@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "platform/file.h"
+#include "platform/files/file.h"
 
 namespace treadle {
 

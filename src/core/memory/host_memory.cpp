@@ -1,4 +1,4 @@
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 
 #include <cstring>
 #include <memory>

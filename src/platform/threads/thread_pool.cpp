@@ -1,12 +1,12 @@
-#include "platform/thread_pool.h"
+#include "platform/threads/thread_pool.h"
 
 #include <algorithm>
 #include <system_error>
 #include <tuple>
 
-#include "platform/background.h"
 #include "platform/cores.h"
 #include "platform/process.h"
+#include "platform/threads/background.h"
 #include "stopwatch.h"
 
 namespace treadle {

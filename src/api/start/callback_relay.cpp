@@ -1,10 +1,10 @@
-#include "api/callback_relay.h"
+#include "api/start/callback_relay.h"
 
 #include <functional>
 #include <utility>
 
 #include "backend/settings.h"
-#include "platform/background.h"
+#include "platform/threads/background.h"
 
 namespace treadle::runtime {
 

@@ -1,4 +1,4 @@
-#include "platform/background.h"
+#include "platform/threads/background.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>

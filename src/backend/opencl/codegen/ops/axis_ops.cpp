@@ -1,5 +1,5 @@
 // Kernels in which a reduction group of work-items shares each line of elements along some axes.
-#include "backend/opencl/codegen/axis_ops.h"
+#include "backend/opencl/codegen/ops/axis_ops.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "api/plan_worker.h"
+#include "api/start/plan_worker.h"
 
 #include <chrono>
 #include <thread>
@@ -6,9 +6,9 @@
 
 #include "core/guard.h"
 #include "core/undisturbed.h"
-#include "platform/background.h"
 #include "platform/process.h"
-#include "platform/thread_pool.h"
+#include "platform/threads/background.h"
+#include "platform/threads/thread_pool.h"
 
 namespace treadle::runtime {
 namespace {

@@ -1,4 +1,4 @@
-#include "platform/fork_barrier.h"
+#include "platform/threads/fork_barrier.h"
 
 #include <pthread.h>
 
@@ -6,7 +6,7 @@
 #include <chrono>
 #include <thread>
 
-#include "platform/background.h"
+#include "platform/threads/background.h"
 #include "stopwatch.h"
 
 namespace treadle {

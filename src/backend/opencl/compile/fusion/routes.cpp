@@ -1,4 +1,4 @@
-#include "backend/opencl/compile/routes.h"
+#include "backend/opencl/compile/fusion/routes.h"
 
 #include <algorithm>
 #include <optional>

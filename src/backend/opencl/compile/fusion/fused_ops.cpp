@@ -1,9 +1,9 @@
-#include "backend/opencl/compile/fused_ops.h"
+#include "backend/opencl/compile/fusion/fused_ops.h"
 
 #include <algorithm>
 
 #include "backend/opencl/codegen/generate.h"
-#include "backend/opencl/compile/routes.h"
+#include "backend/opencl/compile/fusion/routes.h"
 
 namespace treadle::opencl {
 namespace {

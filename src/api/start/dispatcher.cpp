@@ -1,11 +1,11 @@
-#include "api/dispatcher.h"
+#include "api/start/dispatcher.h"
 
 #include <utility>
 
 #include "core/guard.h"
 #include "execute/inputs.h"
-#include "platform/fork_barrier.h"
 #include "platform/process.h"
+#include "platform/threads/fork_barrier.h"
 
 namespace treadle::runtime {
 namespace {

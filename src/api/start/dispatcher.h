@@ -10,9 +10,9 @@
 #include <functional>
 #include <memory>
 
-#include "api/backend_choice.h"
-#include "api/callback_relay.h"
-#include "api/plan_worker.h"
+#include "api/start/backend_choice.h"
+#include "api/start/callback_relay.h"
+#include "api/start/plan_worker.h"
 #include "core/undisturbed.h"
 
 namespace treadle::runtime {

@@ -1,12 +1,12 @@
-#include "core/bytes.h"
+#include "core/memory/bytes.h"
 
 #include <algorithm>
 #include <mutex>
 #include <span>
 #include <vector>
 
-#include "core/memory.h"
-#include "platform/input_file.h"
+#include "core/memory/host_memory.h"
+#include "platform/files/input_file.h"
 #include "platform/pages.h"
 
 namespace treadle {

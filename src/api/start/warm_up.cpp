@@ -1,9 +1,9 @@
-#include "api/warm_up.h"
+#include "api/start/warm_up.h"
 
 #include <utility>
 
-#include "core/device_memory.h"
-#include "core/memory.h"
+#include "core/memory/device_memory.h"
+#include "core/memory/host_memory.h"
 
 namespace treadle::runtime {
 

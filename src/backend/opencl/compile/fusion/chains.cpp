@@ -1,4 +1,4 @@
-#include "backend/opencl/compile/chains.h"
+#include "backend/opencl/compile/fusion/chains.h"
 
 #include <algorithm>
 #include <map>

@@ -1,8 +1,8 @@
-#include "core/device_memory.h"
+#include "core/memory/device_memory.h"
 
 #include <cstdint>
 
-#include "core/memory.h"
+#include "core/memory/host_memory.h"
 #include "core/shape.h"
 
 namespace treadle {

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <stop_token>
 
-#include "api/warm_up.h"
+#include "api/start/warm_up.h"
 
 namespace treadle::runtime {
 

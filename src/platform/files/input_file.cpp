@@ -1,4 +1,4 @@
-#include "platform/input_file.h"
+#include "platform/files/input_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
