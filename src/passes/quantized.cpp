@@ -72,6 +72,10 @@ Result apply_function(Quantized x, ScalarOp op, const Value& operand,
     return converted(x.integers, x.dtype);
   }
   if (op != ScalarOp::subtract || as_number(x.zero_point) != 0) return {};
+  // Equal zero points become one number, which would no longer broadcast x to their shape.
+  for (int64_t axis = 0; axis < operand.rank(); ++axis) {
+    if (operand.size(axis) != 1 && operand.size(axis) != x.integers.size(axis)) return {};
+  }
   const Value zero_point = as_zero_point(operand, x.integers.dtype(), values);
   return zero_point ? with_list(x, &Quantized::zero_point, zero_point) : std::nullopt;
 }

@@ -57,3 +57,9 @@ def test_the_precision_of_the_quotient(opset, dtype, attributes):
     graph = Graph(opset)
     x = graph.given(graph.random.uniform(0, 200, 4000).astype(dtype))
     graph.check(graph.QuantizeLinear(x, np.array(1.37, dtype), **attributes))
+
+
+def test_equal_offsets_broadcast_the_bytes_that_they_are_taken_from():
+    graph = Graph()
+    x = graph.Cast(graph.given(np.uint8([[1], [130], [255]])), to=1)
+    graph.check(graph.Sub(x, np.full((1, 4), 128, "f4")))
