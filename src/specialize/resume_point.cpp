@@ -55,6 +55,7 @@ Hash key_without_sizes(const ResumePoint& point, Hash key) {
   for (const ResolvedValue& resolved : point.resolved_values) {
     key = key_without_sizes(resolved, key);
   }
+  for (const Hash request : point.requests) key = hash_of(request, key);
   return key;
 }
 

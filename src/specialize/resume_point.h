@@ -39,6 +39,8 @@ struct ResumePoint {
 
   /// One for each graph break that `next_node` has caused, and each value it has kept, in order.
   std::vector<ResolvedValue> resolved_values;
+  /// For each of those, a key for the request that it answers. A GraphBreak has one more, its own.
+  std::vector<Hash> requests;
   WatchPointer watch = nullptr;
   bool is_loop_body = false;
 };

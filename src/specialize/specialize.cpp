@@ -12,8 +12,32 @@ namespace {
 /// Abandons a composite that reads a value which only a run can give. A composite is plain C++ that
 /// may read one anywhere, so unwinding is the one way out of it. This never leaves the Specializer.
 struct NeedsRunTimeValue {
+  Hash request;
   ir::Values subjects;
   std::shared_ptr<const ir::Loop> loop = nullptr;
+};
+
+/// Gives a key to each of a node's requests, by which the next segment finds what was resolved.
+///
+/// Their order would not do, since the node may expand differently there: a size may have become a
+/// symbol or a constant, or a table an input. So a key stands for all that the same composite has
+/// done before. If that differs, the key is new, and causes another graph break.
+class RequestKeys {
+ public:
+  enum class Event : std::uint8_t { known_read, unknown_read, expansion, loop, kept_value };
+
+  Hash note(const ir::Origin* origin, Event event) {
+    // Reads have a history of their own, so that one more read does not make a loop run twice.
+    const bool is_read = event == Event::known_read || event == Event::unknown_read;
+    Hash& history = (is_read ? reads_ : others_)[origin];
+    history = hash_of(
+        Hash{reinterpret_cast<std::uintptr_t>(origin), static_cast<std::uint64_t>(event)}, history);
+    return history;
+  }
+
+ private:
+  std::map<const ir::Origin*, Hash> reads_;
+  std::map<const ir::Origin*, Hash> others_;
 };
 
 class Specializer final : public SymbolicBuilder {
@@ -24,7 +48,8 @@ class Specializer final : public SymbolicBuilder {
         node_(start.next_node),
         is_loop_body_(start.is_loop_body),
         watch_(start.watch),
-        resolved_values_(start.resolved_values) {
+        resolved_values_(start.resolved_values),
+        requests_(start.requests) {
     constexpr size_t kUsualPrimitivesPerNode = 3;
     reserve(kUsualPrimitivesPerNode * (source.nodes.size() - node_));
     for (const auto& [id, folded] : start.folded) expansion_.set(id, constant(folded));
@@ -32,6 +57,13 @@ class Specializer final : public SymbolicBuilder {
       expansion_.set(id, size_list(list.type, list.elements));
     }
     for (const auto& [id, type] : start.carried) expansion_.set(id, add_input(type));
+    for (size_t index = 0; index < resolved_values_.size(); ++index) {
+      const auto* types = std::get_if<Types>(&resolved_values_[index]);
+      if (types == nullptr) continue;
+      ir::Values& values = taken_over_[requests_[index]];
+      for (const ir::TensorType& type : *types) values.push_back(add_input(type));
+      kept_.insert(kept_.end(), values.begin(), values.end());
+    }
   }
 
   Tensor contents(const ir::Value& value) override {
@@ -44,19 +76,22 @@ class Specializer final : public SymbolicBuilder {
 
   ir::Values run_loop(const std::shared_ptr<const ir::Loop>& loop,
                       const ir::Values& inputs) override {
-    ir::Values results;
-    for (const ir::TensorType& type : std::get<Types>(next_resolved({inputs, loop}))) {
-      kept_.push_back(results.emplace_back(add_input(type)));
-    }
-    return results;
+    const Hash request = note(Event::loop);
+    const auto results = taken_over_.find(request);
+    if (results == taken_over_.end()) throw NeedsRunTimeValue{request, inputs, loop};
+    return results->second;
   }
 
   ir::Value keep_through_break(const ir::Value& value) override {
     if (!may_break_) return value;
-    const bool is_new = resolved_used_ == resolved_values_.size();
-    if (is_new) resolved_values_.emplace_back(is_known(value) ? Types() : Types{value.type()});
-    const auto& types = std::get<Types>(resolved_values_[resolved_used_++]);
-    return types.empty() ? value : kept_.emplace_back(is_new ? value : add_input(types[0]));
+    const Hash request = note(Event::kept_value);
+    if (is_known(value)) return value;
+    const auto earlier = taken_over_.find(request);
+    if (earlier != taken_over_.end()) return earlier->second[0];
+    requests_.push_back(request);
+    resolved_values_.emplace_back(Types{value.type()});
+    kept_.push_back(value);
+    return value;
   }
 
   Specialization run() {
@@ -71,6 +106,11 @@ class Specializer final : public SymbolicBuilder {
   }
 
  private:
+  using Event = RequestKeys::Event;
+
+  /// Where no graph break is allowed, it gives a key under which nothing is found.
+  Hash note(Event event) { return may_break_ ? request_keys_.note(origin().get(), event) : Hash(); }
+
   ir::Values expand_without_break(const std::function<ir::Values()>& expand,
                                   const ir::Assumption& assume) override {
     const ir::OriginPointer caller = origin();
@@ -84,6 +124,8 @@ class Specializer final : public SymbolicBuilder {
     }
     assume_ = outer;
     may_break_ = could_break;
+    // What is left for a loop to run depends on how many of its iterations were unrolled.
+    if (!results.empty()) note(Event::expansion);
     return results;
   }
 
@@ -94,22 +136,20 @@ class Specializer final : public SymbolicBuilder {
 
   /// The value itself, or one with the contents that a graph break has found in it.
   ir::Value made_known(const ir::Value& value) {
+    const Hash request = note(is_known(value) ? Event::known_read : Event::unknown_read);
     if (is_known(value)) return value;
     if (const ir::Value assumed = assume_ != nullptr ? (*assume_)(value) : ir::Value()) {
       return assumed;
     }
     if (!known_.contains(value.id())) {
-      const ResolvedValue& resolved = next_resolved({{value}});
+      const auto found = std::ranges::find(requests_, request);
+      if (found == requests_.end()) throw NeedsRunTimeValue{request, {value}};
+      const ResolvedValue& resolved = resolved_values_[found - requests_.begin()];
       const auto* list = std::get_if<SizeList>(&resolved);
       known_.emplace(value.id(), list != nullptr ? size_list(list->type, list->elements)
                                                  : constant(std::get<Tensor>(resolved)));
     }
     return known_.at(value.id());
-  }
-
-  const ResolvedValue& next_resolved(NeedsRunTimeValue need) {
-    if (!may_break_ || resolved_used_ == resolved_values_.size()) throw std::move(need);
-    return resolved_values_[resolved_used_++];
   }
 
   void expand_node(const ir::SourceNode& node) {
@@ -123,7 +163,9 @@ class Specializer final : public SymbolicBuilder {
     known_.clear();
     kept_.clear();
     resolved_values_.clear();
-    resolved_used_ = 0;
+    requests_.clear();
+    request_keys_ = {};
+    taken_over_.clear();
   }
 
   void observe(const ir::SourceNode& node) {
@@ -154,10 +196,12 @@ class Specializer final : public SymbolicBuilder {
   Specialization end_segment(const NeedsRunTimeValue& need) {
     GraphBreak graph_break{{.next_node = node_,
                             .resolved_values = resolved_values_,
+                            .requests = requests_,
                             .watch = watch_,
                             .is_loop_body = is_loop_body_},
                            0,
                            need.loop};
+    graph_break.resume.requests.push_back(need.request);
     ir::Values outputs;
     for (const auto& [id, value] : live_values()) {
       if (value.constant()) {
@@ -203,7 +247,9 @@ class Specializer final : public SymbolicBuilder {
 
   // These concern the node that is being expanded.
   std::vector<ResolvedValue> resolved_values_;
-  size_t resolved_used_ = 0;
+  std::vector<Hash> requests_;  ///< One for each resolved value.
+  RequestKeys request_keys_;
+  std::map<Hash, ir::Values> taken_over_;  ///< The inputs for each request that resolved to Types.
   std::map<ir::ValueId, ir::Value> known_;
   ir::Values kept_;  ///< Its loops' results, and what else later segments take over.
 };

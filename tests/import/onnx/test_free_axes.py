@@ -5,7 +5,7 @@ import pytest
 from onnxruntime.capi import onnxruntime_pybind11_state as peer
 
 import treadle
-from graphs import HOST_BACKENDS, Graph, assert_agree, load, run_onnxruntime
+from graphs import HOST_BACKENDS, Graph, assert_agree, load, parse, run_onnxruntime
 
 SHAPES = [
     (4, 4),
@@ -133,3 +133,54 @@ def test_each_shape_gives_the_peers_result(build, backend):
     for axis, name in [(2, "height"), (3, "width")]:
         model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = name
     check_series(model, [{x: graph.normal(1, 3, *shape)} for shape in SHAPES], backend)
+
+
+def test_a_range_from_data_to_a_fraction_of_a_size():
+    model = parse("""(float[n] x, float start) => (float[m] y) <float half = {0.5}> {
+        count = Size(x)
+        real = Cast<to = 1>(count)
+        end = Mul(real, half)
+        y = Range(start, end, half)
+    }""")
+    feeds = [{"x": np.ones(n, "f4"), "start": np.array(-9, "f4")} for n in (3, 5, 7)]
+    check_series(model, feeds, "cpu")
+
+
+def test_a_branch_reads_a_value_that_folds_only_for_a_constant_size():
+    model = parse("""(float[n] x, int64[1] columns, bool c) => (float[p, q] y)
+                     <int64[1] one = {1}> {
+        y = If(c) <then_branch = t () => (float[p, q] table) {
+            shape = Shape(x)
+            ones = ConstantOfShape<value = int64[1] {1}>(shape)
+            rows = ReduceSum(ones)
+            list = ConstantOfShape(rows)
+            row = ConstantOfShape(columns)
+            column = Unsqueeze(list, one)
+            table = Add(column, row)
+        }, else_branch = e () => (float[p, q] other) {other = Unsqueeze(x, one)}>
+    }""")
+    feeds = [
+        {"x": np.ones(n, "f4"), "columns": np.array([columns]), "c": np.array(True)}
+        for n, columns in [(3, 2), (5, 2), (6, 4), (3, 4), (3, 7), (1, 3), (1, 5), (3, 9)]
+    ]
+    check_series(model, feeds, "cpu")
+
+
+@pytest.mark.parametrize("start", ["Identity(x)", "Div(two, real)"])
+def test_a_loop_whose_first_iteration_is_unrolled_only_for_constant_sizes(start):
+    model = parse(f"""(float[n] x, float limit) => (float[m] y)
+                      <bool go = {{1}}, float two = {{2}}> {{
+        count = Size(x)
+        real = Cast<to = 1>(count)
+        first = {start}
+        last, y = Loop("", go, first) <body = b (int64 i, bool c, before) => (on, after, total) {{
+            after = Mul(before, two)
+            total = ReduceSum<keepdims = 0>(after)
+            on = Less(total, limit)
+        }}>
+    }}""")
+    feeds = [
+        {"x": np.ones(n, "f4"), "limit": np.array(limit, "f4")}
+        for n, limit in [(3, 50), (5, 50), (6, 200), (3, 200), (3, 900), (1, 50), (3, 5000)]
+    ]
+    check_series(model, feeds, "cpu")
