@@ -96,6 +96,19 @@ def test_an_output_may_be_bound_to_its_own_input(write_model, backend):
     np.testing.assert_array_equal(both, counting(64 * 64).reshape(64, 64).T)
 
 
+def test_an_empty_output_shares_no_memory_wherever_it_points(write_model, backend):
+    model = write_model(
+        "(float[n] x, float[m] w) => (float[n] y, float[m] z) {y = Neg(x) z = Neg(w)}"
+    )
+    execution = treadle.Session(model, backends=[backend]).execution()
+    y = np.zeros(8, np.float32)
+    execution.bind("y", y)
+    execution.bind("z", y[2:][:0])
+    outputs = execution.run({"x": counting(8), "w": counting(0)})
+    np.testing.assert_array_equal(y, -counting(8))
+    assert outputs["z"].shape == (0,)
+
+
 def test_a_bound_output_must_be_large_enough_for_what_the_data_gives(write_model, backend):
     model = write_model("(float[5] x) => (int64[1,n] y) {y = NonZero(x)}")
     execution = treadle.Session(model, backends=[backend]).execution()

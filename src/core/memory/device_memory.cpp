@@ -25,6 +25,7 @@ void Memory::release(Tensor& tensor) {
 }
 
 bool overlap(const Tensor& first, const Tensor& second) {
+  if (first.size() == 0 || second.size() == 0) return false;
   if (first.is_on_device() || second.is_on_device()) {
     return Memory::device_of(first) == Memory::device_of(second);
   }
