@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/memory/host_memory.h"
+#include "core/run_control.h"
 
 namespace treadle::runtime {
 namespace {
@@ -15,9 +16,11 @@ constexpr int kOldestAge = 4;
 constexpr size_t kMaxExcess = 2;
 
 /// One of eight sizes between two powers of two, so that a tensor that grows keeps its block long.
+/// The rounding stops at the memory limit, or a tensor that fits would be refused.
 size_t block_size(size_t bytes) {
   const size_t grain = std::max(std::bit_floor(bytes) / 8, kAlignment);
-  return round_up(std::max<size_t>(bytes, 1), grain);
+  const size_t rounded = round_up(std::max<size_t>(bytes, 1), grain);
+  return std::min(rounded, std::max(bytes, memory_limit()));
 }
 
 Memory allocate(size_t bytes, const backend::MemorySpace* space) {

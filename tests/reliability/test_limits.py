@@ -314,6 +314,13 @@ def test_a_size_from_the_data_is_held_to_the_limit_and_the_session_lives_on(writ
     assert session.run({"x": np.float32([7]), "s": np.int64([2])})["y"].tolist() == [7, 7]
 
 
+def test_a_result_just_within_the_memory_limit_is_computed(write_model):
+    path = write_model("(float[n] x) => (float[n] y) {y = Neg(x)}")
+    session = treadle.Session(path, backends=["cpu"], threads=1, memory_limit=1_000_000)
+    x = np.arange(247_000, dtype=np.float32)
+    np.testing.assert_array_equal(session.run({"x": x})["y"], -x)
+
+
 def test_the_tool_takes_the_limit_with_a_unit(tool, write_model):
     path = write_model("(float[1000] x) => (float[?] y) {y = Neg(x)}")
     assert "memory_limit is 2048" in tool.error("plan", path, "--memory-limit", "2K")
