@@ -21,6 +21,14 @@ struct BackendName {
   }
 };
 
+/// The planner multiplies times by it, and would take an infinite cost for a node's refusal.
+double watts_of(OptionText text) {
+  constexpr double kMaxWatts = 1e6;
+  const double watts = text.positive_number();
+  if (watts > kMaxWatts) text.refuse("at most a million");
+  return watts;
+}
+
 class Registry {
  public:
   explicit Registry(const Options& options) : options_(options) {
@@ -131,7 +139,7 @@ class Registry {
     }
     const Factory::Maker make = factory.configure(options_, own);
     std::optional<double> watts;
-    own.declare({"watts"}, [&](OptionText text) { watts = text.positive_number(); });
+    own.declare({"watts"}, [&](OptionText text) { watts = watts_of(text); });
     own.refuse_others(factory.name());
     return [this, make, watts](const Device& device) {
       if (watts && options_.preference != Preference::low_power) {

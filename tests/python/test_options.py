@@ -149,6 +149,7 @@ def test_each_of_arm_nns_options_is_understood(model, tmp_path):
         ({"backend_options": {"cpu": {"TuningLevel": 1}}}, "no cpu option 'TuningLevel'"),
         ({"backend_options": {"CpuAcc": {"NumberOfThreads": -1}}}, "from 0 to 1024, not '-1'"),
         ({"backend_options": {"cpu": {"fast_math": "maybe"}}}, "true or false"),
+        ({"backend_options": {"cpu": {"watts": "inf"}}}, "at most a million, not 'inf'"),
         ({"backend_options": {"cpu": 2}}, "a dict of dicts"),
         ({"placement": "best"}, "one of 'cost', 'order', not 'best'"),
         ({"preference": 1}, "a string"),
