@@ -53,8 +53,9 @@ using CachePointer = std::shared_ptr<Cache>;
 /// $XDG_CACHE_HOME/treadle, or ~/.cache/treadle; empty if the environment names neither.
 std::filesystem::path default_cache_folder();
 
-/// One file for each entry.
-CachePointer folder_cache(std::filesystem::path folder, std::size_t max_bytes = Cache::kMaxBytes);
+/// One file for each entry. Here and in `file_cache`, a relative path is resolved at once.
+CachePointer folder_cache(const std::filesystem::path& folder,
+                          std::size_t max_bytes = Cache::kMaxBytes);
 
 /// Whether a cache may be written to `path` without loss: what is there, if anything, is a device,
 /// an empty file or a cache of any version.
@@ -62,7 +63,7 @@ bool may_hold_cache(const std::filesystem::path& path);
 bool may_hold_cache(int descriptor);
 
 /// All entries in one file. The descriptor stays the caller's.
-CachePointer file_cache(std::filesystem::path path, bool may_write,
+CachePointer file_cache(const std::filesystem::path& path, bool may_write,
                         std::size_t max_bytes = Cache::kMaxBytes);
 CachePointer descriptor_cache(int descriptor, bool may_write);
 

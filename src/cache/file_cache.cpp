@@ -160,8 +160,8 @@ bool may_hold_cache(const fs::path& path) {
 
 bool may_hold_cache(int descriptor) { return is_empty_or_cache(File::duplicate(descriptor)); }
 
-CachePointer file_cache(fs::path path, bool may_write, size_t max_bytes) {
-  return std::make_shared<NamedFileCache>(std::move(path), may_write, max_bytes);
+CachePointer file_cache(const fs::path& path, bool may_write, size_t max_bytes) {
+  return std::make_shared<NamedFileCache>(absolute_path(path), may_write, max_bytes);
 }
 
 CachePointer descriptor_cache(int descriptor, bool may_write) {

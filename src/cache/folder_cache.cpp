@@ -73,8 +73,8 @@ fs::path default_cache_folder() {
   return home.is_absolute() ? home / ".cache" / "treadle" : fs::path();
 }
 
-CachePointer folder_cache(fs::path folder, size_t max_bytes) {
-  return std::make_shared<FolderCache>(std::move(folder), max_bytes);
+CachePointer folder_cache(const fs::path& folder, size_t max_bytes) {
+  return std::make_shared<FolderCache>(absolute_path(folder), max_bytes);
 }
 
 }  // namespace treadle

@@ -107,6 +107,19 @@ def test_only_a_cache_is_written_by_descriptor(model, tmp_path, caplog, mode, co
     assert ["Descriptor" in message for message in caplog.messages] == ([] if is_cache else [True])
 
 
+@pytest.mark.parametrize("option", ["cache_dir", "cache_file"])
+def test_a_cache_stays_put_when_the_working_folder_changes(model, tmp_path, monkeypatch, option):
+    first, later = tmp_path / "first", tmp_path / "later"
+    first.mkdir()
+    later.mkdir()
+    monkeypatch.chdir(first)
+    session = treadle.Session(model, backends=["cpu"], **{option: "kept"})
+    monkeypatch.chdir(later)
+    session.plan()  # It measures the device, and stores the speeds.
+    assert (first / "kept").exists()
+    assert not (later / "kept").exists()
+
+
 def test_a_cache_file_that_a_descriptor_displaces_is_reported(model, tmp_path, caplog):
     with (tmp_path / "open").open("w+b") as file:
         own = {"CachedFileDescriptor": file.fileno(), "CachedNetworkFilePath": tmp_path / "named"}

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "platform/files/paths.h"
+
 namespace treadle::runtime {
 namespace {
 
@@ -16,8 +18,10 @@ BackendChoice with_devices_listed_now(const Options& options) {
 BackendChoice with_devices_listed_later(Options options) {
   options.backends = {backend::host_backend_name()};
   BackendChoice choice{backend::create_backends(options)};
-  // The environment may have changed by the time that the worker would read it.
-  if (options.cache_dir.empty()) options.cache_dir = default_cache_folder();
+  // The environment and the working folder may change before the worker would read them.
+  options.cache_dir =
+      options.cache_dir.empty() ? default_cache_folder() : absolute_path(options.cache_dir);
+  options.cache_file = absolute_path(options.cache_file);
   choice.open_devices = [options] { return backend::create_default_devices(options); };
   return choice;
 }

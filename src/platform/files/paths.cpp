@@ -12,6 +12,13 @@ FileKind kind_of_file(const fs::path& path) {
   return fs::is_directory(status) ? FileKind::folder : FileKind::special;
 }
 
+fs::path absolute_path(const fs::path& path) {
+  if (path.empty()) return path;
+  std::error_code error;
+  const fs::path whole = fs::absolute(path, error);
+  return error ? path : whole;
+}
+
 fs::path real_path(const fs::path& path, std::error_code& error) {
   return fs::canonical(path, error);
 }

@@ -14,6 +14,10 @@ enum class FileKind : std::uint8_t { missing, regular, folder, special };
 /// Links are followed. Devices, pipes and sockets are `special`.
 FileKind kind_of_file(const std::filesystem::path& path);
 
+/// A path that names the same place after the working folder has changed. It is returned as it is
+/// if it is empty, or if there is no working folder.
+std::filesystem::path absolute_path(const std::filesystem::path& path);
+
 /// The absolute path without links, of a file that exists. Otherwise `error` says why not.
 std::filesystem::path real_path(const std::filesystem::path& path, std::error_code& error);
 
