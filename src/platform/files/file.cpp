@@ -24,7 +24,7 @@ File File::duplicate(int descriptor) { return File(fcntl(descriptor, F_DUPFD_CLO
 bool File::is_private() const {
   struct stat status {};
   return fstat(descriptor_, &status) == 0 && (status.st_uid == geteuid() || status.st_uid == 0) &&
-         (status.st_mode & S_IWOTH) == 0;
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
 size_t File::size() const {

@@ -179,8 +179,10 @@ TEST(FolderCache, LeavesOtherFilesAloneAndDistrustsWhatOthersCanWrite) {
   cache->flush();
   EXPECT_TRUE(fs::exists(folder.path() / "notes.txt"));
   EXPECT_EQ(cache->find({}), "code");
-  fs::permissions(entry, fs::perms::others_write, fs::perm_options::add);
-  EXPECT_EQ(cache->find({}), std::nullopt);
+  for (const fs::perms writers : {fs::perms::group_write, fs::perms::others_write}) {
+    fs::permissions(entry, fs::perms::owner_read | fs::perms::owner_write | writers);
+    EXPECT_EQ(cache->find({}), std::nullopt);
+  }
 }
 
 TEST(FileCache, IsNotWrittenWithoutLeave) {
