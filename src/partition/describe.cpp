@@ -46,11 +46,12 @@ class SegmentDescription {
         is_wanted_on_host_(graph_.values.size()) {
     const Boundary& boundary = plan_.boundary;
     for (size_t index = 0; index < graph_.inputs.size(); ++index) {
-      memories_[graph_.inputs[index]] = {boundary.is_loop ? memory_in_loop(index)
-                                                          : boundary.inputs[index]};
+      const bool stays = boundary.is_loop || std::ranges::count(boundary.carried_inputs, index) > 0;
+      memories_[graph_.inputs[index]] = {stays ? settled_memory(index) : boundary.inputs[index]};
     }
     for (size_t index = 0; index < graph_.outputs.size(); ++index) {
       if (boundary.is_state(index) || boundary.outputs[index] != kHostMemory) continue;
+      if (std::ranges::count(boundary.carried_outputs, index) > 0) continue;
       is_wanted_on_host_[graph_.outputs[index]] = true;
     }
     for (const CompiledPartition& partition : partitions_) {
@@ -79,8 +80,8 @@ class SegmentDescription {
   }
 
  private:
-  /// Where an input of a loop's body is, in each iteration after the first.
-  MemoryId memory_in_loop(size_t input) const {
+  /// Where a carried input, or one of a loop's body, is in each run or iteration after the first.
+  MemoryId settled_memory(size_t input) const {
     const size_t producer = input < plan_.boundary.state_count
                                 ? graph_.values[graph_.outputs[input + 1]].producer
                                 : ir::kNone;

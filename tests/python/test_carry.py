@@ -147,6 +147,18 @@ def test_a_state_of_one_shape_starts_as_zeros_for_the_batch_and_can_be_reset():
         execution.reset_state()
 
 
+def test_the_plan_shows_no_transfer_of_what_is_carried():
+    graph = """(float[4] x, float[4] state) => (float[4] y, float[4] next) {
+        next = Add(state, x)
+        y = Neg(next)}"""
+    session = treadle.Session(model_of(graph), backends=["opencl"])
+    execution = session.execution()
+    execution.carry("next", "state")
+    execution.run({"x": np.ones(4, np.float32)})
+    [step] = session.plan()["steps"]
+    assert [each["direction"] for each in step["transfers"]] == ["upload", "download"]
+
+
 def test_a_cache_grows_behind_a_branch():
     graph = """(float[1, 1] x, float[1, known] past, bool doubles)
             => (float[1, ?] y, float[1, ?] present) {
