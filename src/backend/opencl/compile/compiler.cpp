@@ -122,6 +122,11 @@ class Compiler::Compilation {
     for (const backend::Group* group : fused_op.storing_groups()) {
       problem.outputs.push_back(storage_.home_of(group->outputs[0]));
     }
+    problem.is_sensitive = std::ranges::any_of(fused_op.groups, [&](const backend::Group* group) {
+      const Task task = task_for(fused_op).with(*group);
+      return group->anchor != nullptr && is_float(task.result_dtype()) &&
+             task.is_directly_sensitive();
+    });
     return problem;
   }
 

@@ -112,11 +112,12 @@ Variant Tuner::first_sound(const TuningProblem& problem, const Variant& best) {
 }
 
 /// It tells kernels with copies or images from those without. Sizes are left out, or each layer
-/// would need a trial of its own.
+/// would need a trial of its own. A sound variant can fail the trial of a sensitive problem, so
+/// that verdict does not hold for other problems.
 Hash Tuner::soundness_key(const TuningProblem& problem, Variant variant) const {
   Hash templates;
   for (const Kernel& kernel : problem.generate(variant)) {
-    Integers form = {kernel.groups[2].hint() > 1 ? 1 : 0};
+    Integers form = {kernel.groups[2].hint() > 1 ? 1 : 0, problem.is_sensitive ? 1 : 0};
     for (int64_t index = 0; const BufferParameter& buffer : kernel.buffers) {
       if (buffer.locations[0].is_image) form.push_back(index);
       ++index;

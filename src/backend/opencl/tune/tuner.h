@@ -17,6 +17,8 @@ struct TuningProblem {
   Variant plain;
   std::function<Kernels(const Variant&)> generate;
   std::vector<ir::ValueId> outputs;
+  /// Whether sums in another order can change its outputs by much, as before a rounding.
+  bool is_sensitive = false;
 };
 
 class Tuner {

@@ -195,6 +195,17 @@ TEST_F(Tuner, ACandidateProvesItselfOnce) {
   EXPECT_EQ(Timings::take_count(), 0);
 }
 
+TEST_F(Tuner, ASumThatIsRoundedTheOtherWayDoesNotBanItsVariantForAllProducts) {
+  device_.traits.architecture = &opencl::kMaliValhall;
+  device_.filter_variants = [](opencl::Candidates& all) {
+    all = {opencl::Candidate{{.tiling = kSecond}, 1}};
+  };
+  Scenario rounded(0);
+  rounded.check(ir::floor(dense(rounded, rounded.input({600, 72}), 400) * 1000));
+  run_on(device_, {.kernel_cache = folder_cache(folder_.path())}, rounded);
+  EXPECT_EQ(load(Tuning::none), "direct 8x32, local split-K 4");
+}
+
 TEST_F(Tuner, WhatQuickTuningHasNotReachedIsLeftForTheNextLoad) {
   scenario_.check(dense(scenario_, scenario_.input({60, 72}), 44));
   device_.description.kind = "gpu";
