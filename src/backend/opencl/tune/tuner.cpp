@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "backend/opencl/tune/trial.h"
+#include "core/guard.h"
 #include "core/run_control.h"
 #include "platform/cores.h"
 #include "platform/threads/background.h"
@@ -15,7 +16,7 @@ namespace treadle::opencl {
 namespace {
 
 constexpr double kQuickMilliseconds = 2000;
-/// A worker builds on one core, and waits for its turns. It is to get about as far.
+/// A worker builds on fewer cores, and waits for its turns. It is to get about as far.
 constexpr double kBackgroundSlowness = 2;
 constexpr size_t kQuickVariants = 4;
 constexpr size_t kFullVariants = 16;
@@ -144,14 +145,15 @@ bool Tuner::is_sound(const TuningProblem& problem, const Variant& variant) {
                                trial_listing(problem.generate(variant), problem.outputs)};
   auto executables = link_apart(listings);
   check_interrupt();
-  // Without the plain variant, nothing speaks for this one, or against it on another day.
-  if (!executables[0]) return soundness_[key] = false;
   bool agrees = false;
-  if (executables[1]) {
+  const auto compare = [&] {
+    if (!executables[1]) return;
     Trial trial(context_, Hardware::devices, listings[0], std::move(*executables[0]));
     agrees = std::isfinite(
         trial.milliseconds(listings[1], std::move(*executables[1]), variant.is_exact()));
-  }
+  };
+  // Unless the plain variant runs, nothing speaks for this one, or against it on another day.
+  if (!executables[0] || !attempt(compare)) return soundness_[key] = false;
   note_soundness(key, agrees);
   cache_->flush();
   return agrees;
@@ -261,7 +263,7 @@ void Tuner::hold_trial(Pending& pending, std::span<const Listing> listings,
   const Hardware hardware = device_.traits.shares_host_memory ? Hardware::all : Hardware::devices;
   Variant fastest = pending.problem->plain;
   std::optional<Variant> first_correct;
-  pending.is_disturbed = !is_undisturbed([&] {
+  const auto time_all = [&] {
     Trial trial(context_, hardware, listings[0], std::move(*executables[0]));
     double least = trial.plain_milliseconds();
     for (size_t index = 1; index <= pending.tried.size(); ++index) {
@@ -279,7 +281,11 @@ void Tuner::hold_trial(Pending& pending, std::span<const Listing> listings,
         fastest = variant;
       }
     }
-  });
+  };
+  // The driver may refuse the plain variant's work-groups. The estimate's choice then stands.
+  bool has_run = false;
+  pending.is_disturbed = !is_undisturbed([&] { has_run = attempt(time_all); });
+  if (!has_run) return;
   winners_[pending.key] = pending.is_disturbed ? first_correct.value_or(fastest) : fastest;
 }
 

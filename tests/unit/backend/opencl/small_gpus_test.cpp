@@ -116,10 +116,10 @@ cl_int launch_within_limit(cl_command_queue queue, cl_kernel kernel, cl_uint axe
   return CL_INVALID_WORK_GROUP_SIZE;
 }
 
-Outcome run_two_layers(const opencl::DeviceInfo& device) {
+Outcome run_two_layers(const opencl::DeviceInfo& device, const backend::Settings& settings = {}) {
   Scenario scenario(0);
   scenario.check(softmax(dense(scenario, scenario.input({60, 72}), 40), 1));
-  Outcome outcome = run_on(device, {}, scenario);
+  Outcome outcome = run_on(device, settings, scenario);
   EXPECT_TRUE(is_near(outcome, scenario, 1e-5));
   return outcome;
 }
@@ -128,6 +128,21 @@ TEST(SmallGpus, ARefusedLaunchIsTriedAgainInSmallerGroups) {
   opencl::DeviceInfo device = mobile_gpu();
   device.platform.api.clEnqueueNDRangeKernel = launch_within_limit;
   run_two_layers(device);
+}
+
+TEST(SmallGpus, ALaunchThatIsRefusedInATrialDoesNotFailTheLoad) {
+  opencl::DeviceInfo device = mobile_gpu();
+  device.traits.architecture = &opencl::kMaliValhall;
+  device.platform.api.clEnqueueNDRangeKernel = launch_within_limit;
+  // Two will do, if neither is the plain one, which needs no trial.
+  device.filter_variants = [](opencl::Candidates& all) {
+    std::erase_if(all,
+                  [](const opencl::Candidate& one) { return one.variant.tiling.tile_rows == 32; });
+    if (all.size() > 2) all.resize(2);
+  };
+  for (const Tuning tuning : {Tuning::none, Tuning::full}) {
+    run_two_layers(device, {.tuning = tuning});
+  }
 }
 
 TEST(SmallGpus, NoKernelIsLaunchedBeyondItsOwnLimit) {
