@@ -91,7 +91,7 @@ class Compiler::Compilation {
   std::optional<Executable> run(OnFailure on_failure) {
     const Listing listing = write_listing(choose_variants());
     std::optional<Executable> executable =
-        std::move(compiler_.linker_.link({&listing, 1}, on_failure)[0]);
+        std::move(compiler_.linker_.link({&listing, 1}, traits_, on_failure)[0]);
     if (executable) describe_launches(listing, *executable);
     return executable;
   }

@@ -168,7 +168,7 @@ std::vector<const Location*> constants_of(std::span<const Listing> listings) {
 }  // namespace
 
 std::vector<std::optional<Executable>> Linker::link(std::span<const Listing> listings,
-                                                    OnFailure on_failure) {
+                                                    const Traits& traits, OnFailure on_failure) {
   const std::vector<ResidentPointer> residents = weights_.upload(constants_of(listings));
   std::span<const ResidentPointer> weights = residents;
   std::vector<std::vector<KernelSource>> sources(listings.size());
@@ -176,12 +176,12 @@ std::vector<std::optional<Executable>> Linker::link(std::span<const Listing> lis
   std::vector<std::optional<Executable>> executables;
   for (size_t index = 0; const Listing& listing : listings) {
     std::vector<KernelSource>& own = sources[index++];
-    Executable executable = ExecutableBuilder(listing, device_.traits, weights, own).take();
+    Executable executable = ExecutableBuilder(listing, traits, weights, own).take();
     for (const KernelSource& source : own) buildables.push_back(buildable(source));
     if (listing.may_join_launches) {
       executable.uses_command_buffers =
-          device_.traits.has_command_buffers && context_.api().command_buffers.are_all_there();
-      for (const ChainSource& chain : add_chains(executable, own, device_.traits)) {
+          traits.has_command_buffers && context_.api().command_buffers.are_all_there();
+      for (const ChainSource& chain : add_chains(executable, own, traits)) {
         buildables.push_back(buildable(chain));
       }
     }

@@ -19,9 +19,10 @@ class Linker {
         weights_(context) {}
 
   /// An Executable for each listing, unless one of its kernels is left out. The caller supplies
-  /// what concerns the graph: each launch's origin and nodes, and the waits.
+  /// what concerns the graph: each launch's origin and nodes, and the waits. `traits` are those for
+  /// which the kernels were generated, and may allow less than the device's.
   std::vector<std::optional<Executable>> link(std::span<const Listing> listings,
-                                              OnFailure on_failure);
+                                              const Traits& traits, OnFailure on_failure);
 
  private:
   void rehearse(const Executable& executable) const;

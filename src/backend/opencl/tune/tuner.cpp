@@ -166,7 +166,8 @@ void Tuner::note_soundness(Hash key, bool is_sound) {
 
 /// With a linker of its own, no loser stays in memory or in the cache.
 std::vector<std::optional<Executable>> Tuner::link_apart(std::span<const Listing> listings) const {
-  return Linker(*context_, device_, std::make_shared<Cache>()).link(listings, OnFailure::leave_out);
+  return Linker(*context_, device_, std::make_shared<Cache>())
+      .link(listings, device_.traits, OnFailure::leave_out);
 }
 
 /// The best of each kind, and then the best of the rest that differ in more than their split-K.

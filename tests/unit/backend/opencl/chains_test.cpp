@@ -63,6 +63,22 @@ TEST(Chains, EndWhereTheyWouldTakeTooManyBuffers) {
   EXPECT_TRUE(is_near(outcome, scenario, 1e-4));
 }
 
+TEST(Chains, ThatDoNotBuildGiveWayToSingleLaunches) {
+  Scenario scenario(0);
+  scenario.check(mixing_rounds(scenario.input({40, 64}), 16));
+  opencl::DeviceInfo device = chaining_device();
+  device.platform.api.clCreateProgramWithSource = [](cl_context context, cl_uint count,
+                                                     const char** texts, const size_t* sizes,
+                                                     cl_int* status) {
+    const char* text = std::strstr(texts[0], "#define LINK_COUNT") != nullptr ? "?" : texts[0];
+    return Spy<&opencl::Api::clCreateProgramWithSource>::call(context, count, &text, sizes, status);
+  };
+  const Outcome outcome = run_on(device, {}, scenario);
+  EXPECT_THAT(outcome.methods, testing::Each(testing::HasSubstr("modest")));
+  EXPECT_EQ(Launches::take_count(), outcome.methods.size());
+  EXPECT_TRUE(is_near(outcome, scenario, 1e-4));
+}
+
 TEST(Chains, ReportABadIndex) {
   Scenario scenario(0);
   const Value x = mixing_rounds(scenario.input({40, 64}), 10);
