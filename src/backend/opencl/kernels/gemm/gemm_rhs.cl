@@ -13,17 +13,21 @@
 #define CENTERED(vector) (vector)
 #endif
 
+// OpenCL C allows a sampler only here or in a kernel's outermost scope.
+#if WEIGHTS_ARE_IMAGE
+__constant sampler_t OWN(sampler) =
+    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+#endif
+
 // Four columns at k.
 INLINE Operand4 OWN(rhs)(PARAMETERS, const int batch, const int k, const int column) {
   if (!IS_WITHIN_K(k)) return (Operand4)(0);
   const int row = WEIGHTS_BATCH(batch) + k * WEIGHTS_K_STRIDE;
 #if WEIGHTS_ARE_IMAGE
-  const sampler_t sampler =
-      CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
 #if OPERANDS_ARE_HALVES
-  return read_imageh(weights, sampler, (int2)(column / 4, row));
+  return read_imageh(weights, OWN(sampler), (int2)(column / 4, row));
 #else
-  return read_imagef(weights, sampler, (int2)(column / 4, row));
+  return read_imagef(weights, OWN(sampler), (int2)(column / 4, row));
 #endif
 #elif OPERANDS_ARE_HALVES
   return LOAD4_PLAIN(half4, weights + row + min(column, (COLUMNS - 1) & ~3));
