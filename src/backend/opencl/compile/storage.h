@@ -60,7 +60,7 @@ struct Storage {
   /// By the value where each starts. Its home may have a route in turn.
   std::map<ir::ValueId, Route> routes;
 
-  /// The gemms that take their weights in half precision, and the nodes that compute those weights.
+  /// The gemms that may take their weights in half precision, and what converts those weights.
   std::set<const ir::Node*> half_gemms;
   std::function<ir::ConstantPointer(const ir::ConstantPointer&)> to_half;
 
