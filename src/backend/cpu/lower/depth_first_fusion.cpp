@@ -1,17 +1,24 @@
 #include "backend/cpu/lower/depth_first_fusion.h"
 
+#include <atomic>
 #include <cstring>
+#include <exception>
+#include <functional>
 #include <utility>
 
 #include "backend/cpu/lower/rules.h"
 #include "backend/cpu/ops/ops.h"
 #include "core/memory/host_memory.h"
+#include "core/run_control.h"
 #include "platform/cpu_info.h"
 
 namespace treadle::cpu {
 namespace {
 
 constexpr size_t kMaxFusedGroups = 6;
+
+/// A larger window is not bound by memory, and its first band could take too long to interrupt.
+constexpr int64_t kMaxFusedTaps = 1024;
 
 /// The bytes that one core's cache holds with room to spare. A value that the threads' caches hold
 /// between them gains nothing from fusion, and weights beyond it would be read again for each band.
@@ -45,6 +52,7 @@ bool can_lead(const ir::Graph& graph, const Group& group) {
   const ir::Node& node = *group.anchor;
   if (group.window() == nullptr || !is_tuned(graph, node) || !stores_result(graph, group))
     return false;
+  if (element_count(group.window()->size) > kMaxFusedTaps) return false;
   return ir::as<ir::Conv>(node) == nullptr || (winograd_tile_size(graph, node) == 0 &&
                                                bytes_of(graph, node.inputs[1]) <= kCachedBytes / 4);
 }
@@ -108,6 +116,29 @@ class Bands {
   int64_t bytes_ = 0;
 };
 
+/// Lets all threads leave a loop, in which none may throw, once the run is interrupted.
+class EarlyExit {
+ public:
+  bool is_due() {
+    if (is_due_) return true;
+    try {
+      check_interrupt();
+    } catch (...) {
+      if (!is_due_.exchange(true)) interruption_ = std::current_exception();
+    }
+    return is_due_;
+  }
+
+  /// For when the loop has ended.
+  void throw_if_taken() const {
+    if (interruption_) std::rethrow_exception(interruption_);
+  }
+
+ private:
+  std::atomic<bool> is_due_ = false;
+  std::exception_ptr interruption_;
+};
+
 class DepthFirstFusion {
  public:
   DepthFirstFusion(Builder& builder, std::span<const Group> groups, ParallelLoops loops) {
@@ -134,12 +165,14 @@ class DepthFirstFusion {
   }
 
   /// `rows` counts through all the images of the output.
-  void compute(const Frame& frame, Range rows) const {
+  void compute(const Frame& frame, Range rows, EarlyExit& early_exit) const {
     const Bands& bands = frame[bands_];
-    State state{bands, frame.at<std::byte>(scratch_, frame.thread() * bands.bytes_per_thread())};
+    State state{bands, early_exit,
+                frame.at<std::byte>(scratch_, frame.thread() * bands.bytes_per_thread())};
     const Frame inner = frame.with(std::span(state.line_buffers).first(layers_.size() - 1));
     for_each_run(rows, frame[layers_.back().height], [&](int64_t image, Range part) {
       for (int64_t first = part.first; first < part.end; first += bands.rows()) {
+        if (early_exit.is_due()) return;
         produce(inner, state, layers_.size() - 1, image,
                 {first, std::min(first + bands.rows(), part.end)});
       }
@@ -160,6 +193,7 @@ class DepthFirstFusion {
   /// Which rows of each layer's output a thread has at the moment.
   struct State {
     const Bands& bands;
+    EarlyExit& early_exit;
     std::byte* scratch;
     std::array<Range, kMaxFusedGroups> held;
     std::array<LineBuffer, kMaxFusedGroups> line_buffers;
@@ -181,6 +215,7 @@ class DepthFirstFusion {
       produce(frame, state, index - 1, image,
               {inside(rows.first * stride), inside((rows.end - 1) * stride + extent)});
     }
+    if (state.early_exit.is_due()) return;
     const int64_t width = frame[layer.width];
     layer.compute_rows(frame, {(top + rows.first) * width, (top + rows.end) * width});
   }
@@ -229,14 +264,22 @@ ParallelLoop depth_first_loop(Builder& builder, std::span<const Group> groups,
   const Sizes& shape = builder.graph().shape(groups.back().outputs[0]);
   const Dim row_count = shape[0] * shape[1];
   const Dim share_count = symbolic_min(builder.pieces(), row_count.size());
-  return {share_count, cycles,
-          [=, fusion = DepthFirstFusion(builder, groups, std::move(loops))](const Frame& frame,
-                                                                            Range items) {
-            const Range rows{0, frame[row_count]};
-            const int64_t shares = frame[share_count];
-            fusion.compute(frame, {rows.part(items.first, shares).first,
-                                   rows.part(items.end - 1, shares).end});
-          }};
+  const auto run_shares = [row_count, share_count, all_cycles = Dim(cycles),
+                           pool = &builder.resources().pool,
+                           fusion = DepthFirstFusion(builder, groups, std::move(loops))](
+                              const Frame& frame, Range /*items*/) {
+    const Range rows{0, frame[row_count]};
+    const int64_t shares = frame[share_count];
+    EarlyExit early_exit;
+    const auto compute = [&](const Frame& own, Range items) {
+      const Range part{rows.part(items.first, shares).first, rows.part(items.end - 1, shares).end};
+      fusion.compute(own, part, early_exit);
+    };
+    run_items(shares, frame[all_cycles], std::cref(compute), frame, *pool);
+    early_exit.throw_if_taken();
+  };
+  // A single item, so that it may throw.
+  return {.compute = run_shares};
 }
 
 }  // namespace treadle::cpu

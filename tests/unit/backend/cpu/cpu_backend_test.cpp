@@ -304,6 +304,38 @@ TEST(CpuBackend, FusesLayersWhoseStridesTogetherFitNoInteger) {
                     run_reference(scenario.graph(), scenario.inputs())[0]));
 }
 
+/// Pools of `side` by `side`, one after another.
+void build_pools(Scenario& scenario, int64_t side) {
+  Value x = scenario.input({1, 256, 256, 16});
+  for (int layer = 0; layer < 6; ++layer) {
+    x = ir::emit(ir::Pool{ir::Reduction::maximum, square_window(side)}, {x});
+  }
+  scenario.check(x);
+}
+
+TEST(CpuBackend, HeedsTheDeadlineWithinLayersThatRunDepthFirst) {
+  Scenario scenario(0);
+  build_pools(scenario, 31);
+  ASSERT_THAT(methods_of(scenario), testing::ElementsAre(testing::StartsWith("depth first")));
+  const ir::Graph graph = scenario.graph();
+  for (const int threads : {1, 2}) {
+    const auto backend = cpu::create_backend({.threads = threads});
+    const auto program = backend->compile(graph);
+    const auto workspace = backend->make_workspace();
+    const auto run_briefly = [&] {
+      RunControl().call({.deadline = 0.005},
+                        [&] { run(*program, *workspace, graph, scenario.inputs()); });
+    };
+    EXPECT_THAT(run_briefly, Fails(ErrorCode::deadline, "deadline"));
+  }
+}
+
+TEST(CpuBackend, RunsVeryLargeWindowsOnTheirOwn) {
+  Scenario scenario(0);
+  build_pools(scenario, 101);
+  EXPECT_THAT(methods_of(scenario), testing::Each(testing::StrEq("pool")));
+}
+
 /// Packing can make weights many times larger than the constant that was checked.
 TEST(CpuBackend, HoldsLargeBlocksToTheMemoryLimit) {
   constexpr size_t kLimit = size_t{4} << 20U;
