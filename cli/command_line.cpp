@@ -92,9 +92,11 @@ void add_option_flags(CLI::App& app, const OptionSetter& set) {
         ->option_text(syntax)
         ->group(kOptionsGroup);
   };
+  // CLI11's own negation, "!--no-cache", would show in the help as "--no-cache{false}".
   const auto add_switch = [&](const std::string& name, const char* flag, const char* description) {
-    const auto set_switch = [set, name](std::int64_t count) {
-      set(name, count > 0 ? "true" : "false");
+    const bool is_negated = std::string_view(flag).starts_with("--no-");
+    const auto set_switch = [set, name, is_negated](std::int64_t count) {
+      set(name, (count > 0) != is_negated ? "true" : "false");
     };
     app.add_flag_function(flag, set_switch, description)->group(kOptionsGroup);
   };
@@ -107,7 +109,7 @@ void add_option_flags(CLI::App& app, const OptionSetter& set) {
   add_switch("fp16", "--fp16", "Store tensors in half precision where that gains");
   add_text("threads", "N", "CPU threads; by default, one for each core that gains");
   add_text("tuning", "EFFORT", "none, quick (the default) or full");
-  add_switch("cache", "!--no-cache", "Keep no kernels or measurements");
+  add_switch("cache", "--no-cache", "Keep no kernels or measurements");
   add_text("cache_dir", "FOLDER", "Keep them here; by default in ~/.cache/treadle");
   add_text("cache_file", "FILE", "Keep them in this one file");
   add_text("loop_timeout", "SECONDS", "The limit on each open-ended loop; by default 60");

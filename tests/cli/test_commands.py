@@ -29,6 +29,11 @@ def test_the_manual_has_every_flag(tool, command):
     assert flags <= set(re.findall(r"--[a-z0-9-]+", manual))
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_help_shows_flags_as_they_are_typed(tool, command):
+    assert not re.search(r"--[a-z0-9-]+\{", tool.output(command, "--help"))
+
+
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_the_help_ends_with_examples(tool, command):
     last_part = tool.output(*command.split(), "--help").strip().split("\n\n")[-1].strip()
