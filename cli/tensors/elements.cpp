@@ -34,16 +34,15 @@ auto with_type(DataType dtype, Function function) {
 
 template <typename T>
 bool fits(double value) {
-  using Limits = std::numeric_limits<T>;
   if constexpr (std::is_integral_v<T>) {
+    using Limits = std::numeric_limits<T>;
     // From here on, the double may not be the integer that it was made from.
     constexpr double kInexact = 0x1p53;
     return std::abs(value) < kInexact && value >= static_cast<double>(Limits::min()) &&
            value <= static_cast<double>(Limits::max());
-  } else if constexpr (std::is_same_v<T, Half>) {
-    return !std::isfinite(value) || std::abs(value) <= Half::kLargest;
   } else {
-    return !std::isfinite(value) || std::abs(value) <= Limits::max();
+    // The largest float is printed as 3.4028235e+38, which lies above it but rounds to it.
+    return !std::isfinite(value) || std::isfinite(static_cast<double>(static_cast<T>(value)));
   }
 }
 

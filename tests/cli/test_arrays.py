@@ -82,6 +82,16 @@ def test_large_integers_are_printed_exactly(tool, identity, save):
     assert printed.split()[-1] == str(2**62 + 1)
 
 
+@pytest.mark.parametrize(
+    ("declared", "dtype", "value"),
+    [("float[2]", np.float32, 3.4028235e38), ("float16[2]", np.float16, 65519.0)],
+)
+def test_a_value_may_round_to_the_largest_of_its_type(received, save, declared, dtype, value):
+    limits = np.finfo(dtype)
+    expected = np.array([limits.min, limits.max], dtype)
+    assert_array_equal(received(declared, save([-value, value])), expected, strict=True)
+
+
 def test_integers_take_the_width_of_the_input(received, save):
     assert_array_equal(received("int32[2]", save([-5, 9])), np.int32([-5, 9]), strict=True)
 
@@ -92,7 +102,8 @@ def test_integers_take_the_width_of_the_input(received, save):
         ("uint8[1]", [256], "256 cannot be converted to uint8"),
         ("uint8[1]", [-1], "-1 cannot be converted to uint8"),
         ("uint64[1]", [2**53 + 1], "cannot be converted to uint64"),
-        ("float16[1]", [1e6], "cannot be converted to float16"),
+        ("float16[1]", [65520.0], "cannot be converted to float16"),
+        ("float[1]", [3.4028236e38], "cannot be converted to float32"),
         ("float[1]", np.uint8([3]), "holds uint8, which does not suit input 'x' (float32 [1])"),
         ("int64[1]", [0.5], "holds float64, which does not suit input 'x' (int64 [1])"),
         ("float[1]", np.complex64([1]), "holds '<c8'"),
