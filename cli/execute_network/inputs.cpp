@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <functional>
 #include <numeric>
 
@@ -60,23 +61,33 @@ void require_whole(const std::vector<double>& values, const TensorInfo& input) {
        describe(input), input.scale ? "; -q quantises real ones" : "");
 }
 
+Tensor with_shape(const Tensor& array, const Shape& shape) {
+  Tensor tensor(array.dtype(), shape);
+  std::copy_n(static_cast<const std::byte*>(array.data()), array.byte_size(),
+              static_cast<std::byte*>(tensor.data()));
+  return tensor;
+}
+
 Tensor parse_input(std::string_view bytes, const TensorInfo& input, std::optional<Shape> shape,
                    bool quantizes) {
   if (!shape && free_axes(input).empty()) shape = smallest_shape(input);
+  const bool holds_reals = quantizes && input.scale.has_value();
   std::vector<double> values;
   if (is_npy(bytes)) {
     const Tensor array = parse_npy(bytes);
-    values = elements(array);
     if (!shape) shape = array.shape();
-    if (count_of(*shape) != values.size()) {
+    if (count_of(*shape) != array.size()) {
       fail("it has the shape {}, but {} is needed", describe(array.shape()), describe(*shape));
     }
+    // A double cannot hold every 64-bit integer.
+    if (array.dtype() == input.dtype && !holds_reals) return with_shape(array, *shape);
+    values = elements(array);
   } else {
     const auto count = shape ? std::optional(count_of(*shape)) : std::nullopt;
     values = parse_text_tensor(bytes, input.name, count);
     if (!shape) shape = fitted_shape(input, values.size());
   }
-  if (quantizes && input.scale) quantize(values, input);
+  if (holds_reals) quantize(values, input);
   if (!is_float(input.dtype)) require_whole(values, input);
   return make_tensor(input.dtype, *shape, values);
 }

@@ -213,3 +213,9 @@ def test_profile_graph_and_intermediate_layers(tool, network, tmp_path):
     assert layers[0] == {"layerName": "y", "shape": [1, 2], "min": 4, "max": 5, "data": [4, 5]}
     assert tool.run(*flags, "-F", env={**os.environ, "TMPDIR": str(tmp_path)}).returncode == 0
     assert np.load(tmp_path / "ArmNNIntermediateLayerOutputs" / "0000_y.npy").tolist() == [[4, 5]]
+
+
+def test_an_array_of_large_integers_is_read_exactly(tool, identity, save):
+    values = [2**63 - 1, -(2**53) - 1]
+    flags = ["-m", identity("int64[1,2]"), "-c", "CpuAcc", "-d", save(np.int64(values))]
+    assert results(tool.output("execute-network", *flags)) == [f"y: {values[0]} {values[1]} "]
