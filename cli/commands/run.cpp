@@ -118,7 +118,9 @@ class ModelRunner {
                                       std::string& error) const {
     try {
       session.reset_state();  // So that no result depends on the files before it.
-      return session.run(read(series_.words_with(file)));
+      NamedTensors outputs = session.run(read(series_.words_with(file)));
+      if (command_.top) require_classes(outputs.at(0));
+      return outputs;
     } catch (const std::runtime_error& failure) {
       error = failure.what();
     } catch (const std::bad_alloc&) {

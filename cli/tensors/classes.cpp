@@ -31,8 +31,12 @@ std::vector<std::size_t> best_indices(std::span<const double> scores, std::size_
 
 }  // namespace
 
-std::vector<RankedClass> Ranker::rank(const Tensor& output) {
+void require_classes(const Tensor& output) {
   if (output.size() == 0) fail("the first output is empty, so it has no best classes");
+}
+
+std::vector<RankedClass> Ranker::rank(const Tensor& output) {
+  require_classes(output);
   const std::size_t classes = class_count(output.shape());
   if (labels_path_ && labels_.size() != classes) {
     labels_ = parse_file(*labels_path_, [&](auto bytes) { return parse_labels(bytes, classes); });

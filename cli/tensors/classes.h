@@ -17,6 +17,9 @@ struct RankedClass {
   std::string label;
 };
 
+/// Throws if the output is empty, and so cannot be ranked.
+void require_classes(const Tensor& output);
+
 class Ranker {
  public:
   Ranker(std::size_t count, std::optional<std::string> labels_path)

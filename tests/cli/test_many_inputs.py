@@ -93,6 +93,15 @@ def test_a_bad_file_is_reported_and_the_others_still_run(tool, identity, folder,
     assert (result.returncode, "2 of 5 inputs failed" in result.stderr) == (1, True)
 
 
+def test_a_file_without_classes_does_not_stop_the_others(tool, identity, folder, save):
+    save(np.float32([]), "in/0.npy")
+    result = tool.run("run", identity("float[N]"), "in", "--top", 1)
+    empty, *good = map(json.loads, result.stdout.splitlines())
+    assert "has no best classes" in empty["error"]
+    assert [line["top"][0]["index"] for line in good] == [1, 0, 1]
+    assert (result.returncode, "1 of 4 inputs failed" in result.stderr) == (1, True)
+
+
 def test_what_cannot_be_a_series_is_refused(tool, write_model, folder, tmp_path):
     model = write_model("(float[2] a, float[2] b) => (float[2] y) {y = Sub(a, b)}")
     (tmp_path / "empty").mkdir()
