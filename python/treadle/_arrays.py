@@ -58,4 +58,7 @@ def _dense(session: _native.Session, name: str, value: object) -> Array:
     if not is_numeric(array):
         expected = next((info[1] for info in session.inputs() if info[0] == name), "numeric")
         raise Error(f"input '{name}' must be {expected}, not {array.dtype}")
+    # NumPy takes any byte but 0 as true, and Pillow's bitmaps hold 255. The kernels need 0 or 1.
+    if array.dtype.kind == "b" and array.view(np.uint8).max(initial=0) > 1:
+        return array.view(np.uint8).astype(np.bool_, order="C")
     return array if is_dense(array) else array.astype(array.dtype.newbyteorder("="), order="C")

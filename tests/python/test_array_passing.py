@@ -54,6 +54,13 @@ def test_any_memory_layout(array):
     assert_array_equal(output, expected, strict=True)
 
 
+@pytest.mark.parametrize("stored", [255, [[255, 0], [1, 2]], []])
+def test_any_byte_but_zero_is_true(stored):
+    array = np.array(stored, np.uint8).T.view(bool)
+    output = transposer(bool, array.ndim).run({"x": array})["y"]
+    assert_array_equal(output.view(np.uint8), np.minimum(stored, 1))
+
+
 def test_numpy_copies_neither_input_nor_output():
     session, array = transposer(np.float32, 2), np.ones((1000, 1000), np.float32)
     array.flags.writeable = False
