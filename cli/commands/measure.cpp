@@ -57,11 +57,16 @@ std::vector<KernelTime> median_profile(const Session& session, const NamedTensor
     session.reset_state();  // Else the runs might take different ways through the model.
     profile = session.profile(inputs);
   }
+  // Random numbers can still lead some of them elsewhere.
+  std::erase_if(profiles, [count = profiles.front().size()](const auto& profile) {
+    return profile.size() != count;
+  });
 
   std::vector<KernelTime> kernels = profiles.front();
   for (std::size_t kernel = 0; kernel < kernels.size(); ++kernel) {
-    std::vector<double> times(runs);
-    for (std::size_t run = 0; run < runs; ++run) times[run] = profiles[run].at(kernel).milliseconds;
+    std::vector<double> times;
+    times.reserve(profiles.size());
+    for (const auto& profile : profiles) times.push_back(profile[kernel].milliseconds);
     kernels[kernel].milliseconds = quantile(times, 0.5);
   }
   return kernels;
