@@ -21,7 +21,8 @@ using Shape = std::vector<std::int64_t>;
 class DeviceMemory;
 
 /// A dense, row-major array. Copies share their elements, as a shared_ptr does. It is in host
-/// memory, unless it is an output that Execution::keep_on_device has left on a device.
+/// memory, unless it is an output that Execution::keep_on_device has left on a device. A boolean is
+/// a `bool`: a byte that is 0 or 1.
 class TREADLE_API Tensor {
  public:
   /// A float32 tensor of shape [0].
