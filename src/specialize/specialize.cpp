@@ -26,18 +26,19 @@ class RequestKeys {
  public:
   enum class Event : std::uint8_t { known_read, unknown_read, expansion, loop, kept_value };
 
-  Hash note(const ir::Origin* origin, Event event) {
+  Hash note(const ir::Origin& origin, Event event) {
+    // By name, since a composite may make its origins anew each time that it is expanded.
+    const Hash composite = hash_of(origin.name, hash_of(origin.op));
     // Reads have a history of their own, so that one more read does not make a loop run twice.
     const bool is_read = event == Event::known_read || event == Event::unknown_read;
-    Hash& history = (is_read ? reads_ : others_)[origin];
-    history = hash_of(
-        Hash{reinterpret_cast<std::uintptr_t>(origin), static_cast<std::uint64_t>(event)}, history);
+    Hash& history = (is_read ? reads_ : others_).try_emplace(composite, composite).first->second;
+    history = hash_of(Hash{0, static_cast<std::uint64_t>(event)}, history);
     return history;
   }
 
  private:
-  std::map<const ir::Origin*, Hash> reads_;
-  std::map<const ir::Origin*, Hash> others_;
+  std::map<Hash, Hash> reads_;
+  std::map<Hash, Hash> others_;
 };
 
 class Specializer final : public SymbolicBuilder {
@@ -109,7 +110,7 @@ class Specializer final : public SymbolicBuilder {
   using Event = RequestKeys::Event;
 
   /// Where no graph break is allowed, it gives a key under which nothing is found.
-  Hash note(Event event) { return may_break_ ? request_keys_.note(origin().get(), event) : Hash(); }
+  Hash note(Event event) { return may_break_ ? request_keys_.note(*origin(), event) : Hash(); }
 
   ir::Values expand_without_break(const std::function<ir::Values()>& expand,
                                   const ir::Assumption& assume) override {

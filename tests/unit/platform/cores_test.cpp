@@ -2,7 +2,6 @@
 #include "platform/cores.h"
 
 #include <gtest/gtest.h>
-#include <sched.h>
 
 #include <fstream>
 #include <string>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "platform/machine_memory.h"
+#include "support/cores.h"
 #include "support/temporary_folder.h"
 
 namespace treadle {
@@ -107,10 +107,7 @@ TEST_F(Speeds, CountOnlyTheCoresThatMayBeUsed) {
 
 TEST(UsableCores, FollowTheAffinityMask) {
   const std::jthread pinned([] {
-    cpu_set_t mask;
-    CPU_ZERO(&mask);
-    CPU_SET(sched_getcpu(), &mask);
-    ASSERT_EQ(sched_setaffinity(0, sizeof mask, &mask), 0);
+    test::stay_on_one_core();
     EXPECT_EQ(usable_cores(), 1);
   });
 }

@@ -218,6 +218,7 @@ opencl::DeviceInfo importing_mali() {
 }
 
 TEST(SmallGpus, AMaliUsesPinnedMemoryInPlaceUnlessAnOutputIsPartOfIt) {
+  if (!own_device().traits.shares_host_memory) GTEST_SKIP() << "this driver cannot imitate that";
   for (const bool returns_input : {false, true}) {
     Scenario scenario(0);
     const ir::Value x = scenario.input({60, 50});

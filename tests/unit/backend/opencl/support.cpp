@@ -61,6 +61,7 @@ opencl::DeviceInfo mobile_gpu() {
   device.traits.has_fast_local_memory = false;
   device.traits.shares_host_memory = true;
   device.traits.has_tensor_cores = false;
+  device.traits.max_chain_buffers = 0;
   return device;
 }
 

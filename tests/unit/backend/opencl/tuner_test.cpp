@@ -10,6 +10,7 @@
 #include "core/run_control.h"
 #include "core/undisturbed.h"
 #include "platform/threads/background.h"
+#include "support/cores.h"
 #include "support/errors.h"
 #include "support/temporary_folder.h"
 
@@ -114,6 +115,7 @@ TEST_F(Tuner, WhatAStoppedWorkerHasBuiltStaysInTheCache) {
     run_on(device_, {.kernel_cache = folder_cache(folder_.path())}, layers);
   };
   const auto task = [&] {
+    stay_on_one_core();  // With many, it would begin several builds at once.
     EXPECT_THAT([&] { RunControl().call({}, compile); }, Fails(ErrorCode::cancelled, "cancelled"));
   };
   Sources::take_count();
